@@ -1,0 +1,1 @@
+"""Profiler and replay simulator for web application firewall rules."""

@@ -1,0 +1,113 @@
+"""One request with its response, as bytes, and how much of it the recording really held."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from wafsim.model.errors import Position
+
+Headers = tuple[tuple[bytes, bytes], ...]
+Label = Literal["benign", "attack"]
+Mark = Literal["recorded", "assumed", "truncated", "absent"]
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """Which parts of an exchange a reader filled in, found cut off, or never had.
+
+    The parts are `time`, `client`, `method`, `uri`, `version`, `headers`, `header:<name>` (lower
+    case), `body`, `response`, `response.headers` and `response.body`. A part that is not listed is
+    recorded. `headers` under `absent` or `truncated` speaks for the headers that the exchange
+    lacks: they may have been sent. `recorded` lists the exceptions, known not to have been sent.
+    """
+
+    assumed: frozenset[str] = frozenset()
+    truncated: frozenset[str] = frozenset()
+    absent: frozenset[str] = frozenset()
+    recorded: frozenset[str] = frozenset()
+
+    def listed(self, part: str) -> Mark | None:
+        if part in self.assumed:
+            return "assumed"
+        if part in self.truncated:
+            return "truncated"
+        if part in self.absent:
+            return "absent"
+        return "recorded" if part in self.recorded else None
+
+
+FULLY_RECORDED = Provenance()
+
+
+def header_part(name: bytes) -> str:
+    return "header:" + name.lower().decode("utf-8", "surrogateescape")
+
+
+def find_header(headers: Headers, name: bytes) -> bytes | None:
+    """The first value of a header. `name` is in lower case."""
+    return next((value for key, value in headers if key.lower() == name), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int = 200
+    headers: Headers = ()
+    body: bytes = b""
+
+
+@dataclass(frozen=True, slots=True)
+class Expectation:
+    """Ids of the rules that must, and must not, log a match."""
+
+    match: tuple[str, ...] = ()
+    no_match: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """Bodies are de-chunked. `time` is in seconds since the epoch."""
+
+    method: bytes
+    uri: bytes
+    version: bytes = b"HTTP/1.1"
+    headers: Headers = ()
+    body: bytes = b""
+    response: Response | None = None
+    id: str = ""
+    time: float | None = None
+    client: str | None = None
+    client_port: int | None = None
+    server: str | None = None
+    server_port: int | None = None
+    label: Label | None = None
+    expect: Expectation | None = None
+    provenance: Provenance = FULLY_RECORDED
+    position: Position | None = None
+
+    def mark(self, part: str) -> Mark:
+        """How far a part can be trusted."""
+        if listed := self.provenance.listed(part):
+            return listed
+        if part.startswith("header:"):
+            whole = self.mark("headers")
+            sent = any(header_part(name) == part for name, _ in self.headers)
+            return "recorded" if sent and whole != "assumed" else whole
+        if part.startswith("response."):
+            return self.mark("response")
+        optional = {"response": self.response, "time": self.time, "client": self.client}
+        return "absent" if optional.get(part, True) is None else "recorded"
+
+    @property
+    def request_bytes(self) -> int:
+        """About what the request took on the wire."""
+        request_line = len(self.method) + len(self.uri) + len(self.version) + 4
+        return request_line + _head_bytes(self.headers) + len(self.body)
+
+    @property
+    def response_bytes(self) -> int:
+        if self.response is None:
+            return 0
+        return _head_bytes(self.response.headers) + len(self.response.body)
+
+
+def _head_bytes(headers: Headers) -> int:
+    return sum(len(name) + len(value) + 4 for name, value in headers) + 2
