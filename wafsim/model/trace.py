@@ -1,0 +1,243 @@
+"""An exchange to and from the JSON object that is one line of a trace.
+
+Writing loses nothing but `position`. Reading ignores unknown keys and takes null for a key left
+out, but refuses what would silently change a result, such as a misspelt label.
+"""
+
+import base64
+import json
+import re
+
+from wafsim.model.errors import WafsimError
+from wafsim.model.exchange import (
+    FULLY_RECORDED,
+    Exchange,
+    Expectation,
+    Headers,
+    Label,
+    Provenance,
+    Response,
+    header_part,
+)
+
+_MARKS = ("assumed", "truncated", "absent", "recorded")
+_REQUEST_PARTS = {"time", "client", "method", "uri", "version", "headers", "body"}
+_PARTS = _REQUEST_PARTS | {"response", "response.headers", "response.body"}
+_HEADER_PREFIX = re.compile(r"\Aheaders?[:.]", re.IGNORECASE)
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_END_OF_YEAR_9999 = 253_402_300_800
+
+_Object = dict[str, object]
+
+
+def exchange_to_json(exchange: Exchange) -> dict[str, object]:
+    response, expect = exchange.response, exchange.expect
+    obj: _Object = {
+        "id": exchange.id or None,
+        "time": exchange.time,
+        "client": exchange.client,
+        "client_port": exchange.client_port,
+        "server": exchange.server,
+        "server_port": exchange.server_port,
+        "method": _decode(exchange.method),
+        "uri": _decode(exchange.uri),
+        "version": _decode(exchange.version),
+        **_message_to_json(exchange),
+        "response": response and {"status": response.status, **_message_to_json(response)},
+        "label": exchange.label,
+        "expect": expect and {"match": list(expect.match), "no_match": list(expect.no_match)},
+        **{mark: sorted(getattr(exchange.provenance, mark)) or None for mark in _MARKS},
+    }
+    return {key: value for key, value in obj.items() if value is not None}
+
+
+def exchange_from_json(obj: object) -> Exchange:
+    fields = _object(obj, "an exchange")
+    for key in ("method", "uri"):
+        if fields.get(key) is None:
+            raise WafsimError(f'"{key}" is missing')
+    marks = {mark: _parts(fields.get(mark), mark) for mark in _MARKS}
+    response = _response(fields.get("response"))
+    if response is None and fields.get("status") is not None:
+        response = Response(_integer(fields["status"], '"status"', 999))
+        marks["absent"] |= {"response.headers", "response.body"}
+    version, identifier = fields.get("version"), fields.get("id")
+    return Exchange(
+        method=_bytes(fields["method"], '"method"'),
+        uri=_bytes(fields["uri"], '"uri"'),
+        version=b"HTTP/1.1" if version is None else _bytes(version, '"version"'),
+        headers=_headers(fields.get("headers"), '"headers"'),
+        body=_body(fields, ""),
+        response=response,
+        id="" if identifier is None else _identifier(identifier, '"id"'),
+        time=_time(fields.get("time")),
+        client=_address(fields, "client"),
+        client_port=_port(fields, "client_port"),
+        server=_address(fields, "server"),
+        server_port=_port(fields, "server_port"),
+        label=_label(fields.get("label")),
+        expect=_expectation(fields.get("expect")),
+        provenance=Provenance(**marks) if any(marks.values()) else FULLY_RECORDED,
+    )
+
+
+def _decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _message_to_json(message: Exchange | Response) -> _Object:
+    headers = [[_decode(name), _decode(value)] for name, value in message.headers]
+    if not message.body:
+        return {"headers": headers}
+    if _is_text(message.body):
+        return {"headers": headers, "body": _decode(message.body)}
+    return {"headers": headers, "body_base64": base64.b64encode(message.body).decode()}
+
+
+def _is_text(body: bytes) -> bool:
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        return False
+    return not _CONTROL_BYTE.search(body)
+
+
+def _wrong(what: str, expected: str, value: object) -> WafsimError:
+    if isinstance(value, list | dict):
+        found = f"a list of {len(value)}" if isinstance(value, list) else "an object"
+    else:
+        found = json.dumps(value, default=repr)
+        found = found if len(found) <= 40 else found[:37] + "..."
+    return WafsimError(f"{what} must be {expected}, not {found}")
+
+
+def _object(value: object, what: str) -> _Object:
+    if not isinstance(value, dict):
+        raise _wrong(what, "a JSON object", value)
+    return value
+
+
+def _list(value: object) -> list[object]:
+    """One item stands for a list of one."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def _string(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise _wrong(what, "a string", value)
+    return value
+
+
+def _bytes(value: object, what: str) -> bytes:
+    try:
+        return _string(value, what).encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        raise WafsimError(
+            f"{what} holds a lone surrogate outside \\udc80 to \\udcff, which stands for no byte"
+        ) from None
+
+
+def _integer(value: object, what: str, highest: int) -> int:
+    # pandas writes 200.0 for a column of integers that has an empty cell.
+    number = int(value) if isinstance(value, float) and value.is_integer() else value
+    if type(number) is not int or not 0 <= number <= highest:
+        raise _wrong(what, f"a whole number from 0 to {highest}", value)
+    return number
+
+
+def _identifier(value: object, what: str) -> str:
+    return str(value) if type(value) is int else _string(value, what)
+
+
+def _address(fields: _Object, key: str) -> str | None:
+    return None if fields.get(key) is None else _string(fields[key], f'"{key}"')
+
+
+def _port(fields: _Object, key: str) -> int | None:
+    return None if fields.get(key) is None else _integer(fields[key], f'"{key}"', 65535)
+
+
+def _time(value: object) -> float | None:
+    if value is None:
+        return None
+    if (type(value) is int or type(value) is float) and abs(value) < _END_OF_YEAR_9999:
+        return float(value)
+    raise _wrong('"time"', "a number of seconds since 1970", value)
+
+
+def _label(value: object) -> Label | None:
+    if value is None:
+        return None
+    if value == "benign":
+        return "benign"
+    if value == "attack":
+        return "attack"
+    raise _wrong('"label"', '"benign" or "attack"', value)
+
+
+def _headers(value: object, what: str) -> Headers:
+    pairs: object = [] if value is None else value
+    if isinstance(value, dict):
+        pairs = [[name, one] for name, values in value.items() for one in _list(values)]
+    if not isinstance(pairs, list):
+        raise _wrong(what, "a list of [name, value] pairs", value)
+    headers = []
+    for pair in pairs:
+        if not isinstance(pair, list | tuple) or len(pair) != 2:
+            raise _wrong(f"each of {what}", "a [name, value] pair", pair)
+        name, text = pair
+        text = "" if text is None else _identifier(text, "a header's value")
+        headers.append((_bytes(name, "a header's name"), _bytes(text, "a header's value")))
+    return tuple(headers)
+
+
+def _body(fields: _Object, owner: str) -> bytes:
+    text, encoded = fields.get("body"), fields.get("body_base64")
+    body = b"" if text is None else _bytes(text, f'"{owner}body"')
+    if encoded is None or encoded == "":
+        return body
+    what = f'"{owner}body_base64"'
+    if body:
+        raise WafsimError(f'give "{owner}body" or {what}, not both')
+    try:
+        return base64.b64decode("".join(_string(encoded, what).split()), validate=True)
+    except ValueError:
+        raise WafsimError(f"{what} is not valid base64") from None
+
+
+def _response(value: object) -> Response | None:
+    if value is None:
+        return None
+    fields = _object(value, '"response"')
+    status = fields.get("status")
+    return Response(
+        200 if status is None else _integer(status, '"response.status"', 999),
+        _headers(fields.get("headers"), '"response.headers"'),
+        _body(fields, "response."),
+    )
+
+
+def _expectation(value: object) -> Expectation | None:
+    if value is None:
+        return None
+    fields = _object(value, '"expect"')
+    for key in fields:
+        if key not in ("match", "no_match"):
+            raise _wrong('a key of "expect"', '"match" or "no_match"', key)
+    match, no_match = (
+        tuple(_identifier(rule, "a rule id") for rule in _list(fields.get(key)))
+        for key in ("match", "no_match")
+    )
+    return Expectation(match, no_match)
+
+
+def _parts(value: object, mark: str) -> frozenset[str]:
+    return frozenset(_part(_string(name, f'each of "{mark}"')) for name in _list(value))
+
+
+def _part(name: str) -> str:
+    if name.lower() in _PARTS:
+        return name.lower()
+    return header_part(_bytes(_HEADER_PREFIX.sub("", name), "a part's name"))

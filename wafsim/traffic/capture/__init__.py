@@ -1,0 +1,1 @@
+"""Packets to exchanges: link layers, TCP reassembly and the table of connections."""

@@ -1,0 +1,191 @@
+"""Puts one direction of a TCP connection in order, and decides when missing bytes are lost.
+
+Segments wait behind a hole until it is filled. A capture can show an acknowledgement before the
+data, so even an acknowledged hole is given up only after a wait, which `tick` measures.
+"""
+
+import heapq
+from collections import OrderedDict
+from typing import NamedTuple
+
+from wafsim.traffic import limits
+from wafsim.traffic.http1.inbox import Inbox, Stamp
+
+_SEQUENCE_SPACE = 1 << 32
+_SEGMENT_COST_BYTES = 400
+
+
+def distance(sequence: int, origin: int) -> int:
+    """From one sequence number to another, the short way round."""
+    return (sequence - origin + _SEQUENCE_SPACE // 2) % _SEQUENCE_SPACE - _SEQUENCE_SPACE // 2
+
+
+class _Piece(NamedTuple):
+    place: int
+    packet: int
+    time: float | None
+    acknowledged: int | None
+    data: bytes
+    lost: int
+    is_last: bool
+
+
+class Stream:
+    """A place is a sequence number that does not wrap. `origin` is the place of the first byte.
+
+    Without a SYN the origin is unknown, and segments wait until `settle` takes the lowest.
+    """
+
+    def __init__(self) -> None:
+        self.inbox = Inbox()
+        self.peer = self
+        self.origin: int | None = None
+        self.saw_syn = False
+        self.next = 0
+        self._has_place = False
+        self._waiting: list[_Piece] = []
+        self._arrivals: OrderedDict[int, float | None] = OrderedDict()
+        self._waiting_bytes = 0
+        self._first_acknowledged: int | None = None
+        self._acknowledged = self._overdue = 0
+        self._stuck_at, self._stuck_ticks = 0, 0
+        self._latest = Stamp(0, None)
+
+    @property
+    def held_bytes(self) -> int:
+        return self._waiting_bytes + self.inbox.held_bytes
+
+    @property
+    def first_packet(self) -> int | None:
+        """The earliest packet that still waits."""
+        return next(iter(self._arrivals), None)
+
+    @property
+    def has_hole(self) -> bool:
+        # One acknowledged byte more than was seen is just a FIN.
+        return bool(self._waiting) or (self._acknowledged > self.next + 1 and not self.inbox.closed)
+
+    def could_start_at(self, sequence: int) -> bool:
+        """Whether a SYN belongs to this stream, and not to a later one on the same ports."""
+        if self.origin is not None:
+            return distance(sequence, self.origin) == 0
+        return not self._waiting or 0 <= distance(self._waiting[0].place, sequence) < limits.MIB
+
+    def could_hold(self, sequence: int) -> bool:
+        if self.origin is None and not self._waiting:
+            return True
+        jump = distance(sequence, self.next)
+        # A keep-alive probe repeats the byte before the next one, even before the first.
+        too_early = self.saw_syn and self.origin is not None and self.next + jump < self.origin - 1
+        return abs(jump) <= limits.MAX_SEQUENCE_JUMP_BYTES and not too_early
+
+    def start_at(self, sequence: int) -> None:
+        if self.origin is None:
+            self.origin = self.next = self._place(sequence)
+            self.saw_syn = True
+
+    def acknowledge(self, sequence: int, stamp: Stamp) -> None:
+        place = self._place(sequence)
+        if abs(place - self.next) <= limits.MAX_SEQUENCE_JUMP_BYTES:
+            if self._first_acknowledged is None:
+                self._first_acknowledged = place
+            self._acknowledged = max(self._acknowledged, place)
+            self._latest = stamp
+
+    def add(
+        self,
+        sequence: int,
+        data: bytes,
+        lost: int,
+        is_last: bool,
+        stamp: Stamp,
+        acknowledged: int | None,
+    ) -> None:
+        if self.origin is None and not self._waiting:
+            self.next = self._place(sequence)
+            if abs(self._acknowledged - self.next) > limits.MAX_SEQUENCE_JUMP_BYTES:
+                self._acknowledged = self._overdue = self.next
+        piece = _Piece(
+            self._place(sequence), stamp.packet, stamp.time, acknowledged, data, lost, is_last
+        )
+        heapq.heappush(self._waiting, piece)
+        self._arrivals[stamp.packet] = stamp.time
+        self._waiting_bytes += len(data) + _SEGMENT_COST_BYTES
+
+    def settle(self) -> None:
+        """Stop waiting for a SYN or for earlier segments."""
+        if self.origin is None:
+            origin = self._waiting[0].place if self._waiting else self._first_acknowledged
+            if origin is not None:
+                self.origin = self.next = origin
+
+    def deliver(self) -> None:
+        """Move what is in order to the inbox."""
+        while self._waiting and self.origin is not None and not self.inbox.closed:
+            if self._waiting[0].place > self.next:
+                if self._waiting_bytes <= limits.MAX_STREAM_BYTES:
+                    return
+                self._lose_until(self._waiting[0].place)
+            self._deliver_first()
+        if self.inbox.closed:
+            self._waiting.clear()
+            self._arrivals.clear()
+            self._waiting_bytes = 0
+
+    def tick(self) -> None:
+        """Called every REORDER_SECONDS while there is a hole."""
+        self._stuck_ticks = self._stuck_ticks + 1 if self._stuck_at == self.next else 0
+        self._stuck_at = self.next
+        if self._stuck_ticks * limits.REORDER_SECONDS >= limits.RETRANSMIT_SECONDS:
+            self.flush()
+        self._give_up_before(self._overdue)
+        self._overdue = self._acknowledged
+
+    def flush(self) -> None:
+        """Give up every hole."""
+        self._give_up_before(max([self._acknowledged, *(piece.place for piece in self._waiting)]))
+
+    def _give_up_before(self, place: int) -> None:
+        if self.origin is None:
+            return
+        self.deliver()
+        while self._waiting and self._waiting[0].place <= place:
+            self._lose_until(self._waiting[0].place)
+            self.deliver()
+        if place > self.next + 1 and not self.inbox.closed:
+            self._lose_until(place)
+
+    def _place(self, sequence: int) -> int:
+        if not self._has_place:
+            self._has_place = True
+            self.next = self._acknowledged = self._overdue = sequence
+        return self.next + distance(sequence, self.next)
+
+    def _earliest(self) -> tuple[int, float | None]:
+        return next(iter(self._arrivals.items()), self._latest[:2])
+
+    def _lose_until(self, place: int) -> None:
+        self.inbox.feed_gap(place - self.next, Stamp(*self._earliest()))
+        self.next = place
+
+    def _deliver_first(self) -> None:
+        # Bytes were sent no later than those that follow them, whichever were captured first.
+        packet, time = self._earliest()
+        piece = heapq.heappop(self._waiting)
+        del self._arrivals[piece.packet]
+        self._waiting_bytes -= len(piece.data) + _SEGMENT_COST_BYTES
+        stamp = Stamp(packet, time, self.peer._offset_of(piece.acknowledged))
+        if data := piece.data[self.next - piece.place :]:
+            self.inbox.feed(data, stamp)
+            self.next += len(data)
+        end = piece.place + len(piece.data) + piece.lost
+        if end > self.next:
+            self.inbox.feed_gap(end - self.next, stamp)
+            self.next = end
+        if piece.is_last and end == self.next:
+            self.inbox.close(by_sender=True)
+
+    def _offset_of(self, sequence: int | None) -> int | None:
+        if sequence is None or self.origin is None:
+            return None
+        return self._place(sequence) - self.origin

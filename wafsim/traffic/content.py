@@ -1,0 +1,94 @@
+"""A file's decompressed content, with a sample from which its format is recognised.
+
+Text that an editor or a shell saved with a byte order mark is turned back into plain UTF-8.
+"""
+
+import codecs
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
+
+from wafsim.model.errors import Position
+from wafsim.traffic import limits
+from wafsim.traffic.chunks import peek
+from wafsim.traffic.reading import Reading
+
+# The mark of UTF-32 starts with that of UTF-16, so it comes first.
+_WIDE_ENCODINGS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+# NULs are left by a crash, or by logrotate's copytruncate; DOS tools end a file with Ctrl-Z.
+_PADDING = b" \t\r\0\x1a"
+_SAMPLE_LINES = 1000
+
+
+class Content:
+    """`chunks` and `lines` each give the whole content; a reader uses one of them, once."""
+
+    def __init__(self, chunks: Iterator[bytes], reading: Reading) -> None:
+        self._reading = reading
+        chunks = _without_leading_nuls(_as_utf8(chunks))
+        size = limits.SAMPLE_BYTES
+        self.head, self.chunks = peek(chunks, size)
+        # A JSON record says nothing of its format until it is whole.
+        while size <= len(self.head) <= limits.MAX_TRACE_LINE_BYTES and self._inside_first_record():
+            size = 2 * len(self.head)
+            self.head, self.chunks = peek(self.chunks, size)
+        self._newline = b"\r" if b"\r" in self.head and b"\n" not in self.head else b"\n"
+
+    def _inside_first_record(self) -> bool:
+        text = self.head.removeprefix(codecs.BOM_UTF8).lstrip()
+        return text.startswith(b"{") and b"\n" not in text
+
+    @cached_property
+    def sample(self) -> list[bytes]:
+        """The first lines that are not blank. The last may be cut short."""
+        lines = self.head.lstrip().split(self._newline, _SAMPLE_LINES)[:_SAMPLE_LINES]
+        return [line for line in map(_trimmed, lines) if line]
+
+    def lines(self, limit: int) -> Iterator[tuple[Position, bytes]]:
+        """Each line that is not blank, trimmed. One of more than `limit` bytes is skipped."""
+        path = self._reading.path
+        number = 0
+        unfinished = bytearray()
+        for chunk in chain(self.chunks, [self._newline]):
+            *lines, rest = chunk.split(self._newline)
+            if lines:
+                lines[0] = bytes(unfinished) + lines[0]
+                unfinished.clear()
+            if len(unfinished) <= limit:
+                unfinished += rest
+            for line in lines:
+                number += 1
+                if len(line) > limit:
+                    reason = f"the line is longer than {limit // limits.MIB} MiB"
+                    self._reading.skip(reason, Position(path, number))
+                elif line and (line := _trimmed(line)):
+                    yield Position(path, number), line
+
+
+def _trimmed(line: bytes) -> bytes:
+    # Files joined with cat have a byte order mark in the middle.
+    return line.removeprefix(codecs.BOM_UTF8).strip(_PADDING)
+
+
+def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    start, chunks = peek(chunks, 4)
+    for mark, encoding in _WIDE_ENCODINGS:
+        if start.startswith(mark):
+            decoder = codecs.getincrementaldecoder(encoding)("replace")
+            return (decoder.decode(chunk).encode() for chunk in chunks)
+    return chunks
+
+
+def _without_leading_nuls(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """logrotate's copytruncate leaves a hole as long as the old log before the first line."""
+    dropped = 0
+    for chunk in chunks:
+        if chunk != bytes(len(chunk)) or dropped > limits.MAX_LEADING_NUL_BYTES:
+            return chain([chunk.lstrip(b"\0") or chunk], chunks)
+        dropped += len(chunk)
+    return iter([b"\0"] if dropped else [])

@@ -1,0 +1,81 @@
+"""Traces: JSON Lines, one exchange a line."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+from wafsim.model.errors import WafsimError
+from wafsim.model.exchange import Exchange
+from wafsim.model.trace import exchange_from_json, exchange_to_json
+from wafsim.traffic import limits
+from wafsim.traffic.content import Content
+from wafsim.traffic.reading import Reading
+
+_NO_HEADERS = (
+    "Requests without any header: {}. None is added to a trace, so rules that require Host or "
+    "User-Agent match them."
+)
+
+
+def trace_line(exchange: Exchange) -> bytes:
+    """One line of a trace, in ASCII, with its newline."""
+    return json.dumps(exchange_to_json(exchange)).encode() + b"\n"
+
+
+def recognises(content: Content) -> bool:
+    return any(_has_request(line) for line in content.sample if line.startswith(b"{"))
+
+
+def read(content: Content, reading: Reading) -> Iterator[Exchange]:
+    for position, line in content.lines(limits.MAX_TRACE_LINE_BYTES):
+        try:
+            exchange = parse_line(line)
+        except WafsimError as error:
+            # A cause such as `"label" must be ..., not "good"` differs with each value.
+            reading.skip(error.cause, position, kind=error.cause.partition(", not ")[0])
+            continue
+        if not exchange.headers:
+            reading.count(_NO_HEADERS)
+        yield replace(exchange, position=position)
+
+
+def parse_line(line: bytes) -> Exchange:
+    try:
+        text = line.decode()
+    except UnicodeDecodeError:
+        # Whether the sender or an editor chose these bytes cannot be known.
+        raise WafsimError(
+            "the line is not UTF-8; a byte such as 0xE9 is written \\udce9 in a trace"
+        ) from None
+    return exchange_from_json(_load(text))
+
+
+def _has_request(line: bytes) -> bool:
+    try:
+        obj = _load(line.decode("utf-8", "replace"))
+    except WafsimError:
+        return False
+    return isinstance(obj, dict) and "method" in obj and "uri" in obj
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    obj = dict(pairs)
+    if len(obj) < len(pairs):
+        raise WafsimError("a key appears twice in one object; give repeated headers as a list")
+    return obj
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
+
+
+def _load(text: str) -> object:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        if error.pos >= len(text) or error.msg.startswith("Unterminated"):
+            raise WafsimError("the line is cut off inside its JSON") from None
+        raise WafsimError(f"the line is not JSON ({error.msg.removesuffix(' at')})") from None
+    except RecursionError:
+        raise WafsimError("the line's JSON is nested too deeply") from None
+    except ValueError:
+        raise WafsimError("the line holds a number with too many digits") from None

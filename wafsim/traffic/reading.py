@@ -1,0 +1,62 @@
+"""What a reader reports while it works on one file: skipped records and notes."""
+
+from collections import Counter
+
+from wafsim.model.errors import Position, WafsimError
+from wafsim.model.recording import Recording, Skipped
+from wafsim.traffic import limits
+
+_OTHER_REASONS = "other reasons"
+
+
+class Reading:
+    def __init__(self, path: str, *, strict: bool = False) -> None:
+        self.path = path
+        self.recording = Recording(path, "unknown")
+        self.why_empty = "it holds no records"
+        self._strict = strict
+        self._skips: dict[str, Skipped] = {}
+        self._counts: Counter[str] = Counter()
+
+    def error(self, cause: str) -> WafsimError:
+        return WafsimError(cause, Position(self.path))
+
+    def skip(self, reason: str, position: Position | None = None, *, kind: str = "") -> None:
+        """Count a record that is passed over. Without a position, the file as a whole is meant.
+
+        Reasons of one `kind` are counted together, under the words of the first.
+        """
+        position = position or Position(self.path)
+        if self._strict:
+            raise WafsimError(reason, position)
+        kind = kind or reason
+        if kind not in self._skips and len(self._skips) >= limits.MAX_SKIP_REASONS:
+            kind = reason = _OTHER_REASONS
+        skipped = self._skips.get(kind)
+        if skipped is None:
+            self._skips[kind] = Skipped(reason, position)
+            self.recording.skips.append(self._skips[kind])
+            return
+        skipped.count += 1
+        if position.number < skipped.first.number:
+            skipped.first = position
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.recording.notes:
+            self.recording.notes.append(sentence)
+
+    def count(self, sentence: str) -> None:
+        """Add one to the figure in a note. `sentence` has `{}` where the figure goes."""
+        self._counts[sentence] += 1
+
+    def finish(self) -> None:
+        for sentence, count in self._counts.items():
+            self.note(sentence.format(f"{count:,}"))
+
+    def no_requests(self) -> WafsimError:
+        """The error for a file that gave nothing, with the commonest reasons."""
+        skips = sorted(self.recording.skips, key=lambda skip: -skip.count)[:3]
+        if not skips:
+            return self.error(f"no requests: {self.why_empty}")
+        reasons = "; ".join(f"{skip.reason} ({skip.count:,} skipped)" for skip in skips)
+        return WafsimError(f"no requests: {reasons}", skips[0].first)
