@@ -25,6 +25,7 @@ _REQUEST_PARTS = {"time", "client", "method", "uri", "version", "headers", "body
 _PARTS = _REQUEST_PARTS | {"response", "response.headers", "response.body"}
 _HEADER_PREFIX = re.compile(r"\Aheaders?[:.]", re.IGNORECASE)
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_DECIMAL = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 _END_OF_YEAR_9999 = 253_402_300_800
 
 _Object = dict[str, object]
@@ -139,12 +140,18 @@ def _bytes(value: object, what: str) -> bytes:
         ) from None
 
 
+def _number(value: object) -> float | None:
+    """A number may be in quotes, as it is after a trip through CSV."""
+    if isinstance(value, str):
+        return float(value) if _DECIMAL.fullmatch(value) else None
+    return value if type(value) is int or type(value) is float else None
+
+
 def _integer(value: object, what: str, highest: int) -> int:
-    # pandas writes 200.0 for a column of integers that has an empty cell.
-    number = int(value) if isinstance(value, float) and value.is_integer() else value
-    if type(number) is not int or not 0 <= number <= highest:
+    number = _number(value)
+    if number is None or not 0 <= number <= highest or number % 1:
         raise _wrong(what, f"a whole number from 0 to {highest}", value)
-    return number
+    return int(number)
 
 
 def _identifier(value: object, what: str) -> str:
@@ -162,8 +169,9 @@ def _port(fields: _Object, key: str) -> int | None:
 def _time(value: object) -> float | None:
     if value is None:
         return None
-    if (type(value) is int or type(value) is float) and abs(value) < _END_OF_YEAR_9999:
-        return float(value)
+    seconds = _number(value)
+    if seconds is not None and abs(seconds) < _END_OF_YEAR_9999:
+        return float(seconds)
     raise _wrong('"time"', "a number of seconds since 1970", value)
 
 

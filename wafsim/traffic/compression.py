@@ -15,6 +15,7 @@ from wafsim.traffic.chunks import CHUNK_BYTES, peek
 from wafsim.traffic.reading import Reading
 
 _MAGIC_BYTES = 10
+_EARNING_STEP_BYTES = 1024
 # zstandard cannot cap its output. Four bytes can give 128 KiB, so this many give at most 8 MiB.
 _ZSTD_STEP_BYTES = 256
 
@@ -100,12 +101,13 @@ _CODECS = (
 def decompressed(chunks: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
     """The content of a file, which need not be compressed."""
     budget = _Budget()
-    chunks = budget.earn(chunks)
-    for _ in range(limits.MAX_COMPRESSION_LAYERS + 1):
+    for layer in range(limits.MAX_COMPRESSION_LAYERS + 1):
         magic, chunks = peek(chunks, _MAGIC_BYTES)
         codec = next((codec for codec in _CODECS if codec.starts(magic)), None)
         if codec is None:
             return chunks
+        if layer == 0:
+            chunks = budget.earn(chunks)
         chunks = budget.spend(_members(codec, chunks, reading), reading)
     raise reading.error(f"it is compressed more than {limits.MAX_COMPRESSION_LAYERS} times over")
 
@@ -146,9 +148,11 @@ class _Budget:
 
     def earn(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         for chunk in chunks:
-            earned = len(chunk) * limits.MAX_EXPANSION_RATIO
-            self._balance = min(self._balance + earned, limits.EXPANSION_ALLOWANCE_BYTES)
-            yield chunk
+            # In small steps and without savings, so that a bomb falls into debt at once.
+            for start in range(0, len(chunk), _EARNING_STEP_BYTES):
+                step = chunk[start : start + _EARNING_STEP_BYTES]
+                self._balance = min(self._balance, 0) + len(step) * limits.MAX_EXPANSION_RATIO
+                yield step
 
     def spend(self, chunks: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
         # Output is held back while in debt: a bomb is then refused without being parsed.

@@ -55,6 +55,9 @@ class Content:
         number = 0
         unfinished = bytearray()
         for chunk in chain(self.chunks, [self._newline]):
+            if not unfinished and chunk.isspace():
+                number += chunk.count(self._newline)
+                continue
             *lines, rest = chunk.split(self._newline)
             if lines:
                 lines[0] = bytes(unfinished) + lines[0]

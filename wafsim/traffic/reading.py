@@ -16,6 +16,7 @@ class Reading:
         self.why_empty = "it holds no records"
         self._strict = strict
         self._skips: dict[str, Skipped] = {}
+        self._skips_in_a_row = self._requests_at_last_skip = 0
         self._counts: Counter[str] = Counter()
 
     def error(self, cause: str) -> WafsimError:
@@ -29,6 +30,12 @@ class Reading:
         position = position or Position(self.path)
         if self._strict:
             raise WafsimError(reason, position)
+        if self._requests_at_last_skip != self.recording.requests:
+            self._requests_at_last_skip, self._skips_in_a_row = self.recording.requests, 0
+        self._skips_in_a_row += 1
+        if self._skips_in_a_row > limits.MAX_SKIPS_IN_A_ROW:
+            cause = f"gave up after {limits.MAX_SKIPS_IN_A_ROW:,} records without a request"
+            raise WafsimError(f"{cause}: {reason}", position)
         kind = kind or reason
         if kind not in self._skips and len(self._skips) >= limits.MAX_SKIP_REASONS:
             kind = reason = _OTHER_REASONS

@@ -32,7 +32,7 @@ class Connection:
         self._protocol: Protocol | None = None
         self._conversation: Conversation | None = None
         self._sniffers = {end: Sniffer(stream.inbox) for end, stream in self.streams.items()}
-        self._has_data = self._was_reset = self._was_due = False
+        self._has_data = self._was_reset = self._was_due = self._is_settled = False
         self.is_over = False
 
     @property
@@ -81,13 +81,13 @@ class Connection:
         if segment.data or segment.lost or flags & FIN:
             self._has_data |= bool(segment.data or segment.lost)
             stream.add(sequence, segment.data, segment.lost, bool(flags & FIN), stamp, acknowledged)
-            if stream.origin is None and stream.held_bytes > limits.MAX_STREAM_BYTES:
+            if stream.held_bytes > limits.MAX_STREAM_BYTES:
                 self._settle()
-            elif stream.saw_syn and stream.peer.origin is None:
-                stream.peer.settle()
         elif not flags & SYN:
             return []
-        return self._advance()
+        # Without the whole handshake, an earlier segment may still come.
+        self._is_settled |= stream.saw_syn and stream.peer.saw_syn
+        return self._advance() if self._is_settled else []
 
     def tick(self) -> list[Transaction]:
         """Called every REORDER_SECONDS while `needs_ticks`. The first call may come at once."""
@@ -95,9 +95,11 @@ class Connection:
             if self._was_reset:
                 return self.close()
             self._settle()
-        for stream in self.streams.values():
-            stream.tick()
-        finished = self._advance()
+        finished = []
+        if self._is_settled:
+            for stream in self.streams.values():
+                stream.tick()
+            finished = self._advance()
         self._was_due = self.needs_ticks
         return finished
 
@@ -109,6 +111,7 @@ class Connection:
         return self._advance()
 
     def _settle(self) -> None:
+        self._is_settled = True
         for stream in self.streams.values():
             stream.settle()
 

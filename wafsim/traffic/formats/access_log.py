@@ -21,6 +21,8 @@ _REFERER_AND_AGENT = re.compile(b" " + _QUOTED + b" " + _QUOTED + rb"(?= |\Z)", 
 # Traefik, and nginx with escape=none, leave quotes as they are.
 _UNESCAPED_REQUEST = re.compile(rb'"(.*?)"' + _STATUS_AND_SIZE, re.DOTALL)
 _UNESCAPED_REFERER_AND_AGENT = re.compile(rb' "(.*?)" "(.*?)(?:(")(?= "|\Z)|\Z)', re.DOTALL)
+# Servers escape this byte, so it comes from `grep --color=always` or a terminal.
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 
 _NOT_A_LOG_LINE = "the line is not in the common or combined log format"
 _NO_REQUEST = "the server logged no request line, as for a timeout or a TLS handshake"
@@ -52,6 +54,8 @@ def read(content: Content, reading: Reading) -> Iterator[Exchange]:
 
 
 def _parse(line: bytes, position: Position | None) -> Exchange:
+    if b"\x1b" in line:
+        line = _COLOUR.sub(b"", line)
     time_end = line.find(b'] "')
     time_start = line.rfind(b" [", 0, max(time_end, 0))
     if time_start < 0:

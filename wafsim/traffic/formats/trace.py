@@ -1,6 +1,7 @@
 """Traces: JSON Lines, one exchange a line."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from wafsim.traffic import limits
 from wafsim.traffic.content import Content
 from wafsim.traffic.reading import Reading
 
+_LONGER_DOCUMENT = re.compile(rb"[\[{]\Z|\[\s*\{")
 _NO_HEADERS = (
     "Requests without any header: {}. None is added to a trace, so rules that require Host or "
     "User-Agent match them."
@@ -23,6 +25,9 @@ def trace_line(exchange: Exchange) -> bytes:
 
 
 def recognises(content: Content) -> bool:
+    # One line of an array or a pretty-printed object can pass for a whole exchange.
+    if content.sample and _LONGER_DOCUMENT.match(content.sample[0]):
+        return False
     return any(_has_request(line) for line in content.sample if line.startswith(b"{"))
 
 
