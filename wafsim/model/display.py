@@ -1,0 +1,41 @@
+"""Hostile bytes as inert text, with credentials masked."""
+
+import re
+
+MASK = "***"
+
+_SECRET_NAME = re.compile(
+    r"pass(?:w|phrase|code|$|[^a-z])|pwd|secret|token|credential|authoriz|cookie|session|signature"
+    r"|(?:api|access|private)[-_.]?key|(?:^|[^a-z])(?:auth|key|sig|sid|otp|pin|jwt|cvv|code)(?![a-z])"
+    r"|sessid",
+    re.IGNORECASE,
+)
+_PARAMETER = re.compile(r"(?<=[?&;#])([^=?&;#]*)=([^&;#]*)")
+_USERINFO = re.compile(r"(?<=://)[^/@?#]*@")
+
+
+def printable(text: bytes | str) -> str:
+    """Text in which control characters and invalid UTF-8 are written as escapes."""
+    if isinstance(text, bytes):
+        text = text.decode("utf-8", "surrogateescape")
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else _escape(ord(char)) for char in text)
+
+
+def _escape(code: int) -> str:
+    if 0xDC80 <= code <= 0xDCFF:
+        return f"\\x{code - 0xDC00:02x}"
+    return f"\\x{code:02x}" if code < 0x80 else f"\\u{code:04x}"
+
+
+def mask_uri(uri: str) -> str:
+    """The URI without its user information and the values of parameters that sound secret."""
+
+    def masked(parameter: re.Match[str]) -> str:
+        name, value = parameter.groups()
+        # Percent escapes stand between words, as in user%5Bpin%5D.
+        words = re.sub(r"%[0-9A-Fa-f]{2}", ".", name)
+        return f"{name}={MASK}" if value and _SECRET_NAME.search(words) else parameter[0]
+
+    return _PARAMETER.sub(masked, _USERINFO.sub(f"{MASK}@", uri))

@@ -1,0 +1,79 @@
+"""What an engine made of one exchange."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from wafsim.model.exchange import Mark
+
+Status = Literal["finished", "timeout", "crashed"]
+
+MAX_HITS_PER_MATCH = 10
+MAX_LIMITS_PER_REQUEST = 50
+MAX_NAME_BYTES = 256
+_CONTEXT_BYTES = 100
+_MATCHED_BYTES = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A value that made a rule match: an excerpt, after transformations, and the span in it."""
+
+    variable: bytes
+    value: bytes = b""
+    span: tuple[int, int] | None = None
+
+    @classmethod
+    def excerpt(cls, variable: bytes, value: bytes, span: tuple[int, int] | None) -> Self:
+        variable = variable[:MAX_NAME_BYTES]
+        if span is None:
+            return cls(variable, value[:_MATCHED_BYTES])
+        start, end = span[0], min(span[1], span[0] + _MATCHED_BYTES)
+        first = max(0, start - _CONTEXT_BYTES)
+        return cls(variable, value[first : end + _CONTEXT_BYTES], (start - first, end - first))
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A rule that logged, blocked or added score.
+
+    `evidence` is `recorded` unless the match rests on a part that the recording did not hold.
+    """
+
+    rule: str
+    logs: bool = True
+    hits: tuple[Hit, ...] = ()
+    score: int | None = None
+    evidence: Mark = "recorded"
+
+
+@dataclass(frozen=True, slots=True)
+class LimitHit:
+    """A limit that cut inspection short, and so may have changed the verdict."""
+
+    kind: str
+    rule: str | None = None
+    variable: bytes | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A request that did not finish has no verdict; `failure` and `failed_rule` say why.
+
+    A body limit blocks without a `blocking_rule`.
+    """
+
+    status: Status = "finished"
+    blocked: bool = False
+    blocking_rule: str | None = None
+    matches: tuple[Match, ...] = ()
+    inbound_score: int | None = None
+    outbound_score: int | None = None
+    limits: tuple[LimitHit, ...] = ()
+    cost_ns: int | None = None
+    rule_ns: dict[str, int] | None = None
+    failure: str | None = None
+    failed_rule: str | None = None
+
+    @property
+    def logged_rules(self) -> list[str]:
+        return list(dict.fromkeys(match.rule for match in self.matches if match.logs))

@@ -1,0 +1,58 @@
+"""What an engine says about itself and its rules, whatever language they are written in."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Basis = Literal["measured", "modeled"]
+
+
+@dataclass(frozen=True, slots=True)
+class RuleInfo:
+    """One rule; a chain is one rule.
+
+    `sums_score` marks a rule that only judges or reports what other rules found. `parts` are the
+    parts of an exchange that it starts from. `not_evaluated` says why it could not run.
+    """
+
+    id: str
+    file: str = ""
+    line: int = 0
+    phase: int = 0
+    message: str = ""
+    tags: tuple[str, ...] = ()
+    logs: bool = True
+    blocks: bool = False
+    sums_score: bool = False
+    parts: tuple[str, ...] = ()
+    source: str = ""
+    not_evaluated: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class EngineInfo:
+    """`cost_meaning` tells a reader whose time the figures are.
+
+    `sees_silent_rules` is false where only rules that log can be observed.
+    """
+
+    name: str
+    version: str
+    dialect: str | None = None
+    basis: Basis = "measured"
+    cost_meaning: str = ""
+    times_rules: bool = False
+    sees_silent_rules: bool = False
+    keeps_state: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class LoadedRules:
+    """An opened engine's account of what it will run.
+
+    `snapshot` holds the rules as files that load with nothing else; the first is the entry file.
+    """
+
+    engine: EngineInfo
+    rules: tuple[RuleInfo, ...]
+    notes: tuple[str, ...] = ()
+    snapshot: dict[str, bytes] = field(default_factory=dict)

@@ -1,0 +1,177 @@
+"""A list of actions from text and to text, and the small languages inside their values."""
+
+import re
+from dataclasses import dataclass
+
+from wafsim.model.errors import WafsimError
+from wafsim.seclang.dialect import Dialect
+from wafsim.seclang.lexer import quote
+from wafsim.seclang.syntax import Action
+from wafsim.seclang.targets import parse_targets
+from wafsim.seclang.vocabulary import (
+    ACTIONS,
+    CONTROLS,
+    FLAG_ACTIONS,
+    OPTIONAL_VALUE_ACTIONS,
+    PERSISTENT_COLLECTIONS,
+    PHASE_NAMES,
+    SEVERITIES,
+    TRANSFORMATIONS,
+)
+
+_ACTION = re.compile(
+    r"""
+    [\s,]*+(?P<name>[^\s:,]++)\s*+
+    (?::\s*+(?:'(?P<quoted>(?:[^'\\]|\\.)*+)'|(?P<bare>(?!')[^,]*+)))?
+    \s*+(?:,[\s,]*+|$)
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_ASSIGNMENT = re.compile(r"(!?)\s*(\w+)[.:]([^=]+)(?:=(.*))?", re.DOTALL)
+_ID_RANGE = re.compile(r"(\d{1,18})(?:-(\d{1,18}))?", re.ASCII)
+_SWITCH = ("On", "Off")
+_CONTROL_CHOICES = {
+    "auditEngine": (*_SWITCH, "RelevantOnly"),
+    "forceRequestBodyVariable": _SWITCH,
+    "requestBodyAccess": _SWITCH,
+    "requestBodyProcessor": ("URLENCODED", "MULTIPART", "XML", "JSON"),
+    "responseBodyAccess": _SWITCH,
+    "ruleEngine": (*_SWITCH, "DetectionOnly"),
+}
+_ALWAYS_QUOTED = ("logdata", "msg", "rev", "tag", "ver", "accuracy", "maturity")
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """The value of `setvar`, `expirevar` or `deprecatevar`."""
+
+    collection: str
+    key: str
+    value: str | None
+    deletes: bool
+
+
+def parse_actions(text: str, dialect: Dialect) -> tuple[Action, ...]:
+    actions = []
+    at = 0
+    text = text.strip(" \t\n,")
+    while at < len(text):
+        found = _ACTION.match(text, at)
+        if found is None:
+            raise WafsimError(
+                f"a comma or a closing quote is missing in the actions at: {text[at : at + 50]}"
+            )
+        value = found["bare"].strip() if found["bare"] is not None else found["quoted"]
+        if found["quoted"] is not None and dialect.apache_quoting:
+            value = re.sub(r"\\(['\\])", r"\1", value)
+        actions.append(_checked(ACTIONS.canonical(found["name"]), value))
+        at = found.end()
+    return tuple(actions)
+
+
+def format_actions(actions: tuple[Action, ...], dialect: Dialect) -> str:
+    return ",".join(_format_action(action, dialect) for action in actions)
+
+
+def _format_action(action: Action, dialect: Dialect) -> str:
+    if action.value is None:
+        return action.name
+    # libmodsecurity accepts quotes around some values only, so they are used where needed.
+    needs_quotes = re.search(r"[,'\"\s\\]|^$", action.value)
+    if needs_quotes or action.name in _ALWAYS_QUOTED:
+        return action.name + ":" + quote(action.value, "'", dialect)
+    return f"{action.name}:{action.value}"
+
+
+def parse_assignment(text: str) -> Assignment:
+    found = _ASSIGNMENT.fullmatch(text)
+    if found is None or found[2].upper() not in {"TX", *PERSISTENT_COLLECTIONS}:
+        raise WafsimError(f"'{text}' is not of the form tx.name=value (or ip, session, ...)")
+    return Assignment(found[2].upper(), found[3].rstrip(), found[4], bool(found[1]))
+
+
+def parse_id_ranges(text: str) -> tuple[range, ...]:
+    ranges = []
+    for word in re.split(r"[\s,]+", text.strip()):
+        found = _ID_RANGE.fullmatch(word)
+        if found is None or int(found[1]) > int(found[2] or found[1]):
+            raise WafsimError(f"'{word}' is neither a rule id nor a range such as 100-199")
+        ranges.append(range(int(found[1]), int(found[2] or found[1]) + 1))
+    return tuple(ranges)
+
+
+def split_control(value: str) -> tuple[str, str]:
+    option, _, setting = value.partition("=")
+    return option, setting
+
+
+def choose(value: str, choices: tuple[str, ...], what: str) -> str:
+    for choice in choices:
+        if choice.lower() == value.lower():
+            return choice
+    raise WafsimError(f"{what} takes {' or '.join(choices)}, not '{value}'")
+
+
+def whole_number(value: str, what: str) -> int:
+    if not re.fullmatch(r"\d{1,18}", value, re.ASCII):
+        raise WafsimError(f"{what} takes a whole number, not '{value}'")
+    return int(value)
+
+
+def _checked(name: str, value: str | None) -> Action:
+    if name in FLAG_ACTIONS:
+        if value is not None:
+            raise WafsimError(f"the action {name} takes no value")
+    elif value is None:
+        if name not in OPTIONAL_VALUE_ACTIONS:
+            raise WafsimError(f"the action {name} needs a value")
+    else:
+        value = _canonical_value(name, value)
+    return Action(name, value)
+
+
+def _canonical_value(name: str, value: str) -> str:
+    match name:
+        case "t":
+            return TRANSFORMATIONS.canonical(value)
+        case "id" | "skip" | "status":
+            return str(whole_number(value, name))
+        case "phase":
+            value = choose(value, ("1", "2", "3", "4", "5", *PHASE_NAMES), name)
+            return str(PHASE_NAMES.get(value, value))
+        case "severity":
+            choose(value, (*SEVERITIES, *"01234567"), name)
+        case "allow":
+            return choose(value, ("phase", "request"), name)
+        case "setvar" | "expirevar" | "deprecatevar":
+            parse_assignment(value)
+        case "initcol":
+            collection, equals, key = value.partition("=")
+            choices = tuple(sorted(each.lower() for each in PERSISTENT_COLLECTIONS))
+            return f"{choose(collection if equals else value, choices, name)}={key}"
+        case "xmlns" if "=" not in value:
+            raise WafsimError(f"xmlns takes prefix=address, not '{value}'")
+        case "ctl":
+            return _canonical_control(value)
+    return value
+
+
+def _canonical_control(value: str) -> str:
+    option, setting = split_control(value)
+    option, setting = CONTROLS.canonical(option.strip()), setting.strip()
+    what = f"ctl:{option}"
+    if not setting:
+        raise WafsimError(f"{what} needs a value")
+    if option in _CONTROL_CHOICES:
+        setting = choose(setting, _CONTROL_CHOICES[option], what)
+    elif option.endswith("Limit"):
+        whole_number(setting, what)
+    selector = setting
+    if option.startswith("ruleRemoveTarget"):
+        selector, _, targets = setting.partition(";")
+        if not targets:
+            raise WafsimError(f"{what} needs a target after a semicolon, such as ;ARGS:name")
+        parse_targets(targets)
+    if option.endswith("ById"):
+        parse_id_ranges(selector)
+    return f"{option}={setting}"

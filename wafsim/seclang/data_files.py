@@ -1,0 +1,92 @@
+"""Reads the files that rules name, so that a loaded rule set needs the disk no more."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from wafsim.model.errors import Position, WafsimError
+from wafsim.seclang.dialect import Dialect
+from wafsim.seclang.files import read_bytes, read_text_bytes
+from wafsim.seclang.notes import Notes
+from wafsim.seclang.parser import located
+from wafsim.seclang.syntax import Directive, Link, Rule, Statement
+
+_LIST_OPERATORS = ("pmFromFile", "ipMatchFromFile", "fuzzyHash")
+_DOCUMENT_OPERATORS = ("validateDTD", "validateSchema")
+_SCHEMA_REFERENCE = re.compile(rb"""(?<=\s)(schemaLocation\s*=\s*["'])([^"':\s]+)""")
+
+
+class DataFiles:
+    """Renames each file that a statement names to a plain key of `contents`."""
+
+    def __init__(self, dialect: Dialect, notes: Notes) -> None:
+        self.contents: dict[str, bytes] = {}
+        self.keys: dict[Path, str] = {}
+        self._dialect = dialect
+        self._notes = notes
+
+    def embed(self, statement: Statement) -> Statement:
+        match statement:
+            case Rule(links):
+                return replace(statement, links=tuple(map(self._embed_link, links)))
+            case Directive("SecGeoLookupDb" | "SecUnicodeMapFile", (name, *rest)):
+                with located(statement.position):
+                    key = self._load(name, statement.position, is_list=False)
+                return replace(statement, arguments=(key, *rest))
+        return statement
+
+    def _embed_link(self, link: Link) -> Link:
+        operator = link.operator
+        if operator is None or operator.name not in _LIST_OPERATORS + _DOCUMENT_OPERATORS:
+            return link
+        names, rest = [operator.argument.strip()], []
+        if operator.name == "fuzzyHash":
+            name, _, threshold = names[0].rpartition(" ")
+            names, rest = [name], [threshold]
+        elif operator.name == "pmFromFile" and not _find(names[0], link.position):
+            names = names[0].split() or names
+        with located(link.position):
+            is_list = operator.name in _LIST_OPERATORS
+            keys = [self._load(name, link.position, is_list=is_list) for name in names]
+        return replace(link, operator=replace(operator, argument=" ".join(keys + rest)))
+
+    def _load(self, name: str, position: Position, *, is_list: bool) -> str:
+        path = _find(name, position)
+        if path is None:
+            raise WafsimError(f"data file '{name}' not found beside the rule file")
+        if path not in self.keys:
+            plain_name = re.sub(r"[^\w.-]", "_", path.name, flags=re.ASCII)
+            key = self.keys[path] = f"{len(self.keys) + 1}-{plain_name}"
+            self.contents[key] = self._read_list(path) if is_list else self._read_document(path)
+        return self.keys[path]
+
+    def _read_list(self, path: Path) -> bytes:
+        content = read_text_bytes(path)
+        if b"\r\n" in content and not self._dialect.apache_operators:
+            self._notes.add(
+                "its lines end in CRLF. The replay ignores the CR, but libmodsecurity 3.0.9 takes "
+                "it as part of each entry: convert the file before you deploy it.",
+                Position(str(path)),
+            )
+        return content.replace(b"\r\n", b"\n")
+
+    def _read_document(self, path: Path) -> bytes:
+        content = read_bytes(path)
+        if b"XMLSchema" not in content[:4096]:
+            return content
+
+        def embedded(reference: re.Match[bytes]) -> bytes:
+            name = reference[2].decode("utf-8", "surrogateescape")
+            return reference[1] + self._load(name, Position(str(path)), is_list=False).encode()
+
+        return _SCHEMA_REFERENCE.sub(embedded, content)
+
+
+def _find(name: str, position: Position) -> Path | None:
+    for path in (Path(position.file).parent / name, Path(name)):
+        try:
+            if path.is_file():
+                return path.resolve()
+        except (OSError, ValueError):
+            continue
+    return None

@@ -1,0 +1,92 @@
+"""Every way in which ModSecurity 3 and 2 differ, in one table.
+
+`v3` is libmodsecurity 3.0.9 and `v2` is the Apache module 2.9.7, bugs included. Each field names
+a behaviour; the code that it steers is found by searching for the name.
+"""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from wafsim.model.errors import WafsimError
+
+
+def _differs(*, v3: object, v2: object) -> Any:
+    return field(metadata={"v3": v3, "v2": v2})
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    name: str = _differs(v3="v3", v2="v2")
+
+    # --- Reading rules
+    # \" and \\ are unescaped; a continuation inside an operator is joined.
+    apache_quoting: bool = _differs(v3=False, v2=True)
+    # Else only a commented-out SecRule or SecAction does.
+    any_comment_continues: bool = _differs(v3=False, v2=True)
+    includes_from_server_root: bool = _differs(v3=False, v2=True)
+    default_phase: int = _differs(v3=1, v2=2)
+    # Defaults, removals and updates do not reach across the file.
+    directives_apply_in_order: bool = _differs(v3=False, v2=True)
+    # ...ByTag and ...ByMsg; else by equality.
+    selects_rules_by_regex: bool = _differs(v3=False, v2=True)
+    # Else only `block` takes the default's.
+    inherits_disruptive_action: bool = _differs(v3=False, v2=True)
+    # auditlog and noauditlog act as log and nolog.
+    audit_actions_steer_logging: bool = _differs(v3=True, v2=False)
+
+    # --- Running rules
+    # ctl and its like run as a link matches, not after the whole chain.
+    acts_on_each_match: bool = _differs(v3=False, v2=True)
+    skips_cross_phases: bool = _differs(v3=True, v2=False)
+    skips_after_rule_ids: bool = _differs(v3=False, v2=True)
+    # Even with nolog, and before the rest of the chain is tried.
+    multimatch_logs_at_once: bool = _differs(v3=True, v2=False)
+    # Else ctl cannot remove it, and it logs only with a message.
+    secaction_is_ordinary_rule: bool = _differs(v3=False, v2=True)
+    # ctl exclusions ignore case and take id ranges.
+    loose_target_exclusions: bool = _differs(v3=False, v2=True)
+    matched_vars_outlive_rule: bool = _differs(v3=True, v2=False)
+    clears_old_captures: bool = _differs(v3=False, v2=True)
+    counters_stay_positive: bool = _differs(v3=False, v2=True)
+    collections_need_initcol: bool = _differs(v3=False, v2=True)
+
+    # --- Variables
+    # So that they count as 1 and negated operators match them.
+    unset_variables_are_empty: bool = _differs(v3=True, v2=False)
+    # Collections are walked in the order of a C++ hash table.
+    hash_table_order: bool = _differs(v3=True, v2=False)
+    # The request line, headers and cookies as Apache hands them over.
+    apache_request: bool = _differs(v3=False, v2=True)
+    # Without body access, phases 2 and 4 do not run at all.
+    body_access_gates_phases: bool = _differs(v3=True, v2=False)
+    body_variable_for_any_type: bool = _differs(v3=True, v2=False)
+    # JSON argument names, multipart strictness, body limits.
+    apache_body_parsers: bool = _differs(v3=False, v2=True)
+
+    # --- Operators and transformations
+    multiline_regex: bool = _differs(v3=True, v2=False)
+    honours_match_limit: bool = _differs(v3=False, v2=True)
+    # And sets TX:MSC_PCRE_LIMITS_EXCEEDED.
+    regex_failure_ends_rule: bool = _differs(v3=False, v2=True)
+    escapes_macros_in_regex: bool = _differs(v3=False, v2=True)
+    apache_operators: bool = _differs(v3=False, v2=True)
+    apache_transformations: bool = _differs(v3=False, v2=True)
+
+    # --- Settings when the rules give none
+    request_body_access: bool = _differs(v3=True, v2=False)
+    request_body_limit: int | None = _differs(v3=None, v2=134_217_728)
+    request_body_no_files_limit: int | None = _differs(v3=None, v2=1_048_576)
+    arguments_limit: int | None = _differs(v3=None, v2=1000)
+    response_body_limit: int | None = _differs(v3=None, v2=524_288)
+    response_mime_types: tuple[str, ...] | None = _differs(v3=None, v2=("text/plain", "text/html"))
+    rejects_over_limit: bool = _differs(v3=False, v2=True)
+
+
+def dialect_named(name: str) -> Dialect:
+    if name not in ("v3", "v2"):
+        raise WafsimError(f"unknown dialect {name!r}: use v3 or v2")
+    return Dialect(**{column.name: column.metadata[name] for column in fields(Dialect)})
+
+
+V3 = dialect_named("v3")
+V2 = dialect_named("v2")

@@ -1,0 +1,210 @@
+"""Rules as they take effect, after `SecDefaultAction`, `SecRuleRemove*` and `SecRuleUpdate*`."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from wafsim.model.errors import WafsimError
+from wafsim.seclang.actions import parse_id_ranges
+from wafsim.seclang.dialect import Dialect
+from wafsim.seclang.parser import located
+from wafsim.seclang.ruleset import RuleSet
+from wafsim.seclang.syntax import Action, Directive, Link, Marker, Rule, Target
+from wafsim.seclang.targets import parse_targets
+from wafsim.seclang.vocabulary import (
+    BLOCKING_ACTIONS,
+    DISRUPTIVE_ACTIONS,
+    REMOVE_DIRECTIVES,
+    UPDATE_TARGET_DIRECTIVES,
+)
+
+_PASS = Action("pass")
+_CHANGES = REMOVE_DIRECTIVES | UPDATE_TARGET_DIRECTIVES | {"SecRuleUpdateActionById"}
+
+
+@dataclass(slots=True)
+class EffectiveRule:
+    """A rule with what the directives around it made of it.
+
+    libmodsecurity keeps updates apart and gives them a meaning of their own, so for it they stand
+    in `updated_actions` and `updated_exclusions`; Apache merges them into `links`.
+    """
+
+    rule: Rule
+    dialect: Dialect
+    phase: int
+    links: list[Link]
+    defaults: tuple[Action, ...] = ()
+    updated_actions: tuple[Action, ...] = ()
+    updated_exclusions: tuple[Target, ...] = ()
+    removed: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.rule.id
+
+    @property
+    def message(self) -> str:
+        return self.links[0].value("msg") or ""
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        inherited = self.defaults if self.dialect.inherits_disruptive_action else ()
+        actions = (*inherited, *self.links[0].actions)
+        return tuple(action.value or "" for action in actions if action.name == "tag")
+
+    @property
+    def disruptive(self) -> Action:
+        own = _last_disruptive(self.links[0].actions)
+        if self._late_updates():
+            # Any such update takes the place of the rule's own action, even if it names none.
+            own = _last_disruptive(self.updated_actions) or _PASS
+        if own is None and not self.dialect.inherits_disruptive_action:
+            return _PASS
+        if own is None or own.name == "block":
+            return _last_disruptive(self.defaults) or _PASS
+        return own
+
+    @property
+    def blocks(self) -> bool:
+        return self.disruptive.name in BLOCKING_ACTIONS
+
+    @property
+    def logs(self) -> bool:
+        head = self.links[0]
+        switches = {"log": True, "nolog": False}
+        actions = [*self.defaults, *head.actions]
+        if self.dialect.audit_actions_steer_logging:
+            switches |= {"auditlog": True, "noauditlog": False}
+            actions = [a for n in reversed(range(len(self.links))) for a in self.actions_of(n)]
+        logs = next((switches[a.name] for a in reversed(actions) if a.name in switches), True)
+        if head.operator is None and not self.dialect.secaction_is_ordinary_rule:
+            return head.has("block") or (logs and bool(self.message))
+        return logs or (self.dialect.multimatch_logs_at_once and self._multimatches())
+
+    def actions_of(self, index: int) -> tuple[Action, ...]:
+        """The actions of one link, with those that it inherits, in the order that they run."""
+        updates = self._late_updates() if index == 0 else ()
+        return (*self.defaults, *updates, *self.links[index].actions)
+
+    def transformations_of(self, index: int) -> list[str]:
+        own = _after_last_none([*self.links[index].values("t")])
+        inherited = [] if "none" in self.links[index].values("t") else _values(self.defaults, "t")
+        added = _after_last_none(_values(self.updated_actions, "t")) if index == 0 else []
+        return [*_after_last_none(inherited), *own, *added]
+
+    def _late_updates(self) -> tuple[Action, ...]:
+        return tuple(action for action in self.updated_actions if action.name != "t")
+
+    def _multimatches(self) -> bool:
+        return any(link.has("multiMatch") for link in self.links)
+
+
+def _values(actions: tuple[Action, ...], name: str) -> list[str]:
+    return [action.value or "" for action in actions if action.name == name]
+
+
+def _after_last_none(names: list[str]) -> list[str]:
+    return names[len(names) - names[::-1].index("none") :] if "none" in names else names
+
+
+def _last_disruptive(actions: tuple[Action, ...]) -> Action | None:
+    return next((each for each in reversed(actions) if each.name in DISRUPTIVE_ACTIONS), None)
+
+
+def rule_selector(
+    name: str, argument: str, dialect: Dialect
+) -> Callable[[EffectiveRule], bool]:
+    """Which rules a directive or ctl option means, by the ending of its name."""
+    if name.endswith("ById"):
+        ranges = parse_id_ranges(argument)
+        return lambda rule: any(int(rule.id or 0) in ids for ids in ranges)
+    try:
+        pattern = argument if dialect.selects_rules_by_regex else rf"\A{re.escape(argument)}\Z"
+        search = re.compile(pattern).search
+    except re.error as error:
+        raise WafsimError(f"{name}: '{argument}' is not a valid pattern: {error}") from None
+    if name.endswith("ByTag"):
+        return lambda rule: any(map(search, rule.tags))
+    return lambda rule: bool(rule.message and search(rule.message))
+
+
+def effective_rules(ruleset: RuleSet) -> list[EffectiveRule | Marker]:
+    dialect = ruleset.dialect
+    defaults: dict[int, tuple[Action, ...]] = {}
+    entries: list[EffectiveRule | Marker] = []
+    rules: list[EffectiveRule] = []
+    postponed: list[Directive] = []
+    for statement in ruleset.statements:
+        if isinstance(statement, Rule):
+            phase = int(statement.links[0].value("phase") or dialect.default_phase)
+            links = list(statement.links)
+            rules.append(EffectiveRule(statement, dialect, phase, links, defaults.get(phase, ())))
+            entries.append(rules[-1])
+        elif isinstance(statement, Marker):
+            entries.append(statement)
+        elif statement.name == "SecDefaultAction":
+            _add_defaults(statement, defaults, dialect)
+        elif statement.name in _CHANGES and dialect.directives_apply_in_order:
+            _change(statement, rules, dialect)
+        elif statement.name in _CHANGES:
+            postponed.append(statement)
+    if not dialect.directives_apply_in_order:
+        for rule in rules:
+            rule.defaults = defaults.get(rule.phase, ())
+        for directive in postponed:
+            _change(directive, rules, dialect)
+    return entries
+
+
+def _add_defaults(
+    directive: Directive, defaults: dict[int, tuple[Action, ...]], dialect: Dialect
+) -> None:
+    phase = int(next(iter(_values(directive.actions, "phase")), dialect.default_phase))
+    disruptive = _last_disruptive(directive.actions)
+    if disruptive is None or disruptive.name == "block":
+        raise WafsimError("SecDefaultAction needs pass, deny or the like", directive.position)
+    if phase in defaults:
+        raise WafsimError(f"phase {phase} has a SecDefaultAction already", directive.position)
+    defaults[phase] = tuple(action for action in directive.actions if action.name != "phase")
+
+
+def _change(directive: Directive, rules: list[EffectiveRule], dialect: Dialect) -> None:
+    name, selection, link_index = directive.name, directive.arguments[0], 0
+    if name == "SecRuleRemoveById":
+        selection = " ".join(directive.arguments)
+    elif name.endswith("ById"):
+        selection, _, offset = selection.partition(":")
+        if dialect.loose_target_exclusions:
+            link_index = int(offset) if offset.isdecimal() else 0
+        else:
+            selection = str(parse_id_ranges(selection)[0].start)
+    with located(directive.position):
+        chosen = filter(rule_selector(name, selection, dialect), rules)
+    for rule in chosen:
+        if name in REMOVE_DIRECTIVES:
+            rule.removed = True
+        elif name in UPDATE_TARGET_DIRECTIVES:
+            _update_targets(rule, directive)
+        elif not dialect.directives_apply_in_order:
+            rule.updated_actions += directive.actions
+        elif link_index < len(rule.links):
+            link = rule.links[link_index]
+            rule.links[link_index] = replace(link, actions=link.actions + directive.actions)
+
+
+def _update_targets(rule: EffectiveRule, directive: Directive) -> None:
+    head = rule.links[0]
+    if head.operator is None:
+        return
+    targets, added = head.targets, directive.targets
+    if not rule.dialect.directives_apply_in_order:
+        rule.updated_exclusions += tuple(target for target in added if target.excludes)
+        added = tuple(target for target in added if not target.excludes)
+    elif directive.arguments[1:]:
+        replaced = {target.name.lower() for target in parse_targets(directive.arguments[1])}
+        kept = tuple(target for target in targets if target.name.lower() not in replaced)
+        targets, added = kept, added if kept != targets else ()
+    else:
+        added = tuple(target for target in added if target not in targets)
+    rule.links[0] = replace(head, targets=targets + added)

@@ -1,0 +1,152 @@
+"""Rule files to one stream of lines: includes are followed and Apache's sections resolved."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wafsim.model.errors import Position, WafsimError
+from wafsim.seclang.dialect import Dialect
+from wafsim.seclang.files import expand, read_rule_text
+from wafsim.seclang.lexer import Line, joined, logical_lines, split_words
+from wafsim.seclang.notes import Notes
+from wafsim.seclang.parser import located
+
+MAX_INCLUDE_DEPTH = 64
+MAX_FILES = 20_000
+
+_SECTION = re.compile(r"<(/?)\s*(\w+)([^>]*|.*)>\s*(?:#.*)?", re.DOTALL)
+_DEFINED = re.compile(r"\$\{(\w+)\}")
+_FIRST_WORD = re.compile(r"\w*")
+
+
+@dataclass(frozen=True, slots=True)
+class _Section:
+    name: str
+    position: Position
+    applies: bool
+    # A <Location> or the like: its rules hold for some requests only.
+    scoped: bool = False
+    # An <IfModule> of another module, whose directives are not wafsim's to know.
+    foreign: bool = False
+
+
+class Flattener:
+    def __init__(self, dialect: Dialect, notes: Notes) -> None:
+        self.files: list[Path] = []
+        self._dialect = dialect
+        self._notes = notes
+        self._open_files: list[Path] = []
+        self._server_root: Path | None = None
+        self._defines: dict[str, str] = {}
+
+    def lines(self, path: Path) -> Iterator[Line]:
+        self._enter(path)
+        sections: list[_Section] = []
+        for line in logical_lines(read_rule_text(path), str(path), self._dialect, self._notes):
+            with located(line.position):
+                if line.text.startswith("<"):
+                    self._follow_section(line, sections)
+                elif self._applies(line, sections[-1] if sections else None):
+                    yield from self._statement(line, path)
+        if sections:
+            raise WafsimError(f"<{sections[-1].name}> is never closed", sections[-1].position)
+        self._open_files.pop()
+
+    def _enter(self, path: Path) -> None:
+        if path.resolve() in self._open_files:
+            raise WafsimError(f"{path} includes itself")
+        if len(self._open_files) >= MAX_INCLUDE_DEPTH:
+            raise WafsimError(f"includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}")
+        if len(self.files) >= MAX_FILES:
+            raise WafsimError(f"more than the limit of {MAX_FILES:,} files are included")
+        self._open_files.append(path.resolve())
+        self.files.append(path)
+
+    def _follow_section(self, line: Line, sections: list[_Section]) -> None:
+        found = _SECTION.fullmatch(joined(line.text))
+        if found is None:
+            raise WafsimError("not a section such as <IfModule name>; is this a rule file?")
+        closes, name, argument = found[1], found[2], found[3].strip().strip('"')
+        if closes:
+            if not sections or sections.pop().name.lower() != name.lower():
+                raise WafsimError(f"</{name}> closes no open <{name}>")
+            return
+        outer = sections[-1] if sections else _Section(name, line.position, applies=True)
+        section = replace(outer, name=name, position=line.position)
+        negated, subject = argument.startswith("!"), argument.lstrip("!")
+        if not outer.applies:
+            sections.append(section)
+        elif name.lower() == "ifmodule":
+            # Every module counts as loaded.
+            foreign = outer.foreign or "security" not in subject.lower()
+            sections.append(replace(section, applies=not negated, foreign=foreign))
+        elif name.lower() == "ifdefine":
+            holds = (subject in self._defines) != negated
+            if not holds:
+                self._notes.add(f"<IfDefine {argument}> does not hold; left out.", line.position)
+            sections.append(replace(section, applies=holds))
+        else:
+            sections.append(replace(section, applies=False, scoped=True))
+
+    def _applies(self, line: Line, section: _Section | None) -> bool:
+        if section is None:
+            return True
+        name = _first_word(line)
+        ours = name.lower().startswith(("sec", "include"))
+        if section.scoped and ours:
+            self._notes.add(
+                f"left out, because <{section.name}> limits it to some requests. Put it in a "
+                "file of its own to replay it.",
+                line.position,
+            )
+        elif section.applies and section.foreign and not ours:
+            self._notes.add_name("Left out, with no bearing on a replay", name)
+            return False
+        return section.applies
+
+    def _statement(self, line: Line, path: Path) -> Iterator[Line]:
+        if self._defines:
+            text = _DEFINED.sub(lambda found: self._defines.get(found[1], found[0]), line.text)
+            line = replace(line, text=text)
+        name = _first_word(line).lower()
+        if name not in ("include", "includeoptional", "serverroot", "define"):
+            yield line
+            return
+        directive, *words = map(joined, split_words(line.text, self._dialect))
+        if not words or (words[1:] and name != "define"):
+            raise WafsimError(f"{directive} takes one argument; put a path with spaces in quotes")
+        if name == "define":
+            self._defines[words[0]] = " ".join(words[1:])
+        elif name == "serverroot":
+            self._server_root = Path(words[0])
+        else:
+            files = self._included(words[0], path)
+            if not files and name == "include":
+                raise WafsimError(f"Include {words[0]}: no such file")
+            if not files:
+                self._notes.add(f"IncludeOptional {words[0]} matches no file.", line.position)
+            for file in files:
+                yield from self.lines(file)
+
+    def _included(self, pattern: str, including: Path) -> list[Path]:
+        bases = [including.parent, Path()]
+        if self._server_root:
+            bases.insert(0 if self._dialect.includes_from_server_root else 1, self._server_root)
+        elif self._dialect.includes_from_server_root:
+            # Without ServerRoot, the directories above the file are the likely ones.
+            bases[1:1] = including.absolute().parents[1:3]
+        for base in bases:
+            if paths := expand(Path(os.path.expandvars(pattern)), base):
+                return [file for path in paths for file in _files_below(path)]
+        return []
+
+
+def _first_word(line: Line) -> str:
+    found = _FIRST_WORD.match(line.text)
+    return found[0] if found else ""
+
+
+def _files_below(path: Path) -> list[Path]:
+    return sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]

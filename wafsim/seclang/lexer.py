@@ -1,0 +1,102 @@
+"""Text to logical lines, and a line to words, with each dialect's quoting."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from wafsim.model.errors import Position, WafsimError
+from wafsim.seclang.dialect import Dialect
+from wafsim.seclang.notes import Notes
+
+CONTINUATION = "\\\n"
+
+_COMMENTED_RULE = re.compile(r"\s*#\s*Sec(?:Rule|Action)")
+_GAP = re.compile(r"(?:[ \t\r\f\v]|\\\n)*+")
+_WORD = re.compile(
+    r"""
+      "(?P<double>(?:[^"\\]|\\.)*+)"
+    | '(?P<single>(?:[^'\\]|\\.)*+)'(?=\s|\\\n|$)
+    | (?P<bare>(?!["'])(?:[^\s\\]|\\(?!\n)|\\\n(?=[^\s"]))++)
+    """,
+    re.VERBOSE | re.DOTALL | re.ASCII,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A statement as written, with a backslash and a line feed wherever it continues."""
+
+    text: str
+    position: Position
+
+
+def logical_lines(text: str, file: str, dialect: Dialect, notes: Notes) -> Iterator[Line]:
+    """The lines that are neither blank nor comments."""
+    parts: list[str] = []
+    start = Position(file)
+    is_comment = False
+    for number, physical in enumerate(re.split(r"\r\n|\n|\r", text), 1):
+        # Both engines stumble over spaces after the backslash, which editors hide.
+        physical = physical.rstrip(" \t")
+        if not parts:
+            start, is_comment = Position(file, number), physical.lstrip().startswith("#")
+        elif is_comment and physical.lstrip().lower().startswith("sec"):
+            notes.add(
+                "a comment that ends in a backslash swallows this line.", Position(file, number)
+            )
+        parts.append(physical)
+        if physical.endswith("\\") and (
+            not is_comment or dialect.any_comment_continues or _COMMENTED_RULE.match(parts[0])
+        ):
+            continue
+        if not is_comment and (statement := "\n".join(parts).strip(" \t\f\v")):
+            yield Line(statement, start)
+        parts = []
+    if parts and not is_comment:
+        raise WafsimError("the file ends inside a continued line; is it cut off?", start)
+
+
+def split_words(text: str, dialect: Dialect) -> list[str]:
+    """The words of a line without their quotes.
+
+    libmodsecurity leaves escapes and continuations inside quotes as they stand, so they are kept.
+    """
+    if dialect.apache_quoting:
+        text = text.replace(CONTINUATION, "")
+    words = []
+    at = _skip_gap(text, 0)
+    while at < len(text):
+        word = _WORD.match(text, at)
+        if word is None:
+            raise WafsimError(f"a quote is not closed: {joined(text[at : at + 50])}")
+        if word["bare"] is not None and word["bare"].startswith("#") and len(words) > 1:
+            break
+        words.append(_unquote(word, dialect))
+        at = _skip_gap(text, word.end())
+    return words
+
+
+def quote(text: str, mark: str, dialect: Dialect) -> str:
+    """`text` between quotation marks, escaped so that the dialect reads it back."""
+    if dialect.apache_quoting:
+        return mark + re.sub(rf"([{mark}\\])", r"\\\1", text) + mark
+    # Escapes were never undone. Only a mark that stood inside the other kind of quotes lacks one.
+    escaped = re.sub(rf"(?s)(\\.)|[{mark}\\]", lambda found: found[1] or "\\" + found[0], text)
+    return mark + escaped + mark
+
+
+def joined(word: str) -> str:
+    return word.replace(CONTINUATION, "")
+
+
+def _skip_gap(text: str, at: int) -> int:
+    gap = _GAP.match(text, at)
+    return gap.end() if gap else at
+
+
+def _unquote(word: re.Match[str], dialect: Dialect) -> str:
+    kind = word.lastgroup or "bare"
+    if not dialect.apache_quoting:
+        return joined(word[kind]) if kind == "bare" else word[kind]
+    mark = {"double": '"', "single": "'", "bare": ""}[kind]
+    return re.sub(rf"\\([\\{mark}])", r"\1", word[kind])

@@ -1,0 +1,125 @@
+"""Makes a production configuration safe to load, and notes what that took away.
+
+What is left writes no file, opens no socket and runs no program.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from wafsim.model.errors import Position
+from wafsim.seclang.actions import split_control
+from wafsim.seclang.dialect import V3, Dialect
+from wafsim.seclang.notes import Notes
+from wafsim.seclang.syntax import Action, Directive, Link, Operator, Rule, Statement, Target
+from wafsim.seclang.vocabulary import (
+    APACHE_DIRECTIVES,
+    OUTSIDE_WORLD_DIRECTIVES,
+    SERVER_DIRECTIVES,
+    SERVER_VARIABLES,
+    V2_ONLY_ACTIONS,
+    V2_ONLY_CONTROLS,
+    V2_ONLY_VARIABLES,
+)
+
+_SWITCHED_OFF = "Switched off, to keep the replay offline"
+_V2_ONLY = "Left out, because ModSecurity 3 lacks them (--dialect v2 has them)"
+_UNAVAILABLE_OPERATORS = {
+    "rbl": "@rbl asks a DNS server",
+    "gsbLookup": "@gsbLookup needs a service that no longer exists",
+    "inspectFile": "@inspectFile runs a program or script",
+    "rsub": "@rsub rewrites live traffic",
+    "validateHash": "@validateHash needs the live server's key",
+}
+# Negated, it matches nothing, in every version.
+_NEVER = Operator("unconditionalMatch", negated=True)
+
+
+def make_offline(
+    statements: Iterable[Statement], dialect: Dialect, notes: Notes
+) -> Iterator[Statement]:
+    for statement in statements:
+        if isinstance(statement, Rule):
+            yield _offline_rule(statement, dialect, notes)
+        elif not isinstance(statement, Directive):
+            yield statement
+        elif statement.name in OUTSIDE_WORLD_DIRECTIVES:
+            _note_switched_off(statement, notes)
+        elif statement.name in SERVER_DIRECTIVES | APACHE_DIRECTIVES:
+            _note_left_out(statement, notes)
+        else:
+            actions = _offline_actions(statement.actions, statement.position, dialect, notes)
+            if actions or not statement.actions:
+                yield replace(statement, actions=actions)
+
+
+def switched_off(rule: Rule, reason: str) -> Rule:
+    """A stand-in that never matches. It keeps the rule's place, which `skip` counts."""
+    head = rule.links[0]
+    kept = tuple(each for each in head.actions if each.name in ("id", "phase", "msg", "tag"))
+    link = Link((Target("REQUEST_METHOD"),), _NEVER, (*kept, Action("pass")), None, head.position)
+    return Rule((link,), rule.source, reason)
+
+
+def _note_switched_off(directive: Directive, notes: Notes) -> None:
+    if directive.name == "SecRemoteRules":
+        notes.add(
+            "SecRemoteRules is not fetched, so its rules are missing from this replay. "
+            "Download them and add them with --rules.",
+            directive.position,
+        )
+    elif " ".join(directive.arguments).lower() not in ("off", "0"):
+        notes.add_name(_SWITCHED_OFF, directive.name)
+
+
+def _note_left_out(directive: Directive, notes: Notes) -> None:
+    is_off = " ".join(directive.arguments).lower() == "off"
+    if directive.name == "SecParseXmlIntoArgs" and not is_off:
+        notes.add(
+            "SecParseXmlIntoArgs is newer than the versions modeled, so XML stays out of ARGS.",
+            directive.position,
+        )
+    elif directive.name != "SecComponentSignature" and not is_off:
+        notes.add_name("Left out, with no bearing on a replay", directive.name)
+
+
+def _offline_rule(rule: Rule, dialect: Dialect, notes: Notes) -> Rule:
+    missing = V2_ONLY_VARIABLES if dialect == V3 else SERVER_VARIABLES
+    links = []
+    for link in rule.links:
+        if reason := _why_unavailable(link):
+            return switched_off(rule, reason)
+        targets = tuple(target for target in link.targets if target.variable not in missing)
+        if lost := [target.variable for target in link.targets if target.variable in missing]:
+            if not targets:
+                return switched_off(rule, f"{lost[0]} exists only in a live Apache")
+            notes.add(f"{lost[0]} exists only in a live Apache; left out.", link.position)
+        actions = _offline_actions(link.actions, link.position, dialect, notes)
+        links.append(replace(link, targets=targets, actions=actions))
+    return replace(rule, links=tuple(links))
+
+
+def _why_unavailable(link: Link) -> str | None:
+    if link.script is not None:
+        return "SecRuleScript runs a Lua script"
+    if link.operator is None:
+        return None
+    if link.operator.name.endswith("FromFile") and "://" in link.operator.argument:
+        return f"@{link.operator.name} downloads its list"
+    return _UNAVAILABLE_OPERATORS.get(link.operator.name)
+
+
+def _offline_actions(
+    actions: tuple[Action, ...], position: Position, dialect: Dialect, notes: Notes
+) -> tuple[Action, ...]:
+    kept = []
+    for action in actions:
+        option = split_control(action.value or "")[0] if action.name == "ctl" else None
+        if action.name == "exec":
+            notes.add("exec is switched off; what its script sets is missing.", position)
+        elif option == "auditEngine":
+            continue
+        elif dialect == V3 and (action.name in V2_ONLY_ACTIONS or option in V2_ONLY_CONTROLS):
+            notes.add_name(_V2_ONLY, f"ctl:{option}" if option else action.name)
+        else:
+            kept.append(action)
+    return tuple(kept)

@@ -1,0 +1,136 @@
+"""Logical lines to statements. It opens no file: `Include` is a directive like any other."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from wafsim.model.errors import Position, WafsimError
+from wafsim.seclang.actions import parse_actions, parse_id_ranges
+from wafsim.seclang.dialect import Dialect
+from wafsim.seclang.lexer import CONTINUATION, Line, joined, logical_lines, split_words
+from wafsim.seclang.notes import Notes
+from wafsim.seclang.syntax import Directive, Link, Marker, Operator, Rule, Statement
+from wafsim.seclang.targets import parse_targets
+from wafsim.seclang.vocabulary import (
+    DIRECTIVES,
+    DISRUPTIVE_ACTIONS,
+    OPERATORS,
+    REMOVE_DIRECTIVES,
+    UPDATE_TARGET_DIRECTIVES,
+)
+
+MAX_CHAIN_LINKS = 200
+
+_OPERATOR = re.compile(r"(!?)\s*(?:@(\w+)(?:\s|(?=\\\n)|$))?(.*)", re.DOTALL)
+_LEADING_CONTINUATIONS = re.compile(r"\A(?:[ \t]*\\\n[ \t]*)+")
+
+
+@contextmanager
+def located(position: Position) -> Iterator[None]:
+    """Gives errors that have no position yet this one."""
+    try:
+        yield
+    except WafsimError as error:
+        raise WafsimError(error.cause, error.position or position) from None
+
+
+def parse_text(text: str, dialect: Dialect, file: str = "(text)") -> list[Statement]:
+    return list(parse_lines(logical_lines(text, file, dialect, Notes()), dialect))
+
+
+def parse_lines(lines: Iterable[Line], dialect: Dialect) -> Iterator[Statement]:
+    chain: list[tuple[Link, Line]] = []
+    for line in lines:
+        with located(line.position):
+            parsed = _parse_line(line, dialect)
+            if not isinstance(parsed, Link):
+                if chain and isinstance(parsed, Marker):
+                    raise WafsimError("a marker cannot stand inside a chain")
+                yield parsed
+                continue
+            _check_link(parsed, len(chain))
+        chain.append((parsed, line))
+        if not parsed.has("chain"):
+            source = "\n".join(written.text for _, written in chain)
+            yield Rule(tuple(link for link, _ in chain), source)
+            chain = []
+    if chain:
+        raise WafsimError("this rule has 'chain', but no rule follows it", chain[-1][1].position)
+
+
+def _check_link(link: Link, links_before: int) -> None:
+    if links_before >= MAX_CHAIN_LINKS:
+        raise WafsimError(f"the chain is longer than the limit of {MAX_CHAIN_LINKS} rules")
+    if not links_before:
+        if link.value("id") in (None, "0") and link.script is None:
+            raise WafsimError("the rule has no id (or the rule before it lacks 'chain')")
+        return
+    for action in link.actions:
+        if action.name in DISRUPTIVE_ACTIONS - {"block"}:
+            raise WafsimError(
+                f"'{action.name}' belongs on the first rule of a chain, and this rule "
+                "continues the one before it"
+            )
+
+
+def _parse_line(line: Line, dialect: Dialect) -> Link | Marker | Directive:
+    written_name, *raw = split_words(line.text, dialect) or [""]
+    name = DIRECTIVES.canonical(written_name)
+    words = [joined(word) for word in raw]
+    position = line.position
+
+    def expect(least: int, most: int, usage: str) -> None:
+        if not least <= len(words) <= most:
+            raise WafsimError(f"{name} takes {usage}, but {len(words)} arguments stand here")
+
+    match name:
+        case "SecRule":
+            expect(2, 3, "variables, an operator and actions")
+            actions = parse_actions(words[2], dialect) if words[2:] else ()
+            operator = parse_operator(raw[1], dialect)
+            return Link(parse_targets(words[0]), operator, actions, position=position)
+        case "SecAction":
+            expect(1, 1, "one list of actions")
+            return Link(actions=parse_actions(words[0], dialect), position=position)
+        case "SecRuleScript":
+            expect(1, 2, "a script and actions")
+            actions = parse_actions(words[1], dialect) if words[1:] else ()
+            return Link(actions=actions, script=words[0], position=position)
+        case "SecMarker":
+            expect(1, 1, "one name")
+            return Marker(words[0], position)
+        case "SecDefaultAction":
+            expect(1, 1, "one list of actions")
+            return Directive(name, actions=parse_actions(words[0], dialect), position=position)
+        case "SecRuleUpdateActionById":
+            expect(2, 2, "a rule id and actions")
+            parse_id_ranges(words[0].partition(":")[0])
+            return Directive(name, (words[0],), actions=parse_actions(words[1], dialect), position=position)
+        case _ if name in UPDATE_TARGET_DIRECTIVES:
+            expect(2, 3, "a rule, variables and, optionally, the variable that they replace")
+            if name.endswith("ById"):
+                parse_id_ranges(words[0])
+            if words[2:]:
+                parse_targets(words[2])
+            return Directive(name, (words[0], *words[2:]), parse_targets(words[1]), (), position)
+        case "SecRuleRemoveById":
+            parse_id_ranges(" ".join(words))
+        case _ if name in REMOVE_DIRECTIVES or name.startswith("Include"):
+            expect(1, 1, "one argument")
+    return Directive(name, tuple(words), position=position)
+
+
+def parse_operator(text: str, dialect: Dialect) -> Operator:
+    found = _OPERATOR.fullmatch(_LEADING_CONTINUATIONS.sub("", text))
+    assert found is not None
+    negation, name, argument = found.groups()
+    if name is None:
+        # Apache keeps a bare pattern's leading spaces.
+        return Operator("rx", argument if negation else text, bool(negation))
+    name = OPERATORS.canonical(name)
+    argument = _LEADING_CONTINUATIONS.sub("", argument)
+    if dialect.apache_quoting:
+        argument = argument.lstrip(" \t")
+    elif name.startswith(("ipMatch", "validate")) or name.endswith("FromFile"):
+        argument = argument.replace(CONTINUATION, "").strip()
+    return Operator(name, argument, bool(negation))

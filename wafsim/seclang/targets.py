@@ -1,0 +1,62 @@
+"""A list of targets, such as `ARGS|!ARGS:/^_/|&TX:score`, from text and to text."""
+
+import re
+
+from wafsim.model.errors import WafsimError
+from wafsim.seclang.syntax import Target
+from wafsim.seclang.vocabulary import COLLECTIONS, VARIABLES
+
+_HEAD = re.compile(r"\s*(?P<sign>[!&]?)\s*(?P<variable>\w+)(?P<colon>[:.]?)")
+_QUOTED_KEY = re.compile(r"'((?:[^'\\]|\\.)*+)'(?=\s*(?:[|,]|$))", re.DOTALL)
+_REGEX_KEY = re.compile(r"/(?:[^\\]|\\.)*?/(?=\s*(?:[|,]|$))", re.DOTALL)
+_XPATH_KEY = re.compile(r"(?:[^|,\[]|\[[^\]]*+\])*+")
+_PLAIN_KEY = re.compile(r"[^|,]*+")
+_SEPARATOR = re.compile(r"\s*(?:[|,]\s*|$)")
+
+
+def parse_targets(text: str) -> tuple[Target, ...]:
+    targets = []
+    at = 0
+    while at < len(text) or not targets:
+        head = _HEAD.match(text, at)
+        if head is None:
+            raise WafsimError(f"expected a variable, found '{text[at : at + 40]}'")
+        variable = VARIABLES.canonical(head["variable"])
+        key, at = _read_key(text, head.end(), variable) if head["colon"] else (None, head.end())
+        separator = _SEPARATOR.match(text, at)
+        if separator is None:
+            raise WafsimError(f"expected '|' after {variable}, found '{text[at : at + 40]}'")
+        at = separator.end()
+        is_regex = False
+        if key and variable != "XML" and len(key) > 1 and key[0] == key[-1] == "/":
+            key, is_regex = key[1:-1], True
+        targets.append(Target(variable, key, is_regex, head["sign"] == "&", head["sign"] == "!"))
+    return tuple(targets)
+
+
+def _read_key(text: str, at: int, variable: str) -> tuple[str, int]:
+    if variable not in COLLECTIONS:
+        raise WafsimError(f"{variable} is not a collection, so it takes no key")
+    if quoted := _QUOTED_KEY.match(text, at):
+        key, end = quoted[1].replace("\\'", "'"), quoted.end()
+    else:
+        patterns = (_XPATH_KEY,) if variable == "XML" else (_REGEX_KEY, _PLAIN_KEY)
+        found = next(match for pattern in patterns if (match := pattern.match(text, at)))
+        key, end = found[0].strip(), found.end()
+    if not key:
+        raise WafsimError(f"the key after '{variable}:' is empty")
+    return key, end
+
+
+def format_targets(targets: tuple[Target, ...]) -> str:
+    return "|".join(_format_target(target) for target in targets)
+
+
+def _format_target(target: Target) -> str:
+    sign = "&" if target.counts else "!" if target.excludes else ""
+    if target.key is None:
+        return sign + target.variable
+    key = f"/{target.key}/" if target.is_regex else target.key
+    if target.variable != "XML" and re.search(r"[|,]|^'|^\s|\s$", key):
+        key = "'" + key.replace("'", "\\'") + "'"
+    return f"{sign}{target.variable}:{key}"
