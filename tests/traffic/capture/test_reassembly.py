@@ -87,6 +87,20 @@ def test_a_lost_request_is_counted_and_its_response_goes_to_no_other(load):
     assert "missing from the capture" in skips(recording)[0][0]
 
 
+def test_losing_the_start_of_both_directions_does_not_hide_the_rest(load):
+    flow = Flow()
+    syn = flow.open()[0]
+    flow.talk(get(b"/lost"), wire.OK[:5])
+    packets = [syn, *flow.server(wire.OK[5:]), *flow.talk(get(b"/b"), answer(404))]
+    assert outline(load(wire.pcap(packets))[0]) == [(b"/b", 404)]
+
+
+def test_the_first_response_seen_need_not_be_the_first_sent(load):
+    flow = Flow()
+    packets = [flow.open()[0], flow.talk(get(b"/a"))[0], *flow.talk(get(b"/b"), answer(404))]
+    assert outline(load(wire.pcap(packets))[0]) == [(b"/a", None), (b"/b", 404)]
+
+
 def test_a_start_inside_a_body(load):
     flow = Flow(port=1024, to=60000)
     packets = flow.talk(b"the end of a body}", answer(500)) + flow.talk(get(b"/b"))

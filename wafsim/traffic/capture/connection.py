@@ -146,9 +146,7 @@ class Connection:
         elif self._protocol and self._client:
             stream = self.streams[self._client]
             ends = _endpoint(self._client), _endpoint(self._peers[self._client])
-            self._conversation = Conversation(
-                stream.inbox, stream.peer.inbox, *ends, self._skip, from_start=stream.saw_syn
-            )
+            self._conversation = Conversation(stream.inbox, stream.peer.inbox, *ends, self._skip)
 
     def _sniff(self) -> bool:
         guesses = []

@@ -37,10 +37,9 @@ class Stream:
     """
 
     def __init__(self) -> None:
-        self.inbox = Inbox()
+        self.inbox = Inbox(from_start=False)
         self.peer = self
         self.origin: int | None = None
-        self.saw_syn = False
         self.next = 0
         self._has_place = False
         self._waiting: list[_Piece] = []
@@ -50,6 +49,10 @@ class Stream:
         self._acknowledged = self._overdue = 0
         self._stuck_at, self._stuck_ticks = 0, 0
         self._latest = Stamp(0, None)
+
+    @property
+    def saw_syn(self) -> bool:
+        return self.inbox.from_start
 
     @property
     def held_bytes(self) -> int:
@@ -82,7 +85,7 @@ class Stream:
     def start_at(self, sequence: int) -> None:
         if self.origin is None:
             self.origin = self.next = self._place(sequence)
-            self.saw_syn = True
+            self.inbox.from_start = True
 
     def acknowledge(self, sequence: int, stamp: Stamp) -> None:
         place = self._place(sequence)

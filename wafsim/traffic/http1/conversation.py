@@ -40,10 +40,8 @@ class Conversation:
         client: Endpoint,
         server: Endpoint,
         skip: Callable[[str, int], None],
-        *,
-        from_start: bool = True,
     ) -> None:
-        self.is_http = not from_start
+        self.is_http = not from_client.from_start
         self._from_client, self._from_server = from_client, from_server
         self._client, self._server = client, server
         self._skip = skip
@@ -54,7 +52,7 @@ class Conversation:
         self._waiting_bytes = 0
         self._responses_in_step = True
         self._requests_ended = self._responses_ended = self._is_tunnel = False
-        self._requests = self._read_requests(from_start)
+        self._requests = self._read_requests()
         self._responses = self._read_responses()
 
     @property
@@ -87,9 +85,9 @@ class Conversation:
         offsets = self._from_client.offset, self._from_server.offset
         return offsets, len(self._unanswered), self._requests_ended, self._responses_ended
 
-    def _read_requests(self, from_start: bool) -> Parser[None]:
+    def _read_requests(self) -> Parser[None]:
         inbox = self._from_client
-        follows_loss = False
+        is_first, follows_loss = True, False
         while not self._is_tunnel and (yield from inbox.has_more()):
             start = inbox.stamp
             length = yield from inbox.line_length(limits.MAX_HEAD_BYTES)
@@ -98,15 +96,18 @@ class Conversation:
                 inbox.take(length)
                 continue
             line = split_request_line(raw)
+            if is_first and start.seen is not None:
+                # Without the handshake, whole messages may be missing before the first.
+                follows_loss = not (inbox.from_start and self._from_server.from_start)
+            from_start = inbox.from_start or not is_first
             if not from_start:
                 # What a capture starts with may be the tail of a body, or of a request line.
                 line = line if WELL_FORMED.match(raw) else None
-                follows_loss = start.seen is not None
             if not self.is_http and not (line and is_http(line)):
                 # What a web server answers was meant as a request, however it looks.
                 answer = yield from self._first_answer()
                 self.is_http = answer == _ANSWER
-                if not _ANSWER.startswith(answer):
+                if self._from_server.from_start and not _ANSWER.startswith(answer):
                     break
             if line and (is_http(line) or (self.is_http and is_plausible(line))):
                 self.is_http = True
@@ -120,7 +121,7 @@ class Conversation:
                 if self.is_http:
                     self._skip(reason, start.packet)
                 follows_loss = True
-            from_start = True
+            is_first = False
         self._requests_ended = True
         yield from _drain(inbox)
 

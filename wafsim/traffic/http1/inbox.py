@@ -26,9 +26,13 @@ class Stamp(NamedTuple):
 
 
 class Inbox:
-    """`buffer` holds the bytes from `offset` up to the next gap."""
+    """`buffer` holds the bytes from `offset` up to the next gap.
 
-    def __init__(self) -> None:
+    Without `from_start`, the sender may have sent more before the first byte.
+    """
+
+    def __init__(self, *, from_start: bool = True) -> None:
+        self.from_start = from_start
         self.buffer = bytearray()
         self.offset = 0
         self.closed = False
