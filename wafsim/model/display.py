@@ -39,3 +39,7 @@ def mask_uri(uri: str) -> str:
         return f"{name}={MASK}" if value and _SECRET_NAME.search(words) else parameter[0]
 
     return _PARAMETER.sub(masked, _USERINFO.sub(f"{MASK}@", uri))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

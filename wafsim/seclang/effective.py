@@ -112,9 +112,7 @@ def _last_disruptive(actions: tuple[Action, ...]) -> Action | None:
     return next((each for each in reversed(actions) if each.name in DISRUPTIVE_ACTIONS), None)
 
 
-def rule_selector(
-    name: str, argument: str, dialect: Dialect
-) -> Callable[[EffectiveRule], bool]:
+def rule_selector(name: str, argument: str, dialect: Dialect) -> Callable[[EffectiveRule], bool]:
     """Which rules a directive or ctl option means, by the ending of its name."""
     if name.endswith("ById"):
         ranges = parse_id_ranges(argument)

@@ -63,7 +63,7 @@ def split_words(text: str, dialect: Dialect) -> list[str]:
     """
     if dialect.apache_quoting:
         text = text.replace(CONTINUATION, "")
-    words = []
+    words: list[str] = []
     at = _skip_gap(text, 0)
     while at < len(text):
         word = _WORD.match(text, at)

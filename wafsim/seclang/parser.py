@@ -105,7 +105,9 @@ def _parse_line(line: Line, dialect: Dialect) -> Link | Marker | Directive:
         case "SecRuleUpdateActionById":
             expect(2, 2, "a rule id and actions")
             parse_id_ranges(words[0].partition(":")[0])
-            return Directive(name, (words[0],), actions=parse_actions(words[1], dialect), position=position)
+            return Directive(
+                name, (words[0],), actions=parse_actions(words[1], dialect), position=position
+            )
         case _ if name in UPDATE_TARGET_DIRECTIVES:
             expect(2, 3, "a rule, variables and, optionally, the variable that they replace")
             if name.endswith("ById"):

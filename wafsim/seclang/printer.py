@@ -19,7 +19,9 @@ def format_statements(statements: Iterable[Statement], dialect: Dialect) -> str:
 def format_statement(statement: Statement, dialect: Dialect) -> str:
     match statement:
         case Rule(links):
-            return "\n    ".join(_format_link(link, dialect) for link in links)
+            # After a rule with no actions, libmodsecurity needs an empty line.
+            end = "" if links[-1].actions else "\n"
+            return "\n    ".join(_format_link(link, dialect) for link in links) + end
         case Marker(name):
             return f"SecMarker {_quoted(name, dialect)}"
         case Directive():

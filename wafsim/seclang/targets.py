@@ -15,7 +15,7 @@ _SEPARATOR = re.compile(r"\s*(?:[|,]\s*|$)")
 
 
 def parse_targets(text: str) -> tuple[Target, ...]:
-    targets = []
+    targets: list[Target] = []
     at = 0
     while at < len(text) or not targets:
         head = _HEAD.match(text, at)

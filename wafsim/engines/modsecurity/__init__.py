@@ -1,0 +1,1 @@
+"""The real libmodsecurity, through its C API."""

@@ -1,0 +1,1 @@
+"""SecLang in Python: rules compile to a plan over pure transformations and operators."""

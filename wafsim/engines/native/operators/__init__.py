@@ -1,0 +1,79 @@
+"""Operators by name, and the macro expansion of their arguments."""
+
+import re
+from functools import lru_cache
+
+from wafsim.engines.native.operators import (
+    addresses,
+    comparisons,
+    documents,
+    fuzzy,
+    identifiers,
+    injection,
+    patterns,
+    phrases,
+    validation,
+)
+from wafsim.engines.native.operators.base import FOUND, Builder, Test
+from wafsim.engines.native.variables import compile_template
+from wafsim.model.errors import WafsimError
+from wafsim.seclang.macros import MACRO
+from wafsim.seclang.ruleset import RuleSet
+from wafsim.seclang.syntax import Operator, to_bytes
+
+_TAKE_MACROS: dict[str, Builder] = {
+    "beginsWith": comparisons.begins_with,
+    "contains": comparisons.contains,
+    "containsWord": comparisons.contains_word,
+    "endsWith": comparisons.ends_with,
+    "eq": comparisons.numeric("eq"),
+    "ge": comparisons.numeric("ge"),
+    "gt": comparisons.numeric("gt"),
+    "le": comparisons.numeric("le"),
+    "lt": comparisons.numeric("lt"),
+    "rx": patterns.first_match,
+    "rxGlobal": patterns.every_match,
+    "streq": comparisons.equals,
+    "strmatch": comparisons.contains,
+    "within": comparisons.within,
+}
+BUILDERS: dict[str, Builder] = _TAKE_MACROS | {
+    "detectSQLi": injection.sql_injection,
+    "detectXSS": injection.cross_site_scripting,
+    "fuzzyHash": fuzzy.fuzzy_hash,
+    "geoLookup": addresses.geo_lookup,
+    "ipMatch": addresses.in_networks,
+    "ipMatchFromFile": addresses.in_networks_from_file,
+    "noMatch": lambda *_: lambda *_: None,
+    "pm": phrases.from_argument,
+    "pmFromFile": phrases.from_files,
+    "unconditionalMatch": lambda *_: lambda *_: FOUND,
+    "validateByteRange": validation.outside_byte_range,
+    "validateDTD": documents.breaks_dtd,
+    "validateSchema": documents.breaks_schema,
+    "validateUrlEncoding": validation.bad_url_encoding,
+    "validateUtf8Encoding": validation.bad_utf8,
+    "verifyCC": identifiers.verifier(identifiers.is_card_number),
+    "verifyCPF": identifiers.verifier(identifiers.is_cpf),
+    "verifySSN": identifiers.verifier(identifiers.is_ssn),
+    "verifySVNR": identifiers.verifier(identifiers.is_svnr),
+}
+
+
+def compile_operator(operator: Operator, ruleset: RuleSet) -> Test:
+    """The test, before any negation."""
+    build = BUILDERS[operator.name]
+    if operator.name not in _TAKE_MACROS or not MACRO.search(operator.argument):
+        return build(to_bytes(operator.argument), ruleset)
+    escapes = operator.name == "rx" and ruleset.dialect.escapes_macros_in_regex
+    expand = compile_template(operator.argument, ruleset.dialect, re.escape if escapes else bytes)
+
+    @lru_cache(maxsize=16)
+    def test_for(argument: bytes) -> Test:
+        try:
+            return build(argument, ruleset)
+        except WafsimError:
+            # A pattern that traffic made invalid matches nothing.
+            return lambda *_: None
+
+    return lambda value, transaction: test_for(expand(transaction))(value, transaction)

@@ -1,0 +1,49 @@
+"""Regular expression operators."""
+
+from wafsim.engines.native import regex
+from wafsim.engines.native.operators.base import FOUND, Found, Test
+from wafsim.engines.native.transaction import Transaction
+from wafsim.seclang.ruleset import RuleSet
+
+_APACHE_DEFAULT_LIMIT = 1500
+
+
+def compile_pattern(pattern: bytes, ruleset: RuleSet) -> regex.Regex:
+    dialect, settings = ruleset.dialect, ruleset.settings
+    flags = regex.DOTALL | (regex.MULTILINE if dialect.multiline_regex else regex.DOLLAR_ENDONLY)
+    if not dialect.honours_match_limit:
+        return regex.Regex(pattern, flags)
+    return regex.Regex(
+        pattern,
+        flags,
+        settings.match_limit or _APACHE_DEFAULT_LIMIT,
+        settings.match_depth_limit or _APACHE_DEFAULT_LIMIT,
+    )
+
+
+def first_match(pattern: bytes, ruleset: RuleSet) -> Test:
+    if not pattern:
+        return lambda *_: FOUND
+    search = compile_pattern(pattern, ruleset).search
+
+    def test(value: bytes, _: Transaction) -> Found | None:
+        spans = search(value)
+        if spans is None:
+            return None
+        return Found(spans[0], [span and value[span[0] : span[1]] for span in spans])
+
+    return test
+
+
+def every_match(pattern: bytes, ruleset: RuleSet) -> Test:
+    if not pattern:
+        return lambda *_: FOUND
+    search_all = compile_pattern(pattern, ruleset).search_all
+
+    def test(value: bytes, _: Transaction) -> Found | None:
+        spans = [span for match in search_all(value) for span in match]
+        if not spans:
+            return None
+        return Found(spans[0], [span and value[span[0] : span[1]] for span in spans])
+
+    return test

@@ -1,0 +1,163 @@
+"""Compiles a rule set to a plan: everything that can be settled before the first request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from wafsim.engines.native.actions import Effect, compile_action, severity_number
+from wafsim.engines.native.fields import Fields
+from wafsim.engines.native.operators import compile_operator
+from wafsim.engines.native.operators.base import Test, UnavailableError
+from wafsim.engines.native.targets import TargetList
+from wafsim.engines.native.transformations import Transformation, transformation_table
+from wafsim.engines.native.transformations.escapes import read_unicode_map
+from wafsim.engines.seclang_rules import describe
+from wafsim.model.rules import RuleInfo
+from wafsim.seclang.effective import EffectiveRule, effective_rules
+from wafsim.seclang.parser import located
+from wafsim.seclang.ruleset import RuleSet
+from wafsim.seclang.syntax import Marker, to_bytes
+
+PHASES = (1, 2, 3, 4, 5)
+
+
+@dataclass(slots=True, eq=False)
+class PlannedLink:
+    """`on_each_match` runs for every value that matches; `on_full_match` once the chain has."""
+
+    targets: TargetList
+    exclusion_index: int | None
+    steps: list[tuple[str, Transformation]]
+    test: Test | None
+    negated: bool
+    captures: bool
+    multi_match: bool
+    on_each_match: list[Effect]
+    on_full_match: list[Effect]
+
+
+@dataclass(slots=True, eq=False)
+class PlannedRule:
+    """A rule without links never runs, but still counts for `skip`."""
+
+    index: int
+    info: RuleInfo
+    links: list[PlannedLink] = field(default_factory=list)
+    fields: Fields | None = None
+    allows_through_phase: int = 0
+    skip_count: int = 0
+    skip_marker: str | None = None
+
+
+@dataclass(slots=True)
+class Phase:
+    """`landings` gives, for each marker, the positions in `rules` at which a skip to it ends."""
+
+    rules: list[PlannedRule] = field(default_factory=list)
+    landings: dict[str, list[int]] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Plan:
+    ruleset: RuleSet
+    rules: list[PlannedRule]
+    phases: dict[int, Phase]
+    effective: list[EffectiveRule]
+
+
+def compile_plan(ruleset: RuleSet) -> Plan:
+    entries = effective_rules(ruleset)
+    live = [entry for entry in entries if isinstance(entry, EffectiveRule) and not entry.removed]
+    compiler = _Compiler(ruleset, live)
+    plan = Plan(ruleset, [], {number: Phase() for number in PHASES}, live)
+    for entry in entries:
+        if isinstance(entry, Marker):
+            for phase in plan.phases.values():
+                phase.landings.setdefault(entry.name, []).append(len(phase.rules))
+            continue
+        rules = plan.phases[entry.phase].rules
+        if not entry.removed:
+            plan.rules.append(compiler.rule(entry, len(plan.rules)))
+            rules.append(plan.rules[-1])
+        elif not ruleset.dialect.directives_apply_in_order:
+            rules.append(PlannedRule(-1, RuleInfo(entry.id)))
+        if ruleset.dialect.skips_after_rule_ids:
+            plan.phases[entry.phase].landings.setdefault(entry.id, []).append(len(rules))
+    return plan
+
+
+class _Compiler:
+    def __init__(self, ruleset: RuleSet, rules: Sequence[EffectiveRule]) -> None:
+        self._ruleset = ruleset
+        self._dialect = ruleset.dialect
+        self._rules = rules
+        settings, best_fit = ruleset.settings, None
+        if settings.unicode_map and settings.unicode_code_page:
+            best_fit = read_unicode_map(
+                ruleset.data[settings.unicode_map], settings.unicode_code_page
+            )
+        self._transformations = transformation_table(ruleset.dialect, best_fit)
+
+    def rule(self, rule: EffectiveRule, index: int) -> PlannedRule:
+        planned = PlannedRule(index, describe(rule))
+        if planned.info.not_evaluated:
+            return planned
+        alone = rule.links[0].operator is None and not self._dialect.secaction_is_ordinary_rule
+        try:
+            planned.links = [
+                self._link(rule, n, index) for n in range(1 if alone else len(rule.links))
+            ]
+        except UnavailableError as error:
+            planned.info = replace(planned.info, not_evaluated=str(error))
+            return planned
+        planned.fields = self._rule_fields(rule)
+        if rule.disruptive.name in ("allow", "proxy"):
+            scopes = {"phase": rule.phase, "request": max(rule.phase, 2)}
+            planned.allows_through_phase = scopes.get(
+                rule.disruptive.value or "", max(rule.phase, 4)
+            )
+        for action in (
+            each for n in reversed(range(len(rule.links))) for each in rule.actions_of(n)
+        ):
+            if action.name == "skip":
+                planned.skip_count = int(action.value or 0)
+            elif action.name == "skipAfter":
+                planned.skip_marker = action.value
+        return planned
+
+    def _link(self, rule: EffectiveRule, number: int, index: int) -> PlannedLink:
+        link, dialect = rule.links[number], self._dialect
+        namespaces = dict(value.partition("=")[::2] for value in link.values("xmlns"))
+        namespaces = {prefix: address.strip("'") for prefix, address in namespaces.items()}
+        with located(link.position):
+            updated = rule.updated_exclusions if number == 0 else ()
+            planned = PlannedLink(
+                targets=TargetList(link.targets, updated, dialect, namespaces),
+                exclusion_index=index if number == 0 or dialect.loose_target_exclusions else None,
+                steps=[
+                    (name, self._transformations[name]) for name in rule.transformations_of(number)
+                ],
+                test=compile_operator(link.operator, self._ruleset) if link.operator else None,
+                negated=bool(link.operator and link.operator.negated),
+                captures=link.has("capture"),
+                multi_match=link.has("multiMatch"),
+                on_each_match=[],
+                on_full_match=[],
+            )
+            actions = rule.actions_of(number)
+            first_own = len(actions) - len(link.actions)
+            for at, action in enumerate(actions):
+                if effect := compile_action(action, dialect, self._rules):
+                    is_own_setvar = action.name == "setvar" and at >= first_own
+                    at_once = is_own_setvar or (
+                        dialect.acts_on_each_match and action.name != "severity"
+                    )
+                    (planned.on_each_match if at_once else planned.on_full_match).append(effect)
+        return planned
+
+    def _rule_fields(self, rule: EffectiveRule) -> Fields:
+        fields = Fields("RULE", hashed=False)
+        for name in ("id", "rev", "severity", "logdata", "msg"):
+            if (value := rule.links[0].value(name)) is not None:
+                text = str(severity_number(value)) if name == "severity" else value
+                fields.add(name.encode(), to_bytes(text))
+        return fields

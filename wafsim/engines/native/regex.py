@@ -1,0 +1,90 @@
+"""PCRE2 on bytes, with JIT and limits. The only module that touches the `pcre2` package.
+
+Its public `compile` forces ALT_BSUX, which misreads `\\x{bc}`, so the layer below it is used.
+Compiled patterns must not be pickled: that goes through the public `compile` again.
+"""
+
+from collections.abc import Iterator
+
+from pcre2 import _cy
+
+from wafsim.model.errors import WafsimError
+
+CASELESS = 0x8
+DOLLAR_ENDONLY = 0x10
+DOTALL = 0x20
+MULTILINE = 0x400
+
+_FORCED_BY_PACKAGE = 0x2 | 0x100000  # ALT_BSUX, NEVER_BACKSLASH_C
+_NO_JIT = 0x2000
+_JIT_STACK_LIMIT = -46
+_LIMIT_ERRORS = (-47, -53, -63)  # match, depth, heap
+_HEAP_LIMIT_KIB = 256 * 1024
+_LARGEST_LIMIT = 4_000_000_000
+_CONTEXT = _cy.create_match_context()
+
+Span = tuple[int, int]
+
+
+class RegexLimitError(Exception):
+    """The pattern gave up before it had an answer."""
+
+
+class Regex:
+    def __init__(
+        self,
+        pattern: bytes,
+        flags: int,
+        match_limit: int | None = None,
+        depth_limit: int | None = None,
+    ) -> None:
+        limits = {b"HEAP": _HEAP_LIMIT_KIB, b"MATCH": match_limit, b"DEPTH": depth_limit}
+        prefix = b"".join(
+            b"(*LIMIT_%s=%d)" % (name, min(limit, _LARGEST_LIMIT))
+            for name, limit in limits.items()
+            if limit
+        )
+        try:
+            self._code = _cy.compile(prefix + pattern, flags, _FORCED_BY_PACKAGE)
+        except _cy.PatternError as error:
+            cause = error.msg.partition("; ")[2]
+            offset = max(0, error.pos - len(prefix))
+            raise WafsimError(f"bad regular expression at offset {offset}: {cause}") from None
+        try:
+            _cy.jit_compile(self._code)
+        except _cy.LibraryError:
+            self.uses_jit = False
+        else:
+            self.uses_jit = True
+        self._groups = range(_cy.pattern_capture_count(self._code) + 1)
+
+    def search(self, subject: bytes, offset: int = 0) -> list[Span | None] | None:
+        """The spans of the match and its groups, up to the last group that took part."""
+        try:
+            data = _cy.match(self._code, subject, len(subject), offset, _CONTEXT)[0]
+        except _cy.LibraryError as error:
+            data = self._after_error(error.code, subject, offset)
+        if data is None:
+            return None
+        spans = [_cy.match_substring_span_bynumber(data, subject, group) for group in self._groups]
+        while spans[-1][0] < 0:
+            spans.pop()
+        return [span if span[0] >= 0 else None for span in spans]
+
+    def search_all(self, subject: bytes) -> Iterator[list[Span | None]]:
+        offset = 0
+        while offset <= len(subject) and (spans := self.search(subject, offset)) and spans[0]:
+            yield spans
+            start, end = spans[0]
+            offset = max(end if end > start else end + 1, offset + 1)
+
+    def _after_error(self, code: int, subject: bytes, offset: int) -> object:
+        if code == _JIT_STACK_LIMIT:
+            try:
+                return _cy.match(self._code, subject, len(subject), offset, _CONTEXT, _NO_JIT)[0]
+            except _cy.LibraryError as error:
+                code = error.code
+        if code in _LIMIT_ERRORS:
+            raise RegexLimitError
+        # Such as invalid UTF-8 under (*UTF), which both versions take as no match.
+        return None

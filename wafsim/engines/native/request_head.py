@@ -1,0 +1,172 @@
+"""The variables of phase 1: connection, request line, headers and cookies."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from hashlib import blake2s
+
+from wafsim.engines.connection import Connection, protocol_number
+from wafsim.engines.native.arguments import add_urlencoded
+from wafsim.engines.native.transaction import Transaction
+from wafsim.engines.native.transformations.binary import base64_decode_strict
+from wafsim.engines.native.transformations.escapes import percent_decode
+from wafsim.engines.native.transformations.text import before_nul
+from wafsim.model.exchange import Headers
+from wafsim.seclang.syntax import to_bytes
+
+_AUTHORITY = re.compile(rb"[^/:][^:]*://([^/]*)(?=/)")
+_APACHE_AUTHORITY = re.compile(rb"[A-Za-z][\w+.-]*://([^/?#]*)")
+_QUOTED_COOKIE = re.compile(
+    rb'\s*([^=;,]*?)\s*(?:=\s*(?:"((?:[^"\\]|\\.)*)"?[^;,]*|([^;,]*)))?(?:[;,]|\Z)'
+)
+_PROCESSORS = {
+    b"application/x-www-form-urlencoded": b"URLENCODED",
+    b"multipart/form-data": b"MULTIPART",
+}
+
+
+def load_request_head(transaction: Transaction) -> None:
+    _load_connection(transaction)
+    if transaction.dialect.apache_request:
+        headers = _load_apache_request_line(transaction)
+    else:
+        headers = _load_request_line(transaction)
+    for name, value in headers:
+        transaction.add_named("REQUEST_HEADERS", name, value)
+        _interpret_header(transaction, name.lower(), value)
+    query = transaction.scalars.get("QUERY_STRING", b"")
+    if not add_urlencoded(transaction, query, "ARGS_GET") and transaction.dialect.apache_request:
+        transaction.scalars |= {"REQBODY_ERROR": b"1", "REQBODY_PROCESSOR_ERROR": b"1"}
+
+
+def resolve_apache_path(transaction: Transaction) -> None:
+    """Between phases 1 and 2, Apache decodes the path and resolves its dot segments."""
+    path = percent_decode(transaction.scalars["REQUEST_FILENAME"])
+    if path.startswith(b"/"):
+        ends_as_directory = path.endswith((b"/", b"/.", b"/.."))
+        path = b"/" + posixpath.normpath(path).lstrip(b"/")
+        path += b"/" if ends_as_directory and path != b"/" else b""
+    _set_apache_path(transaction, path)
+
+
+def merged(headers: Headers) -> Headers:
+    """Apache joins repeated headers with commas."""
+    values: dict[bytes, tuple[bytes, list[bytes]]] = {}
+    for name, value in headers:
+        values.setdefault(name.lower(), (name, []))[1].append(value.strip(b" \t"))
+    return tuple((name, b", ".join(parts)) for name, parts in values.values())
+
+
+def _load_connection(transaction: Transaction) -> None:
+    exchange, is_apache = transaction.exchange, transaction.dialect.apache_request
+    connection = Connection.of(exchange)
+    identity = repr((exchange.id, exchange.time, exchange.uri[:200])).encode()
+    transaction.scalars |= {
+        "REMOTE_ADDR": connection.client,
+        "REMOTE_HOST": connection.client,
+        "USERAGENT_IP": connection.client,
+        "REMOTE_PORT": b"%d" % connection.client_port,
+        "SERVER_ADDR": connection.server,
+        "SERVER_PORT": b"%d" % connection.server_port,
+        # Derived, not random, so that rules which sample by it decide alike in every replay.
+        "UNIQUE_ID": b"%d" % int.from_bytes(blake2s(identity, digest_size=8).digest()),
+        "DURATION": b"0",
+        "HIGHEST_SEVERITY": b"255",
+        "MODSEC_BUILD": b"020907900" if is_apache else b"030009100",
+        "URLENCODED_ERROR": b"0",
+        "WEBAPPID": to_bytes(transaction.settings.web_app_id or ("default" if is_apache else "")),
+    }
+
+
+def _load_request_line(transaction: Transaction) -> Headers:
+    exchange = transaction.exchange
+    method, uri = before_nul(exchange.method), before_nul(exchange.uri)
+    protocol = b"HTTP/" + before_nul(protocol_number(exchange))
+    located = uri.partition(b"#")[0]
+    # libmodsecurity decodes first, so an encoded question mark ends the path too.
+    decoded = percent_decode(located)
+    path = decoded.partition(b"?")[0]
+    authority = _AUTHORITY.match(decoded)
+    transaction.scalars |= {
+        "REQUEST_METHOD": method,
+        "REQUEST_LINE": b" ".join((method, uri, protocol)),
+        "REQUEST_PROTOCOL": protocol,
+        "REQUEST_URI_RAW": uri,
+        "REQUEST_URI": decoded[authority.end() :] if authority else decoded,
+        "QUERY_STRING": located.partition(b"?")[2],
+        "PATH_INFO": path,
+        "REQUEST_FILENAME": path,
+        "REQUEST_BASENAME": _basename(path) if re.search(rb"[/\\]", path) else b"",
+    }
+    return exchange.headers
+
+
+def _load_apache_request_line(transaction: Transaction) -> Headers:
+    exchange = transaction.exchange
+    headers, located = merged(exchange.headers), exchange.uri.partition(b"#")[0]
+    if authority := _APACHE_AUTHORITY.match(located):
+        located = located[authority.end() :]
+        headers = tuple(
+            (name, authority[1] if name.lower() == b"host" else value) for name, value in headers
+        )
+    path, has_query, query = located.partition(b"?")
+    transaction.scalars |= {
+        "REQUEST_METHOD": exchange.method,
+        "REQUEST_LINE": b" ".join((exchange.method, exchange.uri, exchange.version)).rstrip(),
+        "REQUEST_PROTOCOL": exchange.version or b"HTTP/0.9",
+        "REQUEST_URI_RAW": exchange.uri,
+    }
+    if has_query:
+        transaction.scalars["QUERY_STRING"] = query
+    _set_apache_path(transaction, re.sub(rb"\A/+", b"/", path or b"/"))
+    return headers
+
+
+def _set_apache_path(transaction: Transaction, path: bytes) -> None:
+    query = transaction.scalars.get("QUERY_STRING")
+    transaction.scalars |= {
+        "REQUEST_FILENAME": path,
+        "REQUEST_BASENAME": _basename(path),
+        "REQUEST_URI": path if query is None else path + b"?" + query,
+    }
+
+
+def _basename(path: bytes) -> bytes:
+    return path[max(path.rfind(b"/"), path.rfind(b"\\")) + 1 :]
+
+
+def _interpret_header(transaction: Transaction, name: bytes, value: bytes) -> None:
+    scalars, is_apache = transaction.scalars, transaction.dialect.apache_request
+    if name == b"cookie":
+        for key, cookie in _cookies(transaction, value):
+            transaction.add_named("REQUEST_COOKIES", key, cookie)
+    elif name == b"host":
+        host = value.partition(b":")[0]
+        scalars["SERVER_NAME"] = host.lower() if is_apache else host
+    elif name == b"content-type":
+        for media_type, processor in _PROCESSORS.items():
+            if value.lower().startswith(media_type):
+                scalars["REQBODY_PROCESSOR"] = processor
+    elif name == b"authorization" and not is_apache:
+        scheme, _, credentials = value.partition(b" ")
+        scalars["AUTH_TYPE"] = scheme
+        user, colon, _ = base64_decode_strict(credentials).partition(b":")
+        if scheme == b"Basic" and colon:
+            scalars["REMOTE_USER"] = user
+
+
+def _cookies(transaction: Transaction, header: bytes) -> Iterator[tuple[bytes, bytes]]:
+    settings, is_apache = transaction.settings, transaction.dialect.apache_request
+    if is_apache and settings.cookie_format == 1:
+        for key, quoted, bare in _QUOTED_COOKIE.findall(header):
+            if key:
+                yield key, re.sub(rb'\\(["\\])', rb"\1", quoted) or bare.rstrip()
+        return
+    separator = to_bytes(settings.cookie_separator) if is_apache else b";"
+    pairs = header.removesuffix(separator).split(separator)
+    if not is_apache:
+        pairs[-1] = pairs[-1].rstrip()
+    for pair in pairs:
+        key, _, value = pair.lstrip().partition(b"=")
+        if key:
+            yield key, value

@@ -1,0 +1,56 @@
+"""The variables of phases 3 and 4."""
+
+from wafsim.engines.connection import response_protocol
+from wafsim.engines.native.transaction import Transaction
+from wafsim.model.exchange import Response
+
+_EMPTY = Response()
+
+
+def load_response_head(transaction: Transaction) -> None:
+    exchange, scalars = transaction.exchange, transaction.scalars
+    response, is_apache = exchange.response or _EMPTY, transaction.dialect.apache_request
+    status = b"%d" % response.status
+    scalars |= {
+        "RESPONSE_STATUS": status,
+        "STATUS": status,
+        "STATUS_LINE": status,
+        "RESPONSE_PROTOCOL": b"HTTP/1.1" if is_apache else response_protocol(exchange),
+    }
+    for name, value in response.headers:
+        transaction.add_named("RESPONSE_HEADERS", name, value)
+        if name.lower() == b"content-type":
+            scalars["RESPONSE_CONTENT_TYPE"] = value if is_apache else value.partition(b";")[0]
+
+
+def load_response_body(transaction: Transaction) -> bool:
+    """Returns whether phase 4 runs."""
+    settings, scalars = transaction.settings, transaction.scalars
+    if not (settings.response_body_access and _has_inspected_type(transaction)):
+        return not transaction.dialect.body_access_gates_phases
+    body = (transaction.exchange.response or _EMPTY).body
+    scalars["OUTBOUND_DATA_ERROR"] = b"0"
+    if settings.response_body_limit and len(body) > settings.response_body_limit:
+        scalars["OUTBOUND_DATA_ERROR"] = b"1"
+        transaction.hit_limit("SecResponseBodyLimit")
+        if settings.response_limit_action == "Reject" and settings.rule_engine == "On":
+            transaction.block(None)
+            return False
+        partial = settings.response_limit_action == "ProcessPartial"
+        keeps_start = partial or transaction.dialect.apache_body_parsers
+        body = body[: settings.response_body_limit] if keeps_start else b""
+    scalars["RESPONSE_BODY"] = body
+    if settings.streams_response:
+        scalars["STREAM_OUTPUT_BODY"] = body
+    if not transaction.dialect.apache_request:
+        scalars["RESPONSE_CONTENT_LENGTH"] = b"%d" % len(body)
+    return True
+
+
+def _has_inspected_type(transaction: Transaction) -> bool:
+    types = transaction.settings.response_mime_types
+    written = transaction.scalars.get("RESPONSE_CONTENT_TYPE", b"").decode("latin-1")
+    if types is None or not transaction.dialect.apache_request:
+        return types is None or written in types
+    media_type = written.partition(";")[0].strip().lower() or "null"
+    return media_type in map(str.lower, types)

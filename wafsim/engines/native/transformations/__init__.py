@@ -1,0 +1,67 @@
+"""Transformations: pure functions from bytes to bytes, by name."""
+
+import base64
+import hashlib
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from wafsim.engines.native.transformations import binary, escapes, paths, text
+from wafsim.seclang.dialect import Dialect
+
+Transformation = Callable[[bytes], bytes]
+
+_COMMON: dict[str, Transformation] = {
+    "base64Decode": binary.base64_decode_strict,
+    "base64DecodeExt": binary.base64_decode_forgiving,
+    "base64Encode": base64.b64encode,
+    "cmdLine": text.command_line,
+    "compressWhitespace": text.compress_whitespace,
+    "cssDecode": lambda value: text.before_nul(escapes.css_decode(value)),
+    "escapeSeqDecode": escapes.c_escape_decode,
+    "hexDecode": binary.hex_decode,
+    "hexEncode": lambda value: value.hex().encode(),
+    "htmlEntityDecode": escapes.html_entity_decode,
+    "jsDecode": escapes.js_decode,
+    "length": lambda value: b"%d" % len(value),
+    "lowercase": bytes.lower,
+    "md5": lambda value: hashlib.md5(value, usedforsecurity=False).digest(),
+    "normalizePath": paths.normalize_path,
+    "normalizePathWin": lambda value: paths.normalize_path(value.replace(b"\\", b"/")),
+    "parityEven7bit": lambda value: value.translate(binary.EVEN_PARITY),
+    "parityOdd7bit": lambda value: value.translate(binary.ODD_PARITY),
+    "parityZero7bit": lambda value: value.translate(binary.ZERO_PARITY),
+    "phpArgsNames": text.php_argument_name,
+    "removeComments": text.remove_comments,
+    "removeCommentsChar": text.remove_comment_marks,
+    "removeNulls": lambda value: value.replace(b"\0", b""),
+    "removeWhitespace": lambda value: value.translate(None, text.WHITESPACE + b"\xa0\xc2"),
+    "replaceComments": text.replace_comments,
+    "replaceNulls": lambda value: value.replace(b"\0", b" "),
+    "sha1": lambda value: hashlib.sha1(value, usedforsecurity=False).digest(),
+    "sqlHexDecode": partial(binary.sql_hex_decode, drops_last_byte=True),
+    "trim": bytes.strip,
+    "trimLeft": bytes.lstrip,
+    "trimRight": bytes.rstrip,
+    "uppercase": bytes.upper,
+    "urlDecode": escapes.url_decode,
+    "urlDecodeUni": escapes.url_decode_unicode,
+    "urlEncode": escapes.url_encode,
+    "utf8toUnicode": escapes.utf8_to_unicode,
+}
+_APACHE: dict[str, Transformation] = {
+    "base64Decode": binary.base64_decode_prefix,
+    "cmdLine": lambda value: text.command_line(text.before_nul(value)),
+    "compressWhitespace": lambda value: text.compress_whitespace(value.replace(b"\xa0", b" ")),
+    "cssDecode": escapes.css_decode,
+    "removeWhitespace": lambda value: value.translate(None, text.WHITESPACE + b"\xa0"),
+    "sqlHexDecode": partial(binary.sql_hex_decode, drops_last_byte=False),
+}
+
+
+def transformation_table(
+    dialect: Dialect, unicode_map: Mapping[int, int] | None = None
+) -> dict[str, Transformation]:
+    table = _COMMON | _APACHE if dialect.apache_transformations else dict(_COMMON)
+    if unicode_map:
+        table["urlDecodeUni"] = partial(escapes.url_decode_unicode, best_fit=unicode_map)
+    return table

@@ -1,0 +1,68 @@
+"""What an engine must provide."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from wafsim.model.cost import Totals
+from wafsim.model.exchange import Exchange
+from wafsim.model.outcome import Outcome
+from wafsim.model.rules import LoadedRules
+
+NO_RULE = -1
+
+
+@dataclass(frozen=True, slots=True)
+class EngineOptions:
+    rules: tuple[str, ...]
+    dialect: str = "v3"
+    paranoia: int | None = None
+
+
+@dataclass(slots=True)
+class Heartbeat:
+    """Where an engine is. Its supervisor reads this to find a hang, and the culprit of a crash."""
+
+    cells: memoryview = field(default_factory=lambda: memoryview(bytearray(24)).cast("q"))
+
+    def begin_request(self, index: int) -> None:
+        self.cells[0] = index
+        self.begin_step(NO_RULE)
+
+    def begin_step(self, rule_index: int) -> None:
+        self.cells[1] = rule_index
+        self.cells[2] += 1
+
+
+@dataclass(slots=True)
+class BatchResult:
+    """`state` holds what the batch changed in the engine's memory; None means deleted."""
+
+    outcomes: list[Outcome]
+    totals: Totals
+    state: dict[Hashable, object] = field(default_factory=dict)
+
+
+class Engine(Protocol):
+    @property
+    def loaded(self) -> LoadedRules: ...
+
+    def run(self, batch: Sequence[Exchange], timed: bool, heartbeat: Heartbeat) -> BatchResult:
+        """One outcome per exchange, in order."""
+
+    def restore(self, state: Mapping[Hashable, object]) -> bool:
+        """Takes over the state of a worker that died, or returns False if it cannot."""
+
+
+class EngineSpec(Protocol):
+    """Picklable, and complete: opening it reads no rule file."""
+
+    @property
+    def files(self) -> Sequence[Path]:
+        """The files that the rules came from, which no output may replace."""
+
+    def open(self) -> Engine: ...
+
+
+EngineFactory = Callable[[EngineOptions], EngineSpec]

@@ -1,0 +1,54 @@
+"""Describes SecLang rules in the engine-neutral terms of a run."""
+
+from collections.abc import Iterator
+
+from wafsim.engines.evidence import parts_of
+from wafsim.model.rules import RuleInfo
+from wafsim.seclang.actions import Assignment, parse_assignment
+from wafsim.seclang.effective import EffectiveRule
+
+
+def describe(rule: EffectiveRule) -> RuleInfo:
+    inspected = [target for target in rule.links[0].targets if not target.excludes]
+    parts = [() if target.counts else parts_of(target.name) for target in inspected]
+    return RuleInfo(
+        id=rule.id or str(rule.rule.position),
+        file=rule.rule.position.file,
+        line=rule.rule.position.number,
+        phase=rule.phase,
+        message=rule.message,
+        tags=rule.tags,
+        logs=rule.logs,
+        blocks=rule.blocks,
+        sums_score=_sums_score(rule),
+        parts=tuple(dict.fromkeys(part for each in parts for part in each)) if all(parts) else (),
+        source=rule.rule.source,
+        not_evaluated=rule.rule.not_evaluated,
+    )
+
+
+def keeps_state(rule: EffectiveRule) -> bool:
+    return any(assignment.collection != "TX" for assignment in _assignments(rule))
+
+
+def adds_score(assignment: Assignment) -> bool:
+    return (
+        assignment.collection == "TX"
+        and "score" in assignment.key.lower()
+        and (assignment.value or "").startswith("+")
+    )
+
+
+def _sums_score(rule: EffectiveRule) -> bool:
+    """It reads only what other rules stored, and either adds no score or adds up other scores."""
+    targets = [target for link in rule.links for target in link.targets]
+    return all(target.variable == "TX" for target in targets) and not (
+        rule.logs and any(map(adds_score, _assignments(rule)))
+    )
+
+
+def _assignments(rule: EffectiveRule) -> Iterator[Assignment]:
+    for index in range(len(rule.links)):
+        for action in rule.actions_of(index):
+            if action.name == "setvar":
+                yield parse_assignment(action.value or "")

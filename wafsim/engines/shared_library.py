@@ -1,0 +1,41 @@
+"""Finds libmodsecurity, which is also where libinjection comes from."""
+
+import ctypes
+import os
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+OVERRIDE_VARIABLE = "WAFSIM_LIBMODSECURITY"
+
+_SYSTEM_NAMES = (
+    "libmodsecurity.so.3",
+    "/usr/local/modsecurity/lib/libmodsecurity.so.3",
+    "libmodsecurity.3.dylib",
+    "/opt/homebrew/lib/libmodsecurity.3.dylib",
+    "/usr/local/lib/libmodsecurity.3.dylib",
+)
+
+
+def open_libmodsecurity(needed_symbol: str) -> ctypes.CDLL | None:
+    for candidate in _candidates():
+        try:
+            # Not RTLD_GLOBAL: its Lua would then crash any other Lua in the process.
+            library = ctypes.CDLL(candidate, mode=ctypes.RTLD_LOCAL)
+        except OSError:
+            continue
+        if hasattr(library, needed_symbol):
+            return library
+    return None
+
+
+def _candidates() -> Iterator[str]:
+    if override := os.environ.get(OVERRIDE_VARIABLE):
+        yield override
+        return
+    yield from _SYSTEM_NAMES
+    wheel = find_spec("libmodsecurity")
+    if wheel is not None and wheel.origin is not None:
+        package = Path(wheel.origin).parent
+        for folder in (package.with_name("libmodsecurity.libs"), package / ".dylibs"):
+            yield from map(str, sorted(folder.glob("libmodsecurity*")))
