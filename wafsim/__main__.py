@@ -1,0 +1,3 @@
+from wafsim.cli.main import main
+
+main()

@@ -1,0 +1,78 @@
+"""What a reader must know before trusting a run's figures, as sentences."""
+
+from collections.abc import Iterable, Iterator
+
+from wafsim.analysis.requests import limits_hit
+from wafsim.model.display import counted
+from wafsim.model.recording import Recording
+from wafsim.runs.run import Run
+from wafsim.runs.schema import restored
+
+_IDS_SHOWN = 8
+_PART_NAMES = {
+    "body": "request bodies",
+    "header:cookie": "cookies",
+    "response.headers": "response headers",
+    "response.body": "response bodies",
+}
+
+
+def rules_without_input(run: Run) -> list[str]:
+    """The rules that read only parts which no exchange of the run had."""
+    absent = set(run.facts.absent_parts)
+    return [rule.id for rule in run.rules.values() if rule.parts and absent.issuperset(rule.parts)]
+
+
+def warnings_on(run: Run) -> Iterator[str]:
+    if run.facts.partial:
+        count = run.value("SELECT count(*) FROM requests")
+        yield f"This run is partial: it was interrupted after {counted(count, 'request')}."
+    by_reason: dict[str, list[str]] = {}
+    for rule in run.rules.values():
+        if rule.not_evaluated:
+            by_reason.setdefault(rule.not_evaluated, []).append(rule.id)
+    for reason, ids in by_reason.items():
+        yield f"NOT EVALUATED, so verdicts and costs lack {_listed(ids)}. {reason}."
+    for cause, rule_id, times, first in _failure_groups(run):
+        where = f" in rule {rule_id}" if rule_id else ""
+        yield (
+            f"{counted(times, 'request')} did not finish ({cause}{where}; first: {first}), "
+            "and so count toward no verdict and no cost."
+        )
+    for limit in limits_hit(run):
+        where = f" in rule {limit.rule} on {limit.variable}" if limit.rule else ""
+        yield (
+            f"Limit reached: {limit.kind}{where}, by {counted(limit.requests, 'request')} "
+            f"(first: {limit.first_request}). Inspection stopped there."
+        )
+    yield from skip_warnings(run.facts.recordings)
+
+
+def skip_warnings(recordings: Iterable[Recording]) -> Iterator[str]:
+    for recording in recordings:
+        for skip in recording.skips:
+            yield f"Skipped {counted(skip.count, 'record')}: {skip.reason} (first: {skip.first})."
+
+
+def _failure_groups(run: Run) -> Iterator[tuple[str, str | None, int, str]]:
+    rows = run.query(
+        "SELECT status, cause, rule, count(*), id, min(number) FROM failures"
+        " JOIN requests ON number = request GROUP BY status, cause, rule ORDER BY 4 DESC LIMIT 20"
+    )
+    for status, cause, rule, times, first, _ in rows:
+        yield f"{status}: {restored(cause)}", rule, times, restored(first)
+
+
+def notes_on(run: Run) -> Iterator[str]:
+    yield from run.facts.notes
+    for recording in run.facts.recordings:
+        yield from recording.notes
+    if blind := rules_without_input(run):
+        read = {part for rule in blind for part in run.rules[rule].parts}
+        lacking = " or ".join(name for part, name in _PART_NAMES.items() if part in read)
+        yield f"The traffic holds no {lacking}, which left {_listed(blind)} nothing to inspect."
+
+
+def _listed(ids: list[str]) -> str:
+    more = ", ..." if len(ids) > _IDS_SHOWN else ""
+    return f"{counted(len(ids), 'rule')} ({', '.join(ids[:_IDS_SHOWN])}{more})"

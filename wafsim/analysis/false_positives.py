@@ -1,0 +1,60 @@
+"""How verdicts compare with labels. A match on what the recording did not hold never counts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from wafsim.runs.run import Run
+
+
+@dataclass(frozen=True, slots=True)
+class LabelSummary:
+    """`benign_blocked_on_assumptions` may owe their block to a part that was not recorded."""
+
+    benign: int
+    benign_blocked: int
+    benign_blocked_on_assumptions: int
+    attacks: int
+    attacks_blocked: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Blame:
+    """The rules to blame for flagging one request."""
+
+    rules: list[str]
+    block_is_doubtful: bool
+
+
+def false_positives_by_rule(run: Run) -> Counter[str]:
+    return Counter(rule for blame in _blames(run) for rule in blame.rules)
+
+
+def summarize_labels(run: Run) -> LabelSummary | None:
+    sql = "SELECT count(*), total(blocked) FROM requests WHERE label = ? AND status = 'finished'"
+    benign, benign_blocked = next(run.query(sql, ("benign",)))
+    attacks, attacks_blocked = next(run.query(sql, ("attack",)))
+    if not benign and not attacks:
+        return None
+    doubtful = sum(blame.block_is_doubtful for blame in _blames(run))
+    return LabelSummary(
+        benign, int(benign_blocked) - doubtful, doubtful, attacks, int(attacks_blocked)
+    )
+
+
+def _blames(run: Run) -> Iterator[_Blame]:
+    """Detection rules are to blame; the rule that sums their scores only if none is in sight."""
+    rows = run.query(
+        "SELECT number, blocking_rule, rule, evidence FROM requests"
+        " JOIN matches ON request = number WHERE label = 'benign' ORDER BY number"
+    )
+    for (_, blocking_rule), matches in groupby(rows, key=lambda row: row[:2]):
+        is_sound = {rule: evidence == "recorded" for _, _, rule, evidence in matches}
+        detections = [rule for rule in is_sound if not run.rules[rule].sums_score]
+        # A sum may have reached its threshold through any of its terms.
+        causes = [blocking_rule] if blocking_rule in detections else detections
+        yield _Blame(
+            [rule for rule in detections or is_sound if is_sound[rule]],
+            blocking_rule is not None and not all(is_sound[rule] for rule in causes),
+        )

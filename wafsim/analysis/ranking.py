@@ -1,0 +1,151 @@
+"""Where the time went: by request, rule and transformation."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from wafsim.model.cost import OTHER_VARIABLES, RuleCost, Work
+from wafsim.model.display import printable
+from wafsim.model.rules import RuleInfo
+from wafsim.runs.run import Run
+
+
+@dataclass(frozen=True, slots=True)
+class CostSummary:
+    """`outside_rules_ns` is None where the engine cannot tell rules from the rest."""
+
+    basis: str
+    meaning: str
+    total_ns: int
+    outside_rules_ns: int | None
+    outside_rules: dict[str, int]
+    mean_ns: int
+    p50_ns: int
+    p95_ns: int
+    p99_ns: int
+    max_ns: int
+
+
+@dataclass(frozen=True, slots=True)
+class WorkCounts:
+    """Exact, and the same on every machine."""
+
+    links: int
+    values: int
+    transform_calls: int
+    transform_bytes: int
+    operator_calls: int
+    operator_bytes: int
+    actions: int
+
+
+@dataclass(frozen=True, slots=True)
+class RuleRow:
+    """A figure that the engine or the mode cannot give is None."""
+
+    id: str
+    file: str
+    line: int
+    phase: int
+    message: str
+    logs: bool
+    matches: int | None
+    false_positives: int
+    evaluations: int | None = None
+    total_ns: int | None = None
+    share: float | None = None
+    mean_ns: int | None = None
+    targets_ns: int | None = None
+    transform_ns: int | None = None
+    operator_ns: int | None = None
+    action_ns: int | None = None
+    costliest_variable: str | None = None
+    work: WorkCounts | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TransformationRow:
+    name: str
+    calls: int
+    bytes: int
+    total_ns: int
+    share: float
+
+
+def summarize_cost(run: Run) -> CostSummary | None:
+    timed, total = next(run.query("SELECT count(cost_ns), sum(cost_ns) FROM requests"))
+    if not timed:
+        return None
+
+    def percentile(share: float) -> int:
+        """By nearest rank, so it is a time that some request took."""
+        sql = (
+            "SELECT cost_ns FROM requests WHERE cost_ns NOT NULL ORDER BY cost_ns LIMIT 1 OFFSET ?"
+        )
+        return int(run.value(sql, (math.ceil(round(share * timed, 6)) - 1,)))
+
+    engine, outside = run.facts.engine, run.totals.outside_ns
+    return CostSummary(
+        engine.basis,
+        engine.cost_meaning,
+        total,
+        outside.total() if engine.times_rules else None,
+        dict(outside.most_common()),
+        round(total / timed),
+        *map(percentile, (0.5, 0.95, 0.99, 1)),
+    )
+
+
+def rank_rules(run: Run, false_positives: Counter[str]) -> list[RuleRow]:
+    """Costliest first; without costs, most matched first."""
+    timed, total = next(run.query("SELECT count(cost_ns), total(cost_ns) FROM requests"))
+    rows = []
+    for info in run.rules.values():
+        row = _uncosted_row(info, run.totals.matches.get(info.id), false_positives[info.id])
+        cost = run.totals.rules.get(info.id)
+        rows.append(row if cost is None else _with_cost(row, cost, timed or 1, total or 1))
+    return sorted(rows, key=lambda row: (-(row.total_ns or 0), -(row.matches or 0)))
+
+
+def rank_transformations(run: Run) -> list[TransformationRow]:
+    total = run.value("SELECT total(cost_ns) FROM requests") or 1
+    works: dict[str, Work] = {}
+    for cost in run.totals.rules.values():
+        for name, work in cost.transformations.items():
+            works.setdefault(name, Work()).add(work)
+    rows = [
+        TransformationRow(name, w.calls, w.size, w.ns, w.ns / total) for name, w in works.items()
+    ]
+    return sorted(rows, key=lambda row: -row.total_ns)
+
+
+def _uncosted_row(info: RuleInfo, matches: int | None, false_positives: int) -> RuleRow:
+    return RuleRow(
+        info.id, info.file, info.line, info.phase, info.message, info.logs, matches, false_positives
+    )
+
+
+def _with_cost(row: RuleRow, cost: RuleCost, requests: int, total_ns: float) -> RuleRow:
+    transforming = cost.transforming
+    named = {name: work.ns for name, work in cost.variables.items() if name != OTHER_VARIABLES}
+    return replace(
+        row,
+        evaluations=cost.evaluations,
+        total_ns=cost.total_ns,
+        share=cost.total_ns / total_ns,
+        mean_ns=round(cost.total_ns / requests),
+        targets_ns=cost.targets.ns,
+        transform_ns=transforming.ns,
+        operator_ns=cost.operator.ns,
+        action_ns=cost.actions.ns,
+        costliest_variable=printable(max(named, key=named.__getitem__)) if named else None,
+        work=WorkCounts(
+            cost.targets.calls,
+            cost.targets.size,
+            transforming.calls,
+            transforming.size,
+            cost.operator.calls,
+            cost.operator.size,
+            cost.actions.calls,
+        ),
+    )

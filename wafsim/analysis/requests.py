@@ -1,0 +1,134 @@
+"""Lists of single requests: verdicts, blocks, failures, limits and expectations."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NotRequired, TypedDict
+
+from wafsim.model.display import mask_uri, printable
+from wafsim.runs.run import Run
+from wafsim.runs.schema import restored
+
+
+class Verdict(TypedDict):
+    """`status` is there only if the request did not finish, and so has no real verdict."""
+
+    id: str
+    blocked: bool
+    rules: list[str]
+    status: NotRequired[str]
+
+
+@dataclass(frozen=True, slots=True)
+class BlockedRequest:
+    """`on_assumptions` are those of `rules` that matched a part which was not recorded."""
+
+    id: str
+    label: str | None
+    method: str
+    uri: str
+    blocking_rule: str | None
+    score: int | None
+    rules: list[str]
+    on_assumptions: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class UnfinishedRequest:
+    id: str
+    status: str
+    cause: str
+    rule: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class LimitRow:
+    kind: str
+    rule: str | None
+    requests: int
+    first_request: str
+    variable: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class FailedExpectation:
+    id: str
+    missing: list[str]
+    unexpected: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Expectations:
+    passed: int
+    failed: int
+    failures: list[FailedExpectation]
+
+
+def verdicts(run: Run) -> Iterator[Verdict]:
+    rows = run.query(
+        "SELECT number, id, blocked, status, rule FROM requests"
+        " LEFT JOIN matches ON request = number AND logs ORDER BY number, matches.rowid"
+    )
+    for (_, request, blocked, status), matches in groupby(rows, key=lambda row: row[:4]):
+        rules = [row[4] for row in matches if row[4] is not None]
+        verdict = Verdict(id=restored(request), blocked=bool(blocked), rules=rules)
+        if status != "finished":
+            verdict["status"] = status
+        yield verdict
+
+
+def blocked_requests(run: Run, limit: int, show_secrets: bool) -> Iterator[BlockedRequest]:
+    rows = run.query(
+        "SELECT number, id, label, method, uri, blocking_rule, inbound_score FROM requests"
+        " WHERE blocked ORDER BY number LIMIT ?",
+        (limit,),
+    )
+    for number, request, label, method, uri, blocking_rule, score in rows:
+        sql = "SELECT rule, evidence FROM matches WHERE request = ? ORDER BY rowid"
+        evidence = dict(run.query(sql, (number,)))
+        yield BlockedRequest(
+            restored(request),
+            label,
+            printable(method),
+            printable(uri) if show_secrets else mask_uri(printable(uri)),
+            blocking_rule,
+            score,
+            list(evidence),
+            [rule for rule, mark in evidence.items() if mark != "recorded"],
+        )
+
+
+def unfinished_requests(run: Run, limit: int) -> list[UnfinishedRequest]:
+    rows = run.query(
+        "SELECT id, status, cause, rule FROM failures JOIN requests ON number = request"
+        " ORDER BY number LIMIT ?",
+        (limit,),
+    )
+    return [
+        UnfinishedRequest(restored(i), status, restored(cause), rule)
+        for i, status, cause, rule in rows
+    ]
+
+
+def limits_hit(run: Run) -> list[LimitRow]:
+    # With min(), SQLite takes the other columns from the row that has the minimum.
+    rows = run.query(
+        "SELECT kind, rule, count(DISTINCT request), id, variable, min(request) FROM limits"
+        " JOIN requests ON number = request GROUP BY kind, rule ORDER BY 3 DESC, 1, 2"
+    )
+    return [
+        LimitRow(kind, rule, count, restored(request), variable and printable(variable))
+        for kind, rule, count, request, variable, _ in rows
+    ]
+
+
+def expectations(run: Run, limit: int) -> Expectations:
+    count, passed = next(run.query("SELECT count(*), total(passed) FROM expectations"))
+    rows = run.query(
+        "SELECT id, missing, unexpected FROM expectations JOIN requests ON number = request"
+        " WHERE NOT passed ORDER BY number LIMIT ?",
+        (limit,),
+    )
+    failures = [FailedExpectation(restored(i), json.loads(a), json.loads(b)) for i, a, b in rows]
+    return Expectations(int(passed), count - int(passed), failures)

@@ -1,0 +1,98 @@
+"""Everything that a replay reports. Field names are the keys of `--format json`."""
+
+from dataclasses import dataclass
+
+from wafsim.analysis.caveats import notes_on, rules_without_input, warnings_on
+from wafsim.analysis.false_positives import LabelSummary, false_positives_by_rule, summarize_labels
+from wafsim.analysis.ranking import (
+    CostSummary,
+    RuleRow,
+    TransformationRow,
+    rank_rules,
+    rank_transformations,
+    summarize_cost,
+)
+from wafsim.analysis.requests import (
+    BlockedRequest,
+    Expectations,
+    LimitRow,
+    UnfinishedRequest,
+    blocked_requests,
+    expectations,
+    limits_hit,
+    unfinished_requests,
+)
+from wafsim.runs.run import Run
+
+SCHEMA = 1
+MAX_LISTED = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class EngineSummary:
+    name: str
+    version: str
+    dialect: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class InputSummary:
+    path: str
+    format: str
+    requests: int
+    skipped: int
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """`warnings` are reasons to doubt a figure; `notes` say what the replay assumed."""
+
+    schema: int
+    engine: EngineSummary
+    partial: bool
+    requests: int
+    skipped: int
+    matched: int
+    blocked: int
+    unfinished: int
+    cost: CostSummary | None
+    rules: list[RuleRow]
+    transformations: list[TransformationRow]
+    expectations: Expectations
+    labels: LabelSummary | None
+    blocked_requests: list[BlockedRequest]
+    unfinished_requests: list[UnfinishedRequest]
+    limits: list[LimitRow]
+    not_evaluated: dict[str, str]
+    nothing_to_inspect: list[str]
+    inputs: list[InputSummary]
+    warnings: list[str]
+    notes: list[str]
+
+
+def summarize(run: Run, show_secrets: bool = False) -> Summary:
+    facts = run.facts
+    count, blocked = next(run.query("SELECT count(*), total(blocked) FROM requests"))
+    return Summary(
+        schema=SCHEMA,
+        engine=EngineSummary(facts.engine.name, facts.engine.version, facts.engine.dialect),
+        partial=facts.partial,
+        requests=count,
+        skipped=sum(recording.skipped for recording in facts.recordings),
+        matched=run.value("SELECT count(DISTINCT request) FROM matches WHERE logs"),
+        blocked=int(blocked),
+        unfinished=run.value("SELECT count(*) FROM failures"),
+        cost=summarize_cost(run),
+        rules=rank_rules(run, false_positives_by_rule(run)),
+        transformations=rank_transformations(run),
+        expectations=expectations(run, MAX_LISTED),
+        labels=summarize_labels(run),
+        blocked_requests=list(blocked_requests(run, MAX_LISTED, show_secrets)),
+        unfinished_requests=unfinished_requests(run, MAX_LISTED),
+        limits=limits_hit(run),
+        not_evaluated={r.id: r.not_evaluated for r in run.rules.values() if r.not_evaluated},
+        nothing_to_inspect=rules_without_input(run),
+        inputs=[InputSummary(r.path, r.format, r.requests, r.skipped) for r in facts.recordings],
+        warnings=list(warnings_on(run)),
+        notes=list(dict.fromkeys(notes_on(run))),
+    )

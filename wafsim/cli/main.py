@@ -1,0 +1,54 @@
+"""The `wafsim` command, and how it ends: 0 done, 1 a check failed, 2 bad usage or input."""
+
+import io
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from wafsim._version import __version__
+from wafsim.cli.completion import completion
+from wafsim.cli.convert import convert
+from wafsim.cli.demo import demo
+from wafsim.cli.replay import replay
+from wafsim.cli.status import BAD_INPUT, INTERRUPTED
+from wafsim.model.display import printable
+from wafsim.model.errors import WafsimError
+
+
+@click.group(
+    commands=[demo, replay, convert, completion],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="wafsim")
+def wafsim() -> None:
+    """Replay recorded traffic through WAF rules: see what each rule costs and whom it blocks.
+
+    New here? Run 'wafsim demo'.
+    """
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # A request to terminate unwinds like Ctrl-C, so that nothing is left behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(wafsim.main(prog_name="wafsim", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(BAD_INPUT)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "wafsim"
+        _fail(f"{error.format_message()} See '{command} --help'.")
+    except (WafsimError, OSError) as error:
+        _fail(str(error))
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(INTERRUPTED)
+
+
+def _fail(message: str) -> NoReturn:
+    click.echo(f"wafsim: {printable(message)}", err=True)
+    sys.exit(BAD_INPUT)

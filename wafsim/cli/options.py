@@ -1,0 +1,78 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+# Files are checked where they are opened, which gives the better message.
+INPUT = click.Path(readable=False, allow_dash=True)
+OUTPUT = click.Path(readable=False, path_type=Path)
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _complete_engine(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
+    from wafsim.engines.registry import engine_names
+
+    return [name for name in engine_names() if name.startswith(start)]
+
+
+traffic_options = _together(
+    click.argument("traffic", nargs=-1, type=INPUT),
+    click.option("--benign", multiple=True, type=INPUT, help="More traffic, labelled benign."),
+    click.option("--attack", multiple=True, type=INPUT, help="More traffic, labelled attack."),
+    click.option("--strict", is_flag=True, help="Stop at a bad line or packet; do not skip it."),
+)
+format_option = click.option(
+    "--format", "output_format", type=click.Choice(["table", "json"]), default="table",
+    help="Print tables, or one JSON object.",
+)  # fmt: skip
+replay_options = _together(
+    click.option(
+        "--engine",
+        default="auto",
+        metavar="[auto|native|modsecurity]",
+        shell_complete=_complete_engine,
+        help="native ranks the rules; modsecurity is the system's libmodsecurity, for verdicts "
+        "and time per request. auto is native.",
+    ),
+    click.option(
+        "--dialect",
+        type=click.Choice(["v3", "v2"]),
+        default="v3",
+        help="Follow libmodsecurity 3 (the default) or Apache's ModSecurity 2.",
+    ),
+    click.option("--no-cost", is_flag=True, help="Verdicts only, which is faster."),
+    click.option(
+        "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Worker processes."
+    ),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, min_open=True),
+        default=10.0,
+        metavar="SECONDS",
+        help="Give up on a request that spends this long (default 10) in one rule.",
+    ),
+    click.option("--out", type=OUTPUT, metavar="RUN", help="Save the run as a SQLite file."),
+    click.option("--verdicts", type=OUTPUT, metavar="FILE", help="Write one JSON line a request."),
+    format_option,
+    click.option(
+        "--top",
+        type=click.IntRange(1),
+        default=15,
+        metavar="N",
+        help="Rows in a table (default 15).",
+    ),
+    click.option("--show-secrets", is_flag=True, help="Do not mask passwords and tokens."),
+)

@@ -1,0 +1,43 @@
+"""A progress bar on stderr, shown only on a terminal."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+
+from wafsim.model.display import counted
+from wafsim.replay.driver import ProgressListener
+
+
+@contextmanager
+def progress_bar() -> Iterator[ProgressListener | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    columns = (
+        TextColumn("{task.description}"),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    console = Console(stderr=True)
+    with Progress(
+        *columns, console=console, transient=True, refresh_per_second=4, redirect_stdout=False
+    ) as progress:
+        task = progress.add_task("Loading the rules", total=None)
+
+        def advance(requests: int, share: float | None) -> None:
+            description = f"Replayed {counted(requests, 'request')}"
+            # Reading runs ahead of replaying, so the bar stops short of full.
+            total, completed = (None, 0.0) if share is None else (1.0, min(share, 0.99))
+            progress.update(task, description=description, total=total, completed=completed)
+
+        yield advance

@@ -1,0 +1,86 @@
+"""`wafsim replay`"""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wafsim.cli.options import INPUT, replay_options, traffic_options
+from wafsim.cli.status import CHECK_FAILED, DONE, INTERRUPTED
+
+
+@dataclass(frozen=True, slots=True)
+class ReplayArguments:
+    engine: str
+    dialect: str
+    no_cost: bool
+    jobs: int
+    timeout: float
+    out: Path | None
+    verdicts: Path | None
+    output_format: str
+    top: int
+    show_secrets: bool
+    traffic: tuple[str, ...] = ()
+    benign: tuple[str, ...] = ()
+    attack: tuple[str, ...] = ()
+    strict: bool = False
+    rules: tuple[str, ...] = ()
+    paranoia: int | None = None
+
+
+@click.command(short_help="Rank rules by cost, and list the requests that they block.")
+@click.option(
+    "--rules",
+    multiple=True,
+    type=INPUT,
+    help="A rule file, glob or directory, such as a CRS checkout. Several load in the order "
+    "given. Default: the starter rules.",
+)
+@click.option("--paranoia", type=click.IntRange(1, 4), metavar="N", help="The CRS level, 1 to 4.")
+@traffic_options
+@replay_options
+def replay(**arguments: Any) -> int:
+    """Replay TRAFFIC through the rules; rank them by cost and list the blocked requests.
+
+    TRAFFIC is a capture, an access log or a trace, plain or compressed: a file, directory or glob,
+    or - for standard input. The exit status is 1 if an 'expect' of a trace fails.
+    """
+    return replay_and_print(ReplayArguments(**arguments))
+
+
+def replay_and_print(arguments: ReplayArguments) -> int:
+    from wafsim.analysis.summary import summarize
+    from wafsim.cli.output import print_json, warn
+    from wafsim.cli.progress import progress_bar
+    from wafsim.cli.tables import print_summary
+    from wafsim.engines.protocol import EngineOptions
+    from wafsim.replay.driver import ReplayOptions
+    from wafsim.workflows.replaying import ReplayJob, labelled_sources, run_replay
+
+    job = ReplayJob(
+        labelled_sources(arguments.traffic, arguments.benign, arguments.attack),
+        arguments.engine,
+        EngineOptions(arguments.rules, arguments.dialect, arguments.paranoia),
+        ReplayOptions(not arguments.no_cost, arguments.jobs, arguments.timeout),
+        arguments.strict,
+        arguments.out,
+        arguments.verdicts,
+    )
+    with progress_bar() as on_progress:
+        run = run_replay(job, on_progress)
+    summary = summarize(run, arguments.show_secrets)
+    run.close()
+    if arguments.output_format == "json":
+        print_json(summary)
+        warn(summary.notes, "note")
+    else:
+        print_summary(summary, arguments.top)
+    # A table shows its warnings, but that is no help to someone who has redirected it.
+    if arguments.output_format == "json" or not sys.stdout.isatty():
+        warn(summary.warnings, "warning")
+    if summary.partial:
+        return INTERRUPTED
+    return CHECK_FAILED if summary.expectations.failed else DONE

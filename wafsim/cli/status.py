@@ -1,0 +1,6 @@
+"""Exit statuses."""
+
+DONE = 0
+CHECK_FAILED = 1
+BAD_INPUT = 2
+INTERRUPTED = 130

@@ -1,0 +1,145 @@
+"""One replay from start to finish: traffic in, a run out."""
+
+import os
+import signal
+import sqlite3
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+from wafsim._version import __version__
+from wafsim.engines.protocol import BatchResult, EngineSpec
+from wafsim.model.errors import WafsimError
+from wafsim.model.exchange import Exchange
+from wafsim.replay.supervisor import Supervisor
+from wafsim.runs.facts import Facts, Host
+from wafsim.runs.recorder import Recorder
+from wafsim.runs.run import Run
+from wafsim.traffic import Traffic
+
+_FIRST_BATCH = 8
+_LARGEST_BATCH = 128
+_BATCH_BYTES = 256 * 1024
+
+# Told the number of requests done, and the share of the input read if that is known.
+ProgressListener = Callable[[int, float | None], None]
+
+
+@dataclass(frozen=True, slots=True)
+class ReplayOptions:
+    """`timeout` is how long one rule may take on one request, in seconds.
+
+    `paranoia` and `notes` are only recorded.
+    """
+
+    timed: bool = True
+    jobs: int = 1
+    timeout: float = 10.0
+    paranoia: int | None = None
+    notes: tuple[str, ...] = ()
+
+
+def replay(
+    traffic: Traffic,
+    spec: EngineSpec,
+    options: ReplayOptions,
+    on_progress: ProgressListener | None = None,
+) -> Run:
+    """Ctrl-C ends the replay early, and the run is marked partial."""
+    with ExitStack() as stack:
+
+        def start_worker() -> Supervisor:
+            return stack.enter_context(closing(Supervisor(spec, options.timed, options.timeout)))
+
+        workers = [start_worker()]
+        loaded = workers[0].wait_until_open()
+        facts = Facts(__version__, time.time(), loaded.engine, Host.current(), options.timed)
+        facts.paranoia, facts.notes = options.paranoia, [*options.notes, *loaded.notes]
+        workers += [start_worker() for _ in range(_worker_count(options, facts) - 1)]
+        with _reporting_full_disk():
+            recorder = Recorder(loaded)
+            try:
+                for batch, result in _results(workers, _batches(traffic)):
+                    with _interrupts_deferred():
+                        recorder.add(batch, result.outcomes, result.totals)
+                    if on_progress:
+                        on_progress(recorder.requests, traffic.progress())
+            except KeyboardInterrupt:
+                facts.partial = True
+            if any(worker.lost_state for worker in workers):
+                facts.notes.append("The engine was restarted and lost its collections on the way.")
+            facts.recordings = traffic.recordings
+            return recorder.finish(facts)
+
+
+def _worker_count(options: ReplayOptions, facts: Facts) -> int:
+    if options.jobs > 1 and facts.engine.keeps_state:
+        facts.notes.append("The rules keep state between requests, so one worker ran them all.")
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else facts.host.cores
+    if options.jobs > cores:
+        facts.notes.append(f"This machine offers {cores} cores, so no more workers than that ran.")
+    return min(options.jobs, cores)
+
+
+def _batches(exchanges: Iterable[Exchange]) -> Iterator[list[Exchange]]:
+    """Small at first, so that progress shows at once."""
+    batch: list[Exchange] = []
+    size, limit = 0, _FIRST_BATCH
+    for exchange in exchanges:
+        batch.append(exchange)
+        size += exchange.request_bytes + exchange.response_bytes
+        if len(batch) >= limit or size >= _BATCH_BYTES:
+            yield batch
+            batch, size, limit = [], 0, min(2 * limit, _LARGEST_BATCH)
+    if batch:
+        yield batch
+
+
+def _results(
+    workers: list[Supervisor], batches: Iterable[list[Exchange]]
+) -> Iterator[tuple[list[Exchange], BatchResult]]:
+    """In input order. A worker has its next batch before its last is recorded."""
+    idle = list(workers)
+    busy: deque[tuple[Supervisor, list[Exchange]]] = deque()
+    for batch in batches:
+        finished = None
+        if idle:
+            worker = idle.pop(0)
+        else:
+            worker, earlier = busy.popleft()
+            finished = earlier, worker.result()
+        worker.submit(batch)
+        busy.append((worker, batch))
+        if finished:
+            yield finished
+    for worker, batch in busy:
+        yield batch, worker.result()
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """A batch is recorded whole or not at all, or a partial run's rows would not add up."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    pending = []
+    signal.signal(signal.SIGINT, lambda *arguments: pending.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if pending:
+        handler(*pending[0])
+
+
+@contextmanager
+def _reporting_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise WafsimError(f"cannot keep the run in a temporary file: {error}; set TMPDIR") from None

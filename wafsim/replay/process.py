@@ -1,0 +1,114 @@
+"""One worker process: starts it, talks to it, watches its heartbeat and ends it."""
+
+import mmap
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from wafsim.engines.protocol import NO_RULE
+from wafsim.model.errors import WafsimError
+from wafsim.model.outcome import Status
+
+NO_REQUEST = -1
+
+_POLL_SECONDS = 0.05
+_CLOSED = object()
+
+
+class WorkerLostError(Exception):
+    """`request` and `rule` are indexes, as the heartbeat last gave them."""
+
+    def __init__(self, status: Status, cause: str, request: int, rule: int) -> None:
+        super().__init__(cause)
+        self.status, self.cause, self.request, self.rule = status, cause, request, rule
+
+
+class WorkerProcess:
+    def __init__(self) -> None:
+        # The worker's temporary files go here too, so that a killed worker leaves none.
+        self._folder = tempfile.TemporaryDirectory(prefix="wafsim-", ignore_cleanup_errors=True)
+        heartbeat = Path(self._folder.name, "heartbeat")
+        heartbeat.write_bytes(bytes(24))
+        with heartbeat.open("r+b") as file:
+            self._memory = mmap.mmap(file.fileno(), 0)
+        self._cells = memoryview(self._memory).cast("q")
+        search_path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "wafsim.replay.worker", heartbeat],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": search_path, "TMPDIR": self._folder.name},
+        )
+        self._replies: queue.SimpleQueue[object] = queue.SimpleQueue()
+        self._listener = threading.Thread(
+            target=self._listen, args=[self._process.stdout], daemon=True
+        )
+        self._listener.start()
+
+    def send(self, message: object) -> None:
+        assert self._process.stdin is not None
+        self._cells[0], self._cells[1] = NO_REQUEST, NO_RULE
+        # If the worker is dead, `receive` says so.
+        with suppress(OSError):
+            self._process.stdin.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+            self._process.stdin.flush()
+
+    def receive(self, patience: float) -> Any:
+        """The next reply. `patience` is how long the heartbeat may stand still, in seconds."""
+        beats, silence = self._cells[2], 0.0
+        while True:
+            try:
+                reply = self._replies.get(timeout=_POLL_SECONDS)
+                break
+            except queue.Empty:
+                # Counted in polls and not by the clock, so that a suspended job does not time out.
+                is_stuck = self._cells[2] == beats and self._cells[0] != NO_REQUEST
+                beats, silence = self._cells[2], silence + _POLL_SECONDS if is_stuck else 0.0
+                if silence >= patience:
+                    raise self._lost("timeout", f"no progress for {patience:g} s") from None
+        if reply is _CLOSED:
+            raise self._lost("crashed", _describe_exit(self._process.wait()))
+        if isinstance(reply, WafsimError):
+            raise reply
+        if isinstance(reply, Exception):
+            raise self._lost("crashed", str(reply))
+        return reply
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._listener.join()
+        for stream in (self._process.stdin, self._process.stdout):
+            with suppress(OSError):
+                assert stream is not None
+                stream.close()
+        self._cells.release()
+        self._memory.close()
+        self._folder.cleanup()
+
+    def _lost(self, status: Status, cause: str) -> WorkerLostError:
+        return WorkerLostError(status, cause, self._cells[0], self._cells[1])
+
+    def _listen(self, stream: IO[bytes]) -> None:
+        try:
+            while True:
+                self._replies.put(pickle.load(stream))
+        except (EOFError, OSError, pickle.UnpicklingError):
+            pass
+        finally:
+            self._replies.put(_CLOSED)
+
+
+def _describe_exit(code: int) -> str:
+    if code < 0:
+        return f"the engine died: {signal.strsignal(-code)}"
+    return f"the engine exited with status {code}"

@@ -1,0 +1,68 @@
+"""The process in which an engine runs. It speaks pickles with its supervisor over stdin and stdout.
+
+Each request gets one reply: a result, or an exception.
+"""
+
+import ctypes
+import gc
+import mmap
+import os
+import pickle
+import signal
+import sys
+from typing import BinaryIO
+
+from wafsim.engines.protocol import Heartbeat
+from wafsim.model.errors import WafsimError
+
+_PR_SET_PDEATHSIG = 1
+
+
+def main(heartbeat_path: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "linux":
+        # A worker that hangs would never notice that its supervisor is gone.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    requests, replies = _take_over_streams()
+    with open(heartbeat_path, "r+b") as file:
+        heartbeat = Heartbeat(memoryview(mmap.mmap(file.fileno(), 0)).cast("q"))
+    try:
+        _serve(requests, replies, heartbeat)
+    except EOFError:
+        return
+    except WafsimError as error:
+        _reply(replies, error)
+    except Exception as error:
+        _reply(replies, RuntimeError(f"{type(error).__name__}: {error}"[:300]))
+
+
+def _serve(requests: BinaryIO, replies: BinaryIO, heartbeat: Heartbeat) -> None:
+    spec, state = pickle.load(requests)
+    engine = spec.open()
+    restored = state is None or engine.restore(state)
+    # A collection in mid-request would be charged to whichever rule was running.
+    gc.freeze()
+    gc.disable()
+    _reply(replies, (engine.loaded, restored))
+    while True:
+        batch, timed = pickle.load(requests)
+        _reply(replies, engine.run(batch, timed, heartbeat))
+        gc.collect()
+
+
+def _take_over_streams() -> tuple[BinaryIO, BinaryIO]:
+    """C libraries print, libxml2 even pieces of traffic, so the standard streams lead nowhere."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    return requests, replies
+
+
+def _reply(replies: BinaryIO, message: object) -> None:
+    replies.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    replies.flush()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,1 @@
+"""The record of one replay, and its SQLite file."""

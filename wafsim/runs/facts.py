@@ -1,0 +1,64 @@
+"""What a run says about itself as a whole."""
+
+import os
+import platform
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from wafsim.model.errors import Position
+from wafsim.model.recording import Recording, Skipped
+from wafsim.model.rules import EngineInfo
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    system: str
+    machine: str
+    processor: str
+    cores: int
+    python: str
+
+    @classmethod
+    def current(cls) -> Self:
+        cores = os.cpu_count() or 1
+        return cls(
+            platform.system(), platform.machine(), _processor(), cores, platform.python_version()
+        )
+
+
+def _processor() -> str:
+    try:
+        with open("/proc/cpuinfo", encoding="utf-8", errors="replace") as lines:
+            return next(line.partition(":")[2].strip() for line in lines if "model name" in line)
+    except (OSError, StopIteration):
+        return platform.processor()
+
+
+@dataclass(slots=True)
+class Facts:
+    """`partial` marks an interrupted run. `absent_parts` are those that no exchange had."""
+
+    wafsim_version: str
+    created: float
+    engine: EngineInfo
+    host: Host
+    timed: bool
+    paranoia: int | None = None
+    partial: bool = False
+    recordings: list[Recording] = field(default_factory=list)
+    absent_parts: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        nested: dict[str, Any] = {
+            "engine": EngineInfo(**values["engine"]),
+            "host": Host(**values["host"]),
+            "recordings": [_recording(each) for each in values["recordings"]],
+        }
+        return cls(**values | nested)
+
+
+def _recording(values: dict[str, Any]) -> Recording:
+    skips = [Skipped(**each | {"first": Position(**each["first"])}) for each in values["skips"]]
+    return Recording(values["path"], values["format"], values["requests"], skips, values["notes"])

@@ -1,0 +1,56 @@
+"""Chooses the few requests of which a run keeps more than a row, in bounded memory."""
+
+import heapq
+import random
+
+from wafsim.model.exchange import Exchange
+
+SAMPLE_SIZE = 1000
+SLOWEST_KEPT = 100
+MAX_SLOWEST_BYTES = 64 * 2**20
+MAX_FLAGGED_KEPT = 10_000
+MAX_FLAGGED_BYTES = 64 * 2**20
+
+CostVector = dict[str, int]
+
+
+class Keepsakes:
+    def __init__(self) -> None:
+        self.sample: list[tuple[int, CostVector]] = []
+        self.slowest: list[tuple[int, int, Exchange, CostVector | None]] = []
+        self._random = random.Random(0)
+        self._vectors_seen = 0
+        self._slowest_bytes = 0
+        self._flagged = 0
+        self._flagged_bytes = 0
+
+    def offer_vector(self, number: int, vector: CostVector) -> None:
+        """Reservoir sampling: every request is equally likely to stay."""
+        self._vectors_seen += 1
+        if len(self.sample) < SAMPLE_SIZE:
+            self.sample.append((number, vector))
+        elif (slot := self._random.randrange(self._vectors_seen)) < SAMPLE_SIZE:
+            self.sample[slot] = (number, vector)
+
+    def offer_slow(
+        self, number: int, exchange: Exchange, cost_ns: int, vector: CostVector | None
+    ) -> None:
+        if len(self.slowest) == SLOWEST_KEPT and cost_ns <= self.slowest[0][0]:
+            return
+        heapq.heappush(self.slowest, (cost_ns, number, exchange, vector))
+        self._slowest_bytes += _size(exchange)
+        while len(self.slowest) > SLOWEST_KEPT or self._slowest_bytes > MAX_SLOWEST_BYTES:
+            self._slowest_bytes -= _size(heapq.heappop(self.slowest)[2])
+
+    def has_room_for_flagged(self, exchange: Exchange) -> bool:
+        """Takes the room if there is."""
+        size = _size(exchange)
+        if self._flagged >= MAX_FLAGGED_KEPT or self._flagged_bytes + size > MAX_FLAGGED_BYTES:
+            return False
+        self._flagged += 1
+        self._flagged_bytes += size
+        return True
+
+
+def _size(exchange: Exchange) -> int:
+    return exchange.request_bytes + exchange.response_bytes

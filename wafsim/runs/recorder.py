@@ -1,0 +1,163 @@
+"""Writes a run as outcomes arrive. Rows go to a temporary database, so memory stays flat."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+
+from wafsim.model.cost import Totals
+from wafsim.model.exchange import Exchange, Expectation, find_header
+from wafsim.model.outcome import Outcome
+from wafsim.model.rules import LoadedRules
+from wafsim.model.trace import exchange_to_json
+from wafsim.runs import schema
+from wafsim.runs.facts import Facts
+from wafsim.runs.keepsakes import Keepsakes
+from wafsim.runs.run import Run
+from wafsim.runs.schema import stored
+
+MAX_URI_BYTES = 2048
+
+_MAX_TOKEN_BYTES = 256
+_OFTEN_ABSENT = ("body", "header:cookie", "response.headers", "response.body")
+
+
+class Recorder:
+    def __init__(self, loaded: LoadedRules) -> None:
+        self.requests = 0
+        self._loaded = loaded
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.executescript(schema.CREATE)
+        self._totals = Totals()
+        self._keepsakes = Keepsakes()
+        self._absent_parts = list(_OFTEN_ABSENT)
+        self._files: dict[str, int] = {}
+
+    def add(self, batch: Sequence[Exchange], outcomes: Sequence[Outcome], totals: Totals) -> None:
+        self._totals.add(totals)
+        for exchange, outcome in zip(batch, outcomes, strict=True):
+            self.requests += 1
+            self._add_request(self.requests, exchange, outcome)
+            self._add_findings(self.requests, outcome)
+            self._keep(self.requests, exchange, outcome)
+            if exchange.expect is not None:
+                self._add_expectation(self.requests, exchange.expect, outcome)
+            self._absent_parts = [p for p in self._absent_parts if exchange.mark(p) == "absent"]
+
+    def finish(self, facts: Facts) -> Run:
+        facts.absent_parts = self._absent_parts if self.requests else []
+        self._insert("facts", ((name, json.dumps(value)) for name, value in asdict(facts).items()))
+        self._insert("files", ((number, stored(path)) for path, number in self._files.items()))
+        self._insert("rules", self._rule_rows(facts))
+        self._insert("rule_files", self._loaded.snapshot.items())
+        self._insert("work", self._work_rows())
+        self._insert("cost_vectors", ((n, True, json.dumps(v)) for n, v in self._keepsakes.sample))
+        for _, number, exchange, vector in self._keepsakes.slowest:
+            self._add_exchange(number, exchange)
+            if vector is not None:
+                self._insert("cost_vectors", [(number, False, json.dumps(vector))])
+        self._database.executescript(schema.INDEXES)
+        return Run(self._database)
+
+    def _insert(self, table: str, rows: Iterable[tuple[object, ...]]) -> None:
+        if rows := list(rows):
+            slots = ", ".join("?" * len(rows[0]))
+            self._database.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({slots})", rows)
+
+    def _add_request(self, number: int, exchange: Exchange, outcome: Outcome) -> None:
+        position, host = exchange.position, find_header(exchange.headers, b"host")
+        row = (
+            number,
+            stored(exchange.id),
+            position and self._files.setdefault(position.file, len(self._files) + 1),
+            position and position.number,
+            exchange.time,
+            stored(exchange.client),
+            exchange.method[:_MAX_TOKEN_BYTES],
+            host and host[:_MAX_TOKEN_BYTES],
+            exchange.uri[:MAX_URI_BYTES],
+            exchange.request_bytes,
+            exchange.response_bytes,
+            exchange.response and exchange.response.status,
+            exchange.label,
+            outcome.status,
+            outcome.blocked,
+            outcome.blocking_rule,
+            outcome.inbound_score,
+            outcome.outbound_score,
+            outcome.cost_ns,
+            0.0 if outcome.cost_ns is None else 1.0,
+        )
+        self._insert("requests", [row])
+
+    def _add_findings(self, number: int, outcome: Outcome) -> None:
+        for match in outcome.matches:
+            self._insert("matches", [(number, match.rule, match.logs, match.score, match.evidence)])
+            self._insert(
+                "hits",
+                (
+                    (number, match.rule, h.variable, h.value, *(h.span or (None, None)))
+                    for h in match.hits
+                ),
+            )
+        self._insert("limits", ((number, h.kind, h.rule, h.variable) for h in outcome.limits))
+        if outcome.status != "finished":
+            self._insert("failures", [(number, stored(outcome.failure or ""), outcome.failed_rule)])
+
+    def _add_expectation(self, number: int, expect: Expectation, outcome: Outcome) -> None:
+        logged = set(outcome.logged_rules)
+        missing = [rule for rule in expect.match if rule not in logged]
+        unexpected = [rule for rule in expect.no_match if rule in logged]
+        passed = outcome.status == "finished" and not missing and not unexpected
+        self._insert(
+            "expectations", [(number, passed, json.dumps(missing), json.dumps(unexpected))]
+        )
+
+    def _keep(self, number: int, exchange: Exchange, outcome: Outcome) -> None:
+        if outcome.rule_ns is not None:
+            self._keepsakes.offer_vector(number, outcome.rule_ns)
+        if outcome.cost_ns is not None:
+            self._keepsakes.offer_slow(number, exchange, outcome.cost_ns, outcome.rule_ns)
+        flagged = (
+            outcome.matches or outcome.blocked or outcome.limits or outcome.status != "finished"
+        )
+        if flagged and self._keepsakes.has_room_for_flagged(exchange):
+            self._add_exchange(number, exchange)
+
+    def _add_exchange(self, number: int, exchange: Exchange) -> None:
+        self._insert("exchanges", [(number, json.dumps(exchange_to_json(exchange)))])
+
+    def _rule_rows(self, facts: Facts) -> Iterator[tuple[object, ...]]:
+        counts_evaluations = facts.timed and facts.engine.times_rules
+        for rule in self._loaded.rules:
+            cost = self._totals.rules.get(rule.id)
+            is_observable = facts.engine.sees_silent_rules or rule.logs or rule.blocks
+            yield (
+                stored(rule.id),
+                stored(rule.file),
+                rule.line,
+                rule.phase,
+                stored(rule.message),
+                json.dumps(rule.tags),
+                rule.logs,
+                rule.blocks,
+                rule.sums_score,
+                json.dumps(rule.parts),
+                stored(rule.source),
+                rule.not_evaluated,
+                self._totals.matches[rule.id] if is_observable else None,
+                (cost.evaluations if cost else 0) if counts_evaluations else None,
+            )
+
+    def _work_rows(self) -> Iterator[tuple[object, ...]]:
+        for name, ns in self._totals.outside_ns.items():
+            yield None, "outside", name, None, None, ns
+        for rule, cost in self._totals.rules.items():
+            steps = [
+                ("targets", None, cost.targets),
+                *(("transformation", name, work) for name, work in cost.transformations.items()),
+                ("operator", None, cost.operator),
+                ("actions", None, cost.actions),
+                *(("variable", name, work) for name, work in cost.variables.items()),
+            ]
+            yield from ((rule, step, name, w.calls, w.size, w.ns) for step, name, w in steps)

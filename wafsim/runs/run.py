@@ -1,0 +1,120 @@
+"""A finished run: opened from a file or fresh from a replay, and only ever read."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from wafsim.model.cost import RuleCost, Totals, Work
+from wafsim.model.errors import Position, WafsimError
+from wafsim.model.exchange import Exchange
+from wafsim.model.rules import RuleInfo
+from wafsim.model.trace import exchange_from_json
+from wafsim.runs import schema
+from wafsim.runs.facts import Facts
+from wafsim.runs.outputs import staged_output
+from wafsim.runs.schema import restored
+
+
+class Run:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self.facts = Facts.from_json(
+            {name: json.loads(value) for name, value in self.query("SELECT name, json FROM facts")}
+        )
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        position = Position(str(path))
+        if not path.is_file():
+            raise WafsimError("no such run file", position)
+        try:
+            uri = f"{path.resolve().as_uri()}?mode=ro"
+            return cls(_checked(sqlite3.connect(uri, uri=True, check_same_thread=False), position))
+        except (sqlite3.Error, ValueError, KeyError, TypeError) as error:
+            raise WafsimError(f"not a wafsim run file, or damaged ({error})", position) from None
+
+    def save(self, path: Path) -> None:
+        with staged_output(path) as staged, closing(sqlite3.connect(staged)) as copy:
+            try:
+                self._database.backup(copy)
+            except sqlite3.Error as error:
+                raise WafsimError(f"cannot write it: {error}", Position(str(path))) from None
+
+    def close(self) -> None:
+        self._database.close()
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Any]:
+        return self._database.execute(sql, parameters)
+
+    def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
+        """The first column of the first row, or None."""
+        return next(self.query(sql, parameters), (None,))[0]
+
+    @cached_property
+    def rules(self) -> dict[str, RuleInfo]:
+        """In load order."""
+        rows = self.query(
+            "SELECT id, file, line, phase, message, tags, logs, blocks, sums_score, parts, source,"
+            " not_evaluated FROM rules ORDER BY rowid"
+        )
+        return {info.id: info for info in map(_rule_info, rows)}
+
+    @cached_property
+    def totals(self) -> Totals:
+        totals = Totals()
+        for rule, matches, evaluations in self.query("SELECT id, matches, evaluations FROM rules"):
+            if matches is not None:
+                totals.matches[restored(rule)] = matches
+            if evaluations is not None:
+                totals.rules[restored(rule)] = RuleCost(evaluations)
+        for rule, step, name, *numbers in self.query(
+            "SELECT rule, step, name, calls, size, ns FROM work"
+        ):
+            if step == "outside":
+                totals.outside_ns[name] = numbers[-1]
+            elif step == "transformation":
+                totals.rules[rule].transformations[name] = Work(*numbers)
+            elif step == "variable":
+                totals.rules[rule].variables[name] = Work(*numbers)
+            else:
+                setattr(totals.rules[rule], step, Work(*numbers))
+        return totals
+
+    def rule_files(self) -> dict[str, bytes]:
+        return dict(self.query("SELECT name, content FROM rule_files ORDER BY rowid"))
+
+    def exchange(self, number: int) -> Exchange | None:
+        """None unless the request is among the slowest or the flagged ones that were kept."""
+        text = self.value("SELECT json FROM exchanges WHERE request = ?", (number,))
+        return None if text is None else exchange_from_json(json.loads(text))
+
+
+def _checked(database: sqlite3.Connection, position: Position) -> sqlite3.Connection:
+    if database.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
+        raise WafsimError("not a wafsim run file", position)
+    version = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > schema.FORMAT_VERSION:
+        raise WafsimError(f"this run has format {version}, which needs a newer wafsim", position)
+    return database
+
+
+def _rule_info(row: Sequence[Any]) -> RuleInfo:
+    rule, file, line, phase, message, tags, logs, blocks, sums_score, parts, source, reason = row
+    return RuleInfo(
+        restored(rule),
+        restored(file),
+        line,
+        phase,
+        restored(message),
+        tuple(json.loads(tags)),
+        bool(logs),
+        bool(blocks),
+        bool(sums_score),
+        tuple(json.loads(parts)),
+        restored(source),
+        reason,
+    )

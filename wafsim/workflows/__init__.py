@@ -1,0 +1,1 @@
+"""Whole jobs, from the paths that a user names to the files that they asked for."""

@@ -1,0 +1,87 @@
+"""The public Python API. `wafsim/__init__.py` exports it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self
+
+from wafsim.analysis.requests import Verdict, verdicts
+from wafsim.analysis.summary import summarize
+from wafsim.engines.protocol import EngineOptions
+from wafsim.replay.driver import ReplayOptions
+from wafsim.runs.run import Run
+from wafsim.workflows.replaying import ReplayJob, labelled_sources, run_replay
+
+_Path = str | os.PathLike[str]
+_Paths = _Path | Iterable[_Path]
+
+
+class Result:
+    """A finished replay. Get one from `replay_traffic` or `open_run`."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def summary(self, *, show_secrets: bool = False) -> dict[str, Any]:
+        """The object that `wafsim replay --format json` prints."""
+        return asdict(summarize(self._run, show_secrets))
+
+    def verdicts(self) -> Iterator[Verdict]:
+        """The objects that `--verdicts` writes, in input order."""
+        return verdicts(self._run)
+
+    def close(self) -> None:
+        self._run.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def replay_traffic(
+    traffic: _Paths = (),
+    rules: _Paths = (),
+    *,
+    benign: _Paths = (),
+    attack: _Paths = (),
+    engine: str = "auto",
+    dialect: str = "v3",
+    paranoia: int | None = None,
+    cost: bool = True,
+    strict: bool = False,
+    jobs: int = 1,
+    timeout: float = 10.0,
+    out: _Path | None = None,
+) -> Result:
+    """Does what `wafsim replay` does; the arguments are its options.
+
+    Raises WafsimError on bad input. On Ctrl-C it saves the partial run to `out`, if that is given,
+    and raises KeyboardInterrupt.
+    """
+    job = ReplayJob(
+        labelled_sources(_listed(traffic), _listed(benign), _listed(attack)),
+        engine,
+        EngineOptions(_listed(rules), dialect, paranoia),
+        ReplayOptions(cost, jobs, timeout),
+        strict,
+        None if out is None else Path(out),
+    )
+    run = run_replay(job)
+    if run.facts.partial:
+        run.close()
+        raise KeyboardInterrupt
+    return Result(run)
+
+
+def open_run(path: _Path) -> Result:
+    """Opens a file that `--out` wrote."""
+    return Result(Run.open(Path(path)))
+
+
+def _listed(paths: _Paths) -> tuple[str, ...]:
+    return tuple(
+        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    )
