@@ -1,5 +1,6 @@
 """Things that tests need from outside the project. Each call skips, with a reason, without it."""
 
+import ctypes.util
 import os
 import shutil
 from pathlib import Path
@@ -22,3 +23,8 @@ def program(name, package):
     if path is None:
         pytest.skip(f"needs {name} (Debian: {package})")
     return path
+
+
+def libmodsecurity():
+    if ctypes.util.find_library("modsecurity") is None:
+        pytest.skip("needs libmodsecurity (Debian: libmodsecurity3)")

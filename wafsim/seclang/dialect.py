@@ -25,8 +25,10 @@ class Dialect:
     any_comment_continues: bool = _differs(v3=False, v2=True)
     includes_from_server_root: bool = _differs(v3=False, v2=True)
     default_phase: int = _differs(v3=1, v2=2)
-    # Defaults, removals and updates do not reach across the file.
+    # A removal or an update reaches only the rules before it.
     directives_apply_in_order: bool = _differs(v3=False, v2=True)
+    # Else a rule inherits from the latest SecDefaultAction, whatever its phase.
+    defaults_per_phase: bool = _differs(v3=True, v2=False)
     # ...ByTag and ...ByMsg; else by equality.
     selects_rules_by_regex: bool = _differs(v3=False, v2=True)
     # Else only `block` takes the default's.
@@ -37,6 +39,7 @@ class Dialect:
     # --- Running rules
     # ctl and its like run as a link matches, not after the whole chain.
     acts_on_each_match: bool = _differs(v3=False, v2=True)
+    engine_off_ends_phase: bool = _differs(v3=False, v2=True)
     skips_cross_phases: bool = _differs(v3=True, v2=False)
     skips_after_rule_ids: bool = _differs(v3=False, v2=True)
     # Even with nolog, and before the rest of the chain is tried.
@@ -66,8 +69,8 @@ class Dialect:
     # --- Operators and transformations
     multiline_regex: bool = _differs(v3=True, v2=False)
     honours_match_limit: bool = _differs(v3=False, v2=True)
-    # And sets TX:MSC_PCRE_LIMITS_EXCEEDED.
-    regex_failure_ends_rule: bool = _differs(v3=False, v2=True)
+    # TX:MSC_PCRE_LIMITS_EXCEEDED, which the recommended configuration denies on.
+    flags_match_limit_in_tx: bool = _differs(v3=False, v2=True)
     escapes_macros_in_regex: bool = _differs(v3=False, v2=True)
     apache_operators: bool = _differs(v3=False, v2=True)
     apache_transformations: bool = _differs(v3=False, v2=True)

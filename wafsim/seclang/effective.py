@@ -1,12 +1,11 @@
 """Rules as they take effect, after `SecDefaultAction`, `SecRuleRemove*` and `SecRuleUpdate*`."""
 
-import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from wafsim.model.errors import WafsimError
 from wafsim.seclang.actions import parse_id_ranges
 from wafsim.seclang.dialect import Dialect
+from wafsim.seclang.finder import RuleFinder
 from wafsim.seclang.parser import located
 from wafsim.seclang.ruleset import RuleSet
 from wafsim.seclang.syntax import Action, Directive, Link, Marker, Rule, Target
@@ -112,46 +111,35 @@ def _last_disruptive(actions: tuple[Action, ...]) -> Action | None:
     return next((each for each in reversed(actions) if each.name in DISRUPTIVE_ACTIONS), None)
 
 
-def rule_selector(name: str, argument: str, dialect: Dialect) -> Callable[[EffectiveRule], bool]:
-    """Which rules a directive or ctl option means, by the ending of its name."""
-    if name.endswith("ById"):
-        ranges = parse_id_ranges(argument)
-        return lambda rule: any(int(rule.id or 0) in ids for ids in ranges)
-    try:
-        pattern = argument if dialect.selects_rules_by_regex else rf"\A{re.escape(argument)}\Z"
-        search = re.compile(pattern).search
-    except re.error as error:
-        raise WafsimError(f"{name}: '{argument}' is not a valid pattern: {error}") from None
-    if name.endswith("ByTag"):
-        return lambda rule: any(map(search, rule.tags))
-    return lambda rule: bool(rule.message and search(rule.message))
-
-
 def effective_rules(ruleset: RuleSet) -> list[EffectiveRule | Marker]:
     dialect = ruleset.dialect
     defaults: dict[int, tuple[Action, ...]] = {}
     entries: list[EffectiveRule | Marker] = []
     rules: list[EffectiveRule] = []
+    finder = RuleFinder(dialect)
     postponed: list[Directive] = []
     for statement in ruleset.statements:
         if isinstance(statement, Rule):
-            phase = int(statement.links[0].value("phase") or dialect.default_phase)
+            latest = next(reversed(defaults), dialect.default_phase)
+            inherited = dialect.default_phase if dialect.defaults_per_phase else latest
+            phase = int(statement.links[0].value("phase") or inherited)
             links = list(statement.links)
-            rules.append(EffectiveRule(statement, dialect, phase, links, defaults.get(phase, ())))
+            rules.append(EffectiveRule(statement, dialect, phase, links, defaults.get(latest, ())))
             entries.append(rules[-1])
+            finder.add(rules[-1].id, rules[-1].tags, rules[-1].message)
         elif isinstance(statement, Marker):
             entries.append(statement)
         elif statement.name == "SecDefaultAction":
             _add_defaults(statement, defaults, dialect)
         elif statement.name in _CHANGES and dialect.directives_apply_in_order:
-            _change(statement, rules, dialect)
+            _change(statement, rules, finder, dialect)
         elif statement.name in _CHANGES:
             postponed.append(statement)
-    if not dialect.directives_apply_in_order:
+    if dialect.defaults_per_phase:
         for rule in rules:
             rule.defaults = defaults.get(rule.phase, ())
-        for directive in postponed:
-            _change(directive, rules, dialect)
+    for directive in postponed:
+        _change(directive, rules, finder, dialect)
     return entries
 
 
@@ -167,7 +155,9 @@ def _add_defaults(
     defaults[phase] = tuple(action for action in directive.actions if action.name != "phase")
 
 
-def _change(directive: Directive, rules: list[EffectiveRule], dialect: Dialect) -> None:
+def _change(
+    directive: Directive, rules: list[EffectiveRule], finder: RuleFinder, dialect: Dialect
+) -> None:
     name, selection, link_index = directive.name, directive.arguments[0], 0
     if name == "SecRuleRemoveById":
         selection = " ".join(directive.arguments)
@@ -178,7 +168,7 @@ def _change(directive: Directive, rules: list[EffectiveRule], dialect: Dialect) 
         else:
             selection = str(parse_id_ranges(selection)[0].start)
     with located(directive.position):
-        chosen = filter(rule_selector(name, selection, dialect), rules)
+        chosen = [rules[number] for number in finder.find(name, selection)]
     for rule in chosen:
         if name in REMOVE_DIRECTIVES:
             rule.removed = True

@@ -7,7 +7,7 @@ from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.lexer import CONTINUATION
 from wafsim.seclang.macros import MACRO
 from wafsim.seclang.notes import Notes
-from wafsim.seclang.syntax import Link, Marker, Rule, Statement
+from wafsim.seclang.syntax import Directive, Link, Marker, Rule, Statement
 from wafsim.seclang.vocabulary import VARIABLES
 
 _LITERAL_OPERATORS = (
@@ -26,8 +26,19 @@ def note_traps(statements: list[Statement], dialect: Dialect, notes: Notes) -> N
     landings = {statement.name for statement in statements if isinstance(statement, Marker)}
     if dialect.skips_after_rule_ids:
         landings |= {rule.id for rule in rules}
+    loads_files = any(
+        isinstance(each, Directive)
+        and (each.name, " ".join(each.arguments).lower()) == ("SecXmlExternalEntity", "on")
+        for each in statements
+    )
     for rule in rules:
         for link in rule.links:
+            if validates_xml(link) and not loads_files:
+                notes.add(
+                    "without SecXmlExternalEntity On, a real server cannot load this schema, and "
+                    "the rule matches every XML body.",
+                    link.position,
+                )
             for remark in (*_operator_traps(link, dialect), *_action_traps(link, dialect)):
                 notes.add(remark, link.position)
             if (marker := link.value("skipAfter")) is not None and marker not in landings:
@@ -35,6 +46,10 @@ def note_traps(statements: list[Statement], dialect: Dialect, notes: Notes) -> N
                     f"no marker {marker} exists, so skipAfter skips every later rule.",
                     link.position,
                 )
+
+
+def validates_xml(link: Link) -> bool:
+    return link.operator is not None and link.operator.name in ("validateDTD", "validateSchema")
 
 
 def _operator_traps(link: Link, dialect: Dialect) -> Iterator[str]:

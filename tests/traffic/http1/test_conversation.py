@@ -206,7 +206,7 @@ def encoded(coding, body):
 def test_response_bodies_are_decompressed_where_they_can_be(talk, coding, body):
     (exchange,) = talk(get(b"/"), encoded(coding, body))
     assert (exchange.response.body, exchange.provenance.truncated) == (b"page", set())
-    assert exchange.response.headers[0] == (b"Content-Encoding", coding)
+    assert ((b"Content-Encoding", coding) in exchange.response.headers) == (body == b"page")
 
 
 def test_a_response_bomb_is_cut_at_the_limit(talk, monkeypatch):

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from wafsim.model.errors import Position, WafsimError
 from wafsim.seclang.effective import EffectiveRule
+from wafsim.seclang.offline import switched_off
+from wafsim.seclang.portability import validates_xml
 from wafsim.seclang.printer import format_statement
 from wafsim.seclang.ruleset import RuleSet
 from wafsim.seclang.syntax import Action, Directive, Link, Operator, Rule, Statement, to_bytes
@@ -26,6 +28,17 @@ LEFT_OUT = (
     "SecUnicodeCodePage",
 )
 _ERROR_PLACE = re.compile(r"(?:Rules error\. )?File: .*?rules\.conf\. Line: (\d+)\. Column: \d+\. ")
+
+
+def without_xml_validation(ruleset: RuleSet) -> RuleSet:
+    reason = "libmodsecurity loads a schema only with external entities on, which is not safe"
+    statements = tuple(
+        switched_off(each, reason)
+        if isinstance(each, Rule) and any(map(validates_xml, each.links))
+        else each
+        for each in ruleset.statements
+    )
+    return replace(ruleset, statements=statements)
 
 
 def switches_engine(rule: EffectiveRule) -> str | None:

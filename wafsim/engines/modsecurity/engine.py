@@ -7,7 +7,11 @@ from typing import Self
 
 from wafsim.engines.evidence import evidence_for
 from wafsim.engines.modsecurity.alerts import AlertReader
-from wafsim.engines.modsecurity.configuration import load_into_library, switches_engine
+from wafsim.engines.modsecurity.configuration import (
+    load_into_library,
+    switches_engine,
+    without_xml_validation,
+)
 from wafsim.engines.modsecurity.library import library_version, load_library
 from wafsim.engines.modsecurity.session import Session, Transcript
 from wafsim.engines.preemption import ATTEMPTS, PreemptionWatch
@@ -33,7 +37,7 @@ class ModSecuritySpec:
     def from_options(cls, options: EngineOptions) -> Self:
         if options.dialect != V3.name:
             raise WafsimError("libmodsecurity is version 3; --dialect v2 needs --engine native")
-        return cls(load_rules(options.rules, V3, options.paranoia))
+        return cls(without_xml_validation(load_rules(options.rules, V3, options.paranoia)))
 
     @property
     def files(self) -> Sequence[Path]:

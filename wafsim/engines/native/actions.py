@@ -1,39 +1,24 @@
-"""Compiles the actions that change a transaction's variables, settings or exclusions."""
+"""Compiles the actions that change a transaction's variables."""
 
-from collections.abc import Callable, Sequence
-
+from wafsim.engines.native.controls import Controls
 from wafsim.engines.native.numbers import read_int_or_zero, read_wrapped_int, wrap_int
 from wafsim.engines.native.persistent import OpenCollection
-from wafsim.engines.native.targets import runtime_exclusions
-from wafsim.engines.native.transaction import Transaction
+from wafsim.engines.native.transaction import Effect, Transaction
 from wafsim.engines.native.variables import Template, compile_template
 from wafsim.engines.seclang_rules import adds_score
-from wafsim.seclang.actions import Assignment, parse_assignment, parse_id_ranges, split_control
+from wafsim.seclang.actions import Assignment, parse_assignment, split_control
 from wafsim.seclang.dialect import Dialect
-from wafsim.seclang.effective import EffectiveRule, rule_selector
 from wafsim.seclang.syntax import Action
 from wafsim.seclang.vocabulary import SEVERITIES
-
-Effect = Callable[[Transaction], None]
 
 _NAMED_COLLECTIONS = {
     "setsid": ("SESSION", "SESSIONID"),
     "setuid": ("USER", "USERID"),
     "setrsc": ("RESOURCE", None),
 }
-_SWITCHED_SETTINGS = {
-    "requestBodyAccess": "request_body_access",
-    "responseBodyAccess": "response_body_access",
-}
-_LIMIT_SETTINGS = {
-    "requestBodyLimit": "request_body_limit",
-    "responseBodyLimit": "response_body_limit",
-}
 
 
-def compile_action(
-    action: Action, dialect: Dialect, rules: Sequence[EffectiveRule]
-) -> Effect | None:
+def compile_action(action: Action, dialect: Dialect, controls: Controls) -> Effect | None:
     """None for an action that describes the rule, steers the flow or only shapes a log."""
     value = action.value or ""
     match action.name:
@@ -55,7 +40,7 @@ def compile_action(
         case "severity":
             return _raise_severity(severity_number(value))
         case "ctl":
-            return _control(*split_control(value), dialect, rules)
+            return controls.compile(*split_control(value))
     return None
 
 
@@ -152,50 +137,3 @@ def _raise_severity(severity: int) -> Effect:
             transaction.scalars["HIGHEST_SEVERITY"] = b"%d" % severity
 
     return raise_severity
-
-
-def _control(
-    option: str, value: str, dialect: Dialect, rules: Sequence[EffectiveRule]
-) -> Effect | None:
-    if option.startswith("ruleRemove"):
-        return _removal(option, value, dialect, rules)
-    if option == "ruleEngine":
-        return lambda transaction: setattr(transaction.settings, "rule_engine", value)
-    if option in _SWITCHED_SETTINGS:
-        switch = _SWITCHED_SETTINGS[option]
-        return lambda transaction: setattr(transaction.settings, switch, value == "On")
-    if option in _LIMIT_SETTINGS:
-        limit = _LIMIT_SETTINGS[option]
-        return lambda transaction: setattr(transaction.settings, limit, int(value))
-    if option == "forceRequestBodyVariable":
-        return lambda transaction: setattr(transaction, "forces_body_variable", value == "On")
-    if option == "requestBodyProcessor":
-        return lambda transaction: transaction.scalars.update(REQBODY_PROCESSOR=value.encode())
-    return None
-
-
-def _removal(option: str, value: str, dialect: Dialect, rules: Sequence[EffectiveRule]) -> Effect:
-    selection, _, targets = value.partition(";") if "Target" in option else (value, "", "")
-    if option == "ruleRemoveTargetById" and not dialect.loose_target_exclusions:
-        selection = str(parse_id_ranges(selection)[0].start)
-    selects = rule_selector(option, selection, dialect)
-    spares_actions = option == "ruleRemoveById" and not dialect.secaction_is_ordinary_rule
-    chosen = frozenset(
-        index
-        for index, rule in enumerate(rules)
-        if selects(rule) and not (spares_actions and rule.links[0].operator is None)
-    )
-    if not targets:
-        return lambda transaction: transaction.removed_rules.update(chosen)
-    added = tuple(runtime_exclusions(targets, dialect))
-
-    def exclude(transaction: Transaction) -> None:
-        exclusions = transaction.exclusions
-        for index in chosen:
-            known = exclusions.get(index)
-            if known is None:
-                exclusions[index] = added
-            elif added[0] not in known:
-                exclusions[index] = known + added
-
-    return exclude

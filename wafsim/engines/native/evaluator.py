@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from copy import copy
 
 from wafsim.engines.evidence import evidence_for
-from wafsim.engines.native.actions import Effect
 from wafsim.engines.native.fields import Entry, Store
 from wafsim.engines.native.operators.base import FOUND, Found
 from wafsim.engines.native.persistent import Persistence
@@ -17,7 +16,7 @@ from wafsim.engines.native.regex import RegexLimitError
 from wafsim.engines.native.request_body import load_request_body
 from wafsim.engines.native.request_head import load_request_head, resolve_apache_path
 from wafsim.engines.native.response import load_response_body, load_response_head
-from wafsim.engines.native.transaction import Transaction
+from wafsim.engines.native.transaction import Effect, Transaction
 from wafsim.engines.protocol import NO_RULE, Heartbeat
 from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import MAX_HITS_PER_MATCH, MAX_NAME_BYTES, Hit, Match
@@ -123,6 +122,8 @@ class Evaluator:
             transaction.block(rule.info.id)
         elif rule.allows_through_phase and transaction.settings.rule_engine == "On":
             transaction.allowed_through_phase = rule.allows_through_phase
+        elif transaction.settings.rule_engine == "Off" and self._dialect.engine_off_ends_phase:
+            transaction.interrupted = True
 
     def _after_miss(
         self, transaction: Transaction, rule: PlannedRule, findings: list[list[_Finding]]
@@ -151,8 +152,7 @@ class Evaluator:
                 try:
                     found = self._test(transaction, link, candidate)
                 except RegexLimitError:
-                    if self._regex_limit_ends_rule(transaction, rule, name):
-                        return None
+                    self._note_regex_limit(transaction, rule, name)
                     found = None
                 if found and link.captures:
                     self._capture(transaction, found)
@@ -176,14 +176,11 @@ class Evaluator:
             and transaction.settings.rule_engine == "On"
         )
 
-    def _regex_limit_ends_rule(
-        self, transaction: Transaction, rule: PlannedRule, name: bytes
-    ) -> bool:
+    def _note_regex_limit(self, transaction: Transaction, rule: PlannedRule, name: bytes) -> None:
         transaction.hit_limit("regex match limit", rule.info.id, name[:MAX_NAME_BYTES])
         transaction.scalars |= {"MSC_PCRE_ERROR": b"1", "MSC_PCRE_LIMITS_EXCEEDED": b"1"}
-        if self._dialect.regex_failure_ends_rule:
+        if self._dialect.flags_match_limit_in_tx:
             transaction.tx.set(b"MSC_PCRE_LIMITS_EXCEEDED", b"1")
-        return self._dialect.regex_failure_ends_rule
 
     def _capture(self, transaction: Transaction, found: Found) -> None:
         if not self._dialect.clears_old_captures:

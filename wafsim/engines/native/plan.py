@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from wafsim.engines.native.actions import Effect, compile_action, severity_number
+from wafsim.engines.native.actions import compile_action, severity_number
+from wafsim.engines.native.controls import Controls
 from wafsim.engines.native.fields import Fields
 from wafsim.engines.native.operators import compile_operator
 from wafsim.engines.native.operators.base import Test, UnavailableError
 from wafsim.engines.native.targets import TargetList
+from wafsim.engines.native.transaction import Effect
 from wafsim.engines.native.transformations import Transformation, transformation_table
 from wafsim.engines.native.transformations.escapes import read_unicode_map
 from wafsim.engines.seclang_rules import describe
@@ -89,7 +91,7 @@ class _Compiler:
     def __init__(self, ruleset: RuleSet, rules: Sequence[EffectiveRule]) -> None:
         self._ruleset = ruleset
         self._dialect = ruleset.dialect
-        self._rules = rules
+        self._controls = Controls(rules, ruleset.dialect)
         settings, best_fit = ruleset.settings, None
         if settings.unicode_map and settings.unicode_code_page:
             best_fit = read_unicode_map(
@@ -132,7 +134,7 @@ class _Compiler:
             updated = rule.updated_exclusions if number == 0 else ()
             planned = PlannedLink(
                 targets=TargetList(link.targets, updated, dialect, namespaces),
-                exclusion_index=index if number == 0 or dialect.loose_target_exclusions else None,
+                exclusion_index=index if number == 0 else None,
                 steps=[
                     (name, self._transformations[name]) for name in rule.transformations_of(number)
                 ],
@@ -146,7 +148,7 @@ class _Compiler:
             actions = rule.actions_of(number)
             first_own = len(actions) - len(link.actions)
             for at, action in enumerate(actions):
-                if effect := compile_action(action, dialect, self._rules):
+                if effect := compile_action(action, dialect, self._controls):
                     is_own_setvar = action.name == "setvar" and at >= first_own
                     at_once = is_own_setvar or (
                         dialect.acts_on_each_match and action.name != "severity"

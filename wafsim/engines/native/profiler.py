@@ -9,13 +9,12 @@ from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from wafsim.engines.native.actions import Effect
 from wafsim.engines.native.evaluator import Evaluator
 from wafsim.engines.native.fields import Entry
 from wafsim.engines.native.operators.base import Found
 from wafsim.engines.native.persistent import Persistence
 from wafsim.engines.native.plan import Plan, PlannedLink, PlannedRule
-from wafsim.engines.native.transaction import Transaction
+from wafsim.engines.native.transaction import Effect, Transaction
 from wafsim.model.cost import RuleCost, Totals, Work
 from wafsim.model.outcome import MAX_NAME_BYTES
 
@@ -25,9 +24,9 @@ FLOW = "phases and skips"
 _MAX_PENDING_STAMPS = 200_000
 
 # The kinds of stamp. A transformation's is its name.
-_ENTER, _TARGETS, _VALUE, _OPERATOR, _ACTIONS, _OUTSIDE = range(6)
+_ENTER, _TARGETS, _VALUE, _OPERATOR, _ACTIONS, _OUTSIDE = (f"<{n}>" for n in range(6))
 # Kind, time, and an amount: a rule id, a variable name, a size or a count.
-_Stamp = tuple[int | str, int, int | str | bytes]
+_Stamp = tuple[str, int, Any]
 
 
 class Profiler(Evaluator):
@@ -59,43 +58,64 @@ class Profiler(Evaluator):
         self._stamp((_OUTSIDE, self._clock(), FLOW))
 
     def book(self) -> None:
-        totals, rule_ns = self.totals, self.rule_ns
-        rule, cost, variable, last = self._rule, self._cost, self._variable, self._last_time
+        cost, variable, last, overhead = (
+            self._cost,
+            self._variable,
+            self._last_time,
+            self._stamp_cost,
+        )
+        in_rule = 0
         for kind, now, amount in self._stamps:
-            if kind == _VALUE:
-                assert isinstance(amount, bytes)
-                variable = _work_under(cost.variables, amount[:MAX_NAME_BYTES])
+            if kind is _VALUE:
+                name = amount[:MAX_NAME_BYTES]
+                variable = cost.variables.get(name) or cost.variables.setdefault(name, Work())
                 variable.calls += 1
                 variable.size += now
                 continue
-            elapsed, last = max(now - last - self._stamp_cost, 0), now
-            self.cost_ns += elapsed
-            if isinstance(amount, str):
-                totals.outside_ns[FLOW if kind == _ENTER else amount] += elapsed
-                if kind == _ENTER:
-                    rule = amount
-                    cost = totals.rules.get(rule) or totals.rules.setdefault(rule, RuleCost())
-                    cost.evaluations += 1
+            elapsed, last = now - last - overhead, now
+            if elapsed < 0:
+                elapsed = 0
+            if kind is _ENTER or kind is _OUTSIDE:
+                cost = self._leave_rule(in_rule, elapsed, amount, enters=kind is _ENTER)
+                in_rule = 0
                 continue
-            assert isinstance(amount, int)
-            rule_ns[rule] = rule_ns.get(rule, 0) + elapsed
-            if kind == _ACTIONS:
+            in_rule += elapsed
+            if kind is _ACTIONS:
                 cost.actions.calls += amount
                 cost.actions.ns += elapsed
                 continue
-            if kind == _TARGETS:
+            if kind is _TARGETS:
                 work = cost.targets
             else:
-                is_step = isinstance(kind, str)
-                work = _work_under(cost.transformations, kind) if is_step else cost.operator
                 variable.ns += elapsed
+                if kind is _OPERATOR:
+                    work = cost.operator
+                else:
+                    steps = cost.transformations
+                    work = steps.get(kind) or steps.setdefault(kind, Work())
             work.calls += 1
             work.size += amount
             work.ns += elapsed
+        self._charge_rule(in_rule)
         self._stamps.clear()
-        self._rule, self._cost, self._variable = rule, cost, variable
-        self.has_booked = True
+        self._variable, self.has_booked = variable, True
         self._last_time = self._clock()
+
+    def _charge_rule(self, ns: int) -> None:
+        if ns:
+            self.rule_ns[self._rule] = self.rule_ns.get(self._rule, 0) + ns
+            self.cost_ns += ns
+
+    def _leave_rule(self, rule_ns: int, outside_ns: int, name: str, enters: bool) -> RuleCost:
+        """`name` is the rule that is entered next, or else the step outside the rules."""
+        self._charge_rule(rule_ns)
+        self.cost_ns += outside_ns
+        self.totals.outside_ns[FLOW if enters else name] += outside_ns
+        if enters:
+            rules = self.totals.rules
+            self._rule, self._cost = name, rules.get(name) or rules.setdefault(name, RuleCost())
+            self._cost.evaluations += 1
+        return self._cost
 
     def _calibrate(self) -> int:
         """What one stamp adds to the interval around it."""
@@ -146,10 +166,5 @@ class Profiler(Evaluator):
             self._stamp((_OPERATOR, self._clock(), len(value)))
 
     def _act(self, transaction: Transaction, effects: list[Effect]) -> None:
-        for effect in effects:
-            effect(transaction)
+        super()._act(transaction, effects)
         self._stamp((_ACTIONS, self._clock(), len(effects)))
-
-
-def _work_under(works: dict[Any, Work], key: object) -> Work:
-    return works.get(key) or works.setdefault(key, Work())

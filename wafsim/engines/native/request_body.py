@@ -24,10 +24,11 @@ def load_request_body(transaction: Transaction) -> None:
     if body or not dialect.apache_body_parsers:
         _parse(transaction, processor, body)
     raw = processor == b"URLENCODED" or (transaction.forces_body_variable and not processor)
+    was_announced = transaction.fields("REQUEST_HEADERS").get(b"content-length")
+    if (raw or dialect.body_variable_for_any_type) and (body or was_announced):
+        scalars["REQUEST_BODY"] = body
     if body:
         scalars["REQUEST_BODY_LENGTH"] = b"%d" % len(body)
-        if raw or dialect.body_variable_for_any_type:
-            scalars["REQUEST_BODY"] = body
         if transaction.settings.streams_request:
             scalars["STREAM_INPUT_BODY"] = body
     start = len(b"REQUEST_HEADERS:")
@@ -121,9 +122,8 @@ def _load_multipart(transaction: Transaction, body: bytes) -> str | None:
     for kind, value in form.parameters:
         if kind in (b"name", b"filename"):
             transaction.fields(f"MULTIPART_{kind.decode().upper()}").add(value, value)
-    for part in form.parts:
-        for line in part.header_lines:
-            transaction.fields("MULTIPART_PART_HEADERS").add(part.name, line)
+    for name, line in form.header_lines:
+        transaction.fields("MULTIPART_PART_HEADERS").add(name, line)
     files = [part for part in form.parts if part.filename is not None]
     if _has_too_many(transaction, files):
         form.flags.add("FILE_LIMIT_EXCEEDED")
@@ -142,8 +142,7 @@ def _has_too_many(transaction: Transaction, files: list[Part]) -> bool:
     limit = transaction.settings.upload_file_limit
     if limit is None and transaction.dialect.apache_body_parsers:
         limit = _APACHE_UPLOAD_FILE_LIMIT
-    counts_files = transaction.settings.keeps_uploads or transaction.dialect.apache_body_parsers
-    return bool(counts_files and limit and len(files) > limit)
+    return bool(transaction.settings.keeps_uploads and limit and len(files) > limit)
 
 
 def _set_multipart_flags(transaction: Transaction, form: Multipart) -> None:

@@ -16,9 +16,7 @@ from wafsim.seclang.syntax import to_bytes
 
 _AUTHORITY = re.compile(rb"[^/:][^:]*://([^/]*)(?=/)")
 _APACHE_AUTHORITY = re.compile(rb"[A-Za-z][\w+.-]*://([^/?#]*)")
-_QUOTED_COOKIE = re.compile(
-    rb'\s*([^=;,]*?)\s*(?:=\s*(?:"((?:[^"\\]|\\.)*)"?[^;,]*|([^;,]*)))?(?:[;,]|\Z)'
-)
+_QUOTED_COOKIE = re.compile(rb'([^=;,]*+)(?:=\s*+(?:"((?:[^"\\]|\\.)*+)[^;,]*+|([^;,]*+)))?')
 _PROCESSORS = {
     b"application/x-www-form-urlencoded": b"URLENCODED",
     b"multipart/form-data": b"MULTIPART",
@@ -109,6 +107,8 @@ def _load_apache_request_line(transaction: Transaction) -> Headers:
         headers = tuple(
             (name, authority[1] if name.lower() == b"host" else value) for name, value in headers
         )
+    else:
+        located = re.sub(rb"\A/+", b"/", located)
     path, has_query, query = located.partition(b"?")
     transaction.scalars |= {
         "REQUEST_METHOD": exchange.method,
@@ -118,7 +118,7 @@ def _load_apache_request_line(transaction: Transaction) -> Headers:
     }
     if has_query:
         transaction.scalars["QUERY_STRING"] = query
-    _set_apache_path(transaction, re.sub(rb"\A/+", b"/", path or b"/"))
+    _set_apache_path(transaction, path or b"/")
     return headers
 
 
@@ -159,10 +159,13 @@ def _cookies(transaction: Transaction, header: bytes) -> Iterator[tuple[bytes, b
     settings, is_apache = transaction.settings, transaction.dialect.apache_request
     if is_apache and settings.cookie_format == 1:
         for key, quoted, bare in _QUOTED_COOKIE.findall(header):
-            if key:
+            if key := key.strip():
                 yield key, re.sub(rb'\\(["\\])', rb"\1", quoted) or bare.rstrip()
         return
     separator = to_bytes(settings.cookie_separator) if is_apache else b";"
+    if is_apache and separator not in header and re.match(rb"[^,]*, ", header):
+        # How Apache joins repeated Cookie headers.
+        separator = b","
     pairs = header.removesuffix(separator).split(separator)
     if not is_apache:
         pairs[-1] = pairs[-1].rstrip()

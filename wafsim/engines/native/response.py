@@ -26,6 +26,7 @@ def load_response_head(transaction: Transaction) -> None:
 def load_response_body(transaction: Transaction) -> bool:
     """Returns whether phase 4 runs."""
     settings, scalars = transaction.settings, transaction.scalars
+    scalars["RESPONSE_BODY"] = b""
     if not (settings.response_body_access and _has_inspected_type(transaction)):
         return not transaction.dialect.body_access_gates_phases
     body = (transaction.exchange.response or _EMPTY).body

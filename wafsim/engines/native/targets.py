@@ -5,7 +5,12 @@ from dataclasses import dataclass, replace
 
 from wafsim.engines.native.fields import Entry
 from wafsim.engines.native.transaction import Transaction
-from wafsim.engines.native.variables import Collector, compile_key_test, compile_variable
+from wafsim.engines.native.variables import (
+    Collector,
+    compile_key_test,
+    compile_variable,
+    reported_name,
+)
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.syntax import Target, to_bytes
 from wafsim.seclang.targets import parse_targets
@@ -51,9 +56,7 @@ class TargetList:
                 _key_exclusion(each, dialect) for each in own if _applies(each, target, dialect)
             ]
             collect = _without(compile_variable(target, dialect, namespaces), tests + updated)
-            count_name = to_bytes(target.name) if target.counts else None
-            if count_name and dialect.apache_request:
-                count_name = b"&" + count_name
+            count_name = reported_name(target, dialect) if target.counts else None
             self._selections.append(_Selection(target.name, collect, count_name))
         self.count_names = {each.count_name for each in self._selections if each.count_name}
 

@@ -1,5 +1,6 @@
 """Everything that one exchange has, and gains, on its way through the rules."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -90,3 +91,6 @@ class Transaction:
         if not self.blocked:
             self.blocked, self.blocking_rule = True, rule
         self.interrupted = self.settings.rule_engine == "On"
+
+
+Effect = Callable[[Transaction], None]

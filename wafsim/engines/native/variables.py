@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 from wafsim.engines.native import regex
 from wafsim.engines.native.bodies.xml import compile_xpath
 from wafsim.engines.native.fields import Entry, Fields, Store
 from wafsim.engines.native.transaction import Transaction
 from wafsim.model.errors import WafsimError
+from wafsim.model.outcome import MAX_NAME_BYTES
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.macros import split_macros
 from wafsim.seclang.syntax import Target, to_bytes
@@ -91,7 +93,13 @@ def compile_key_test(target: Target, dialect: Dialect) -> KeyTest:
         except regex.RegexLimitError:
             return False
 
-    return matches
+    remembered = lru_cache(maxsize=1024)(matches)
+    return lambda key: remembered(key) if len(key) <= MAX_NAME_BYTES else matches(key)
+
+
+def reported_name(target: Target, dialect: Dialect) -> bytes:
+    """The name of a count or of an XPath result. ModSecurity 2 leaves out the expression."""
+    return b"XML" if target.variable == "XML" and dialect.apache_request else to_bytes(target.name)
 
 
 def _scalar(variable: str, dialect: Dialect) -> Collector:
@@ -153,7 +161,7 @@ def _finder(variable: str) -> Callable[[Transaction], Fields | Store | None]:
 
 
 def _xml(target: Target, dialect: Dialect, namespaces: Mapping[str, str]) -> Collector:
-    name = to_bytes(target.name)
+    name = reported_name(target, dialect)
     if target.key is None:
         always = dialect.unset_variables_are_empty
         return lambda transaction: [(name, _XML_TREE)] if always or transaction.xml else []

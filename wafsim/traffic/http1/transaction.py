@@ -80,11 +80,15 @@ class Transaction:
             return None
         body = bytes(message.body)
         decoded = decode_body(body, b",".join(message.values(b"content-encoding")))
+        headers = tuple(message.headers)
         if decoded is None:
             reading.count(_NOT_DECODED)
+        else:
+            # A server compresses after its WAF has looked. CRS would skip a body marked as encoded.
+            headers = tuple(each for each in headers if each[0].lower() != b"content-encoding")
         body, is_whole = decoded or (body, True)
         if message.headers_cut:
             truncated.add("response.headers")
         if message.headers_cut or message.body_cut or not is_whole:
             truncated.add("response.body")
-        return Response(self.status, tuple(message.headers), body)
+        return Response(self.status, headers, body)

@@ -4,20 +4,23 @@ import re
 from collections.abc import Iterator
 from typing import Literal, Protocol
 
+_CHARACTERS = rb"""(?:
+      [^"\\\x00-\x1f\x80-\xff]++ | \\["\\/bfnrt] | \\u[0-9A-Fa-f]{4}
+    | [\xc0-\xdf][\x80-\xbf] | [\xe0-\xef][\x80-\xbf]{2} | [\xf0-\xf7][\x80-\xbf]{3}
+)*+"""
+_UNFINISHED_STRING = re.compile(rb'\s*+"%s' % _CHARACTERS, re.VERBOSE)
 _TOKEN = re.compile(
     rb"""
     \s*+(?:
       (?P<mark>[][{}:,])
-    | "(?P<string>(?:
-          [^"\\\x00-\x1f\x80-\xff]++ | \\["\\/bfnrt] | \\u[0-9A-Fa-f]{4}
-        | [\xc0-\xdf][\x80-\xbf] | [\xe0-\xef][\x80-\xbf]{2} | [\xf0-\xf7][\x80-\xbf]{3}
-      )*+)"
+    | "(?P<string>%s)"
     | (?P<literal>
           -?(?:0|[1-9][0-9]*+)(?:\.[0-9]++|(?!\.))(?:[eE][+-]?[0-9]++|(?![eE])) | true | false
       )
     | (?P<null>null)
     | (?P<end>\Z)
-    )""",
+    )"""
+    % _CHARACTERS,
     re.VERBOSE,
 )
 _ESCAPE = re.compile(
@@ -153,7 +156,9 @@ def parse_json(body: bytes, namer: Namer, depth_limit: int) -> Iterator[tuple[by
             expecting = "more" if open_arrays else "end"
         else:
             raise JsonError(f"unexpected token before byte {at}")
-    raise JsonError(f"invalid text after byte {at}")
+    # yajl takes an unfinished string after the document for the start of input yet to come.
+    if not (expecting == "end" and _UNFINISHED_STRING.fullmatch(body, at)):
+        raise JsonError(f"invalid text after byte {at}")
 
 
 def _closer(open_arrays: list[bool]) -> bytes:

@@ -1,7 +1,6 @@
 """`multipart/form-data`, line by line, flagging each oddity that could hide a payload."""
 
 import io
-import re
 from dataclasses import dataclass, field
 
 from wafsim.engines.native.bodies.multipart_headers import (
@@ -13,7 +12,6 @@ from wafsim.engines.native.bodies.multipart_headers import (
 
 # ModSecurity's line buffer. A longer line comes in pieces, and only the first can be a boundary.
 _LINE_BYTES = 4096
-_HEADER_NAME = re.compile(rb"[\x21-\x7e]+")
 
 
 @dataclass(slots=True)
@@ -30,6 +28,7 @@ class Multipart:
     """`flags` are the endings of MULTIPART_ variables. `fatal` errors ended the parse."""
 
     parts: list[Part] = field(default_factory=list)
+    header_lines: list[tuple[bytes, bytes]] = field(default_factory=list)
     parameters: list[tuple[bytes, bytes]] = field(default_factory=list)
     flags: set[str] = field(default_factory=set)
     unmatched_boundary: int = 0
@@ -118,6 +117,7 @@ class _Reader:
             self._note_line_end(self._previous_line_end, only_lf=True)
             if not self._part.has_data or not (self._part.name or self._is_apache):
                 self._flags.add("INVALID_PART")
+            self.result.header_lines += [(self._part.name, x) for x in self._part.header_lines]
             if self._part.name or self._is_apache:
                 self.result.parts.append(self._part)
         self.result.is_complete = is_last
@@ -167,7 +167,7 @@ class _Reader:
             self._begin_data(part, headers)
             return
         name, colon, value = line.partition(b":")
-        if not colon or not name or (self._is_apache and not _HEADER_NAME.fullmatch(name)):
+        if not colon or not name:
             raise MultipartError("Invalid part header.")
         if name.lower() in headers:
             raise MultipartError("Duplicate part header." if self._is_apache else "")
@@ -192,14 +192,15 @@ class _Reader:
         value = headers.get(b"content-disposition")
         if value is None:
             raise MultipartError("Part missing Content-Disposition header.")
-        disposition = read_disposition(value, self._flags, takes_extended_name=not self._is_apache)
+        disposition = read_disposition(value, self._flags, self._is_apache)
         self.result.parameters += disposition.seen
         name, filename = disposition.get(b"name"), disposition.get(b"filename")
+        part.name = name or b""
         if disposition.error:
             raise MultipartError(disposition.error)
         if name is None or not (name or self._is_apache):
             raise MultipartError("Content-Disposition header missing name field.")
-        part.name, part.filename = name, filename if self._is_apache else filename or None
+        part.filename = filename if self._is_apache else filename or None
         if part.filename is not None and b"filename=" not in value:
             raise MultipartError("Invalid Content-Disposition header (filename).")
         self._headers = None

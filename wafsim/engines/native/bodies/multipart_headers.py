@@ -10,8 +10,8 @@ _MAX_CONTENT_TYPE = 1024
 
 _PARAMETER_NAME = re.compile(rb"[ \t]*+([^= \t]*+)[ \t]*+=[ \t]*+(?=.)", re.DOTALL)
 _QUOTED = {
-    b'"': re.compile(rb'"(?=.)((?:[^"\\]|\\.)*+)(?:"|\Z)', re.DOTALL),
-    b"'": re.compile(rb"'(?=.)((?:[^'\\]|\\.)*+)(?:'|\Z)", re.DOTALL),
+    b'"': re.compile(rb'"(?=.)((?:[^"\\]|\\.)*+)"', re.DOTALL),
+    b"'": re.compile(rb"'(?=.)((?:[^'\\]|\\.)*+)'", re.DOTALL),
 }
 _TOKEN = re.compile(rb"([^\x00-\x20\x7f-\xff()<>@,;:\\\"/\[\]?=]*)")
 _EXTENDED = re.compile(
@@ -61,7 +61,7 @@ def check_boundary(boundary: bytes) -> None:
         raise MultipartError("Invalid boundary in C-T (characters).")
 
 
-def read_disposition(value: bytes, flags: set[str], takes_extended_name: bool) -> Disposition:
+def read_disposition(value: bytes, flags: set[str], is_apache: bool) -> Disposition:
     disposition = Disposition()
     start = _PARAMETER_END.match(value, len(b"form-data"))
     try:
@@ -69,7 +69,7 @@ def read_disposition(value: bytes, flags: set[str], takes_extended_name: bool) -
             raise MultipartError
         at = start.end()
         while at < len(value):
-            at = _read_parameter(value, at, disposition, flags, takes_extended_name)
+            at = _read_parameter(value, at, disposition, flags, is_apache)
         if disposition.get(b"filename*") and not disposition.get(b"filename"):
             raise MultipartError
     except MultipartError:
@@ -78,13 +78,13 @@ def read_disposition(value: bytes, flags: set[str], takes_extended_name: bool) -
 
 
 def _read_parameter(
-    value: bytes, at: int, disposition: Disposition, flags: set[str], takes_extended_name: bool
+    value: bytes, at: int, disposition: Disposition, flags: set[str], is_apache: bool
 ) -> int:
     named = _PARAMETER_NAME.match(value, at)
     if named is None:
         raise MultipartError
     name, at = named[1], named.end()
-    is_extended = name == b"filename*" and takes_extended_name
+    is_extended = name == b"filename*" and not is_apache
     quote = value[at : at + 1] if value[at : at + 1] in _QUOTED and not is_extended else b""
     if quote == b"'":
         flags.add("INVALID_QUOTING")
@@ -94,7 +94,7 @@ def _read_parameter(
     text = re.sub(rb"\\([\\%s])" % quote, rb"\1", found[1])
     if not quote and not is_extended and b"'" in text:
         flags.add("INVALID_QUOTING")
-    if disposition.get(name):
+    if disposition.get(name) or (is_apache and disposition.get(name) is not None):
         raise MultipartError
     disposition.seen.append((name, text))
     end = _PARAMETER_END.match(value, found.end())

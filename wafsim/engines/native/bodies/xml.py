@@ -19,7 +19,11 @@ class ParsedXml:
 
 def parse_xml(body: bytes) -> ParsedXml:
     parser = etree.XMLPullParser(
-        events=("start",), resolve_entities=False, no_network=True, load_dtd=False
+        events=("start",),
+        resolve_entities=False,
+        no_network=True,
+        load_dtd=False,
+        strip_cdata=False,
     )
     faults = []
     try:

@@ -12,7 +12,7 @@ Transformation = Callable[[bytes], bytes]
 
 _COMMON: dict[str, Transformation] = {
     "base64Decode": binary.base64_decode_strict,
-    "base64DecodeExt": binary.base64_decode_forgiving,
+    "base64DecodeExt": binary.base64_decode_forgiving_v3,
     "base64Encode": base64.b64encode,
     "cmdLine": text.command_line,
     "compressWhitespace": text.compress_whitespace,
@@ -26,7 +26,7 @@ _COMMON: dict[str, Transformation] = {
     "lowercase": bytes.lower,
     "md5": lambda value: hashlib.md5(value, usedforsecurity=False).digest(),
     "normalizePath": paths.normalize_path,
-    "normalizePathWin": lambda value: paths.normalize_path(value.replace(b"\\", b"/")),
+    "normalizePathWin": paths.normalize_windows_path,
     "parityEven7bit": lambda value: value.translate(binary.EVEN_PARITY),
     "parityOdd7bit": lambda value: value.translate(binary.ODD_PARITY),
     "parityZero7bit": lambda value: value.translate(binary.ZERO_PARITY),
@@ -50,6 +50,7 @@ _COMMON: dict[str, Transformation] = {
 }
 _APACHE: dict[str, Transformation] = {
     "base64Decode": binary.base64_decode_prefix,
+    "base64DecodeExt": lambda value: binary.base64_decode_forgiving(text.before_nul(value)),
     "cmdLine": lambda value: text.command_line(text.before_nul(value)),
     "compressWhitespace": lambda value: text.compress_whitespace(value.replace(b"\xa0", b" ")),
     "cssDecode": escapes.css_decode,

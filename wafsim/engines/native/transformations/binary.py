@@ -46,6 +46,11 @@ def base64_decode_forgiving(value: bytes) -> bytes:
     return _decode_groups(b"".join(padded) + rest)
 
 
+def base64_decode_forgiving_v3(value: bytes) -> bytes:
+    """libmodsecurity takes a last `9` for padding, because its value is the code of `=`."""
+    return base64_decode_forgiving(value + b"=" if value.endswith(b"9") else value)
+
+
 def _decode_groups(characters: bytes) -> bytes:
     if len(characters) % 4 == 1:
         characters = characters[:-1]

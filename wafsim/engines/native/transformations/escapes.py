@@ -3,6 +3,9 @@
 import re
 from collections.abc import Mapping
 
+# As numbers, which `in` finds several times faster than one-byte strings.
+_PERCENT_SIGN, _AMPERSAND, _BACKSLASH = b"%&\\"
+
 _PERCENT = re.compile(rb"%([0-9A-Fa-f]{2})")
 _PERCENT_UNICODE = re.compile(rb"%(?:[uU]([0-9A-Fa-f]{4})|([0-9A-Fa-f]{2}))")
 _NOT_URL_SAFE = re.compile(rb"[^0-9A-Za-z* ]")
@@ -25,7 +28,7 @@ _NO_MAP: Mapping[int, int] = {}
 
 
 def percent_decode(value: bytes) -> bytes:
-    if b"%" not in value:
+    if _PERCENT_SIGN not in value:
         return value
     return _PERCENT.sub(lambda found: _BYTES[int(found[1], 16)], value)
 
@@ -36,7 +39,7 @@ def url_decode(value: bytes) -> bytes:
 
 def url_decode_unicode(value: bytes, best_fit: Mapping[int, int] = _NO_MAP) -> bytes:
     value = value.replace(b"+", b" ")
-    if b"%" not in value:
+    if _PERCENT_SIGN not in value:
         return value
 
     def decoded(found: re.Match[bytes]) -> bytes:
@@ -53,15 +56,15 @@ def url_encode(value: bytes) -> bytes:
 
 
 def html_entity_decode(value: bytes) -> bytes:
-    return _ENTITY.sub(_entity, value) if b"&" in value else value
+    return _ENTITY.sub(_entity, value) if _AMPERSAND in value else value
 
 
 def js_decode(value: bytes) -> bytes:
-    return _JS_ESCAPE.sub(_js_escape, value) if b"\\" in value else value
+    return _JS_ESCAPE.sub(_js_escape, value) if _BACKSLASH in value else value
 
 
 def css_decode(value: bytes) -> bytes:
-    if b"\\" not in value:
+    if _BACKSLASH not in value:
         return value
     return _CSS_ESCAPE.sub(
         lambda found: _narrow(int(found[1], 16)) if found[1] else found[2] or b"", value
@@ -69,11 +72,11 @@ def css_decode(value: bytes) -> bytes:
 
 
 def c_escape_decode(value: bytes) -> bytes:
-    return _C_ESCAPE.sub(_c_escape, value) if b"\\" in value else value
+    return _C_ESCAPE.sub(_c_escape, value) if _BACKSLASH in value else value
 
 
 def utf8_to_unicode(value: bytes) -> bytes:
-    if value.isascii() and b"\0" not in value:
+    if value.isascii() and 0 not in value:
         return value
     return _UTF8_SEQUENCE.sub(_unicode_escape, value)
 

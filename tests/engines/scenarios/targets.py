@@ -1,0 +1,124 @@
+from tests.engines.harness import PARSERS, get, post
+from tests.engines.scenarios.parts import (
+    Scenario,
+    rule,
+    silently,
+    upload,
+)
+
+TARGETS = [
+    Scenario(
+        "keys ignore case", rule(1, "ARGS:A", "1") + rule(2, "request_headers:HOST", "shop"), "1 2"
+    ),
+    Scenario(
+        "regex keys",
+        rule(1, "ARGS:/^A$/", "1")
+        + rule(2, "ARGS:'/^(a|c)$/'", "2")
+        + rule(3, "&ARGS:/./", "@eq 2"),
+        "1 3",
+    ),
+    Scenario(
+        "exclusions",
+        rule(1, "ARGS|!ARGS:A", "1")
+        + rule(2, "ARGS|!ARGS:/^a/", "1")
+        + rule(3, "ARGS|!ARGS:a", "2"),
+        "3",
+    ),
+    Scenario("an exclusion of another collection", rule(1, "ARGS_GET|!ARGS:a", "1"), "1"),
+    Scenario("an exclusion before its target", rule(1, "!ARGS:a|ARGS", "1"), "", "1"),
+    Scenario("an exclusion from a count", rule(1, "&ARGS|!ARGS:a", "@eq 2"), "1"),
+    Scenario(
+        "a negation of nothing", rule(1, "ARGS:none", "!@rx x") + rule(2, "ARGS:a", "!@rx x"), "2"
+    ),
+    Scenario(
+        "an unset variable",
+        rule(1, "&REQUEST_BODY", "@eq 1") + rule(2, "REQUEST_BODY", "!@rx x"),
+        "1 2",
+        "",
+    ),
+    Scenario(
+        "the anchors of @rx",
+        rule(1, "REQUEST_FILENAME", "@rx ^/ok$"),
+        "1",
+        "",
+        get(b"/admin%0a/ok"),
+    ),
+    Scenario(
+        "bytes, not text", rule(1, "ARGS", r"@rx \xd0.\xd0"), "1", request=get(b"/?q=%D0%B0%D0%B1")
+    ),
+    Scenario(
+        "an escaped quote",
+        rule(1, "ARGS", r"@streq a\"b") + rule(2, "ARGS", r"@rx a\"b"),
+        "2",
+        "1 2",
+        get(b"/?q=a%22b"),
+    ),
+    Scenario(
+        "two backslashes",
+        rule(1, "ARGS", r"@rx ^\\d$") + rule(2, "ARGS", r"@rx ^\\\\d$"),
+        "1",
+        "2",
+        get(b"/?q=%5Cd"),
+    ),
+    Scenario("a continued pattern", rule(1, "ARGS", "@rx ^a\\\nb"), "", "1", get(b"/?q=ab")),
+    Scenario(
+        "JSON names",
+        PARSERS + rule(1, "ARGS:json.l.array_1.k", "v") + rule(2, "ARGS:l.l.k", "v"),
+        "1",
+        "2",
+        post(b"application/json", b'{"l":[1,{"k":"v"}]}'),
+    ),
+    Scenario(
+        "XPath with a namespace",
+        PARSERS + rule(1, "XML:/s:r/s:n", "@streq 7", "pass,xmlns:s=http://ns.example/"),
+        "1",
+        request=post(b"text/xml", b'<r xmlns="http://ns.example/"><n>7</n></r>'),
+    ),
+    Scenario(
+        "the body of XML",
+        PARSERS + rule(1, "REQUEST_BODY", "r"),
+        "1",
+        "",
+        post(b"text/xml", b"<r/>"),
+    ),
+    Scenario(
+        "a forced body variable",
+        silently("ctl:forceRequestBodyVariable=On") + rule(1, "REQUEST_BODY", "x"),
+        "1",
+        request=post(b"text/plain", b"x"),
+    ),
+    Scenario(
+        "a forced form",
+        silently("ctl:requestBodyProcessor=URLENCODED") + rule(1, "ARGS:a", "x"),
+        "1",
+        request=post(b"text/plain", b"a=x"),
+    ),
+    Scenario(
+        "another separator",
+        "SecArgumentSeparator ;\n" + rule(1, "ARGS:b", "^2$"),
+        "1",
+        request=get(b"/?a=1;b=2"),
+    ),
+    Scenario(
+        "uploads",
+        rule(1, "FILES", r"\.php$")
+        + rule(2, "FILES_NAMES", "^f$")
+        + rule(3, "FILES_COMBINED_SIZE", "@eq 18"),
+        "1 2 3",
+        request=upload(b"a.txt", b"b.php"),
+    ),
+    Scenario(
+        "a basic login",
+        rule(1, "REMOTE_USER", "@streq ann") + rule(2, "AUTH_TYPE", "Basic"),
+        "1 2",
+        "",
+        get(b"/", (b"Authorization", b"Basic YW5uOng=")),
+    ),
+    Scenario(
+        "version 1 cookies",
+        "SecCookieFormat 1\n" + rule(1, "REQUEST_COOKIES:b", "@streq x;y"),
+        None,
+        "1",
+        get(b"/", (b"Cookie", b'a=1, b="x;y"')),
+    ),
+]
