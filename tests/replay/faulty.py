@@ -1,0 +1,31 @@
+"""The native engine, made to fail on cue: a request for /crash, /hang or /raise does that."""
+
+import os
+import signal
+import time
+from dataclasses import dataclass
+
+from wafsim.engines.native.engine import NativeEngine, NativeSpec
+
+
+class FaultyEngine(NativeEngine):
+    def _outcome(self, transaction, timed):
+        match transaction.exchange.uri:
+            case b"/crash":
+                os.kill(os.getpid(), signal.SIGSEGV)
+            case b"/hang":
+                time.sleep(600)
+            case b"/raise":
+                raise ValueError("a bug")
+        return super()._outcome(transaction, timed)
+
+
+@dataclass(frozen=True)
+class FaultySpec(NativeSpec):
+    def open(self):
+        return FaultyEngine(self.ruleset)
+
+
+class StillbornSpec:
+    def open(self):
+        os._exit(3)

@@ -1,0 +1,62 @@
+import json
+import signal
+import subprocess
+
+from tests.engines.harness import SETTINGS
+from tests.engines.scenarios.parts import rule, silently
+from tests.support import COMMAND, ENVIRONMENT, write_rules, write_trace
+from wafsim import open_run, replay_traffic
+from wafsim.workflows import bundled
+
+
+def counts(result):
+    rules = {
+        r["id"]: (r["evaluations"], r["matches"], r["work"]) for r in result.summary()["rules"]
+    }
+    return rules, list(result.verdicts())
+
+
+def test_workers_and_timing_change_no_verdict_and_no_count():
+    traffic = [bundled.ATTACK_CORPUS, bundled.DEMO_CAPTURE]
+    with replay_traffic(traffic) as one, replay_traffic(traffic, jobs=2) as two:
+        assert counts(one) == counts(two)
+        with replay_traffic(traffic, cost=False) as untimed:
+            assert list(untimed.verdicts()) == list(one.verdicts())
+
+
+def test_rules_that_keep_state_run_in_one_worker(tmp_path):
+    text = SETTINGS + silently("setvar:global.n=+1") + rule(1, "GLOBAL:n", "@eq 50", "deny")
+    trace = write_trace(tmp_path / "t", *["/"] * 60)
+    with replay_traffic(trace, write_rules(tmp_path / "r.conf", text), jobs=2) as result:
+        assert [each["id"] for each in result.verdicts() if each["blocked"]] == ["50"]
+        assert any("one worker" in note for note in result.summary()["notes"])
+
+
+def test_ctrl_c_keeps_a_partial_run_that_adds_up(tmp_path):
+    out, verdicts = tmp_path / "run", tmp_path / "verdicts"
+    command = [*COMMAND, "replay", "-", "--out", out, "--verdicts", verdicts, "--format", "json"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        command,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        env=ENVIRONMENT,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        # A pipe holds little, so once this is written most of it has been replayed.
+        process.stdin.write(
+            (json.dumps({"method": "GET", "uri": "/" + "a" * 900}) + "\n").encode() * 3000
+        )
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        printed, complaints = process.stdout.read(), process.stderr.read()
+    summary = json.loads(printed)
+    assert (process.returncode, summary["partial"]) == (130, True)
+    assert b"partial" in complaints
+    assert b"Traceback" not in complaints
+    assert 0 < summary["requests"] == len(verdicts.read_text().splitlines()) < 3000
+    in_rules = sum(row["total_ns"] for row in summary["rules"])
+    assert in_rules + summary["cost"]["outside_rules_ns"] == summary["cost"]["total_ns"]
+    with open_run(out) as saved:
+        assert saved.summary() == summary

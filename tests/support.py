@@ -1,0 +1,40 @@
+"""Runs wafsim as a user does."""
+
+import json
+import os
+import subprocess
+import sys
+
+from tests.needs import PROJECT
+
+COMMAND = [sys.executable, "-m", "wafsim"]
+ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "COLUMNS"} | {"PYTHONPATH": str(PROJECT)}
+
+
+def wafsim(*arguments, env=None, **options):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=ENVIRONMENT | (env or {}),
+        check=False,
+        **options,
+    )
+
+
+def summary_of(*arguments, **options):
+    done = wafsim(*arguments, "--format", "json", **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def write_trace(path, *requests):
+    """Each request is a URI, or the fields that differ from `GET /`."""
+    rows = [{"uri": each} if isinstance(each, str) else each for each in requests]
+    path.write_text("".join(json.dumps({"method": "GET", "uri": "/"} | row) + "\n" for row in rows))
+    return path
+
+
+def write_rules(path, text):
+    path.write_text(text)
+    return path
