@@ -20,8 +20,9 @@ from wafsim.runs.schema import restored
 
 
 class Run:
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, position: Position | None = None) -> None:
         self._database = database
+        self._position = position
         self.facts = Facts.from_json(
             {name: json.loads(value) for name, value in self.query("SELECT name, json FROM facts")}
         )
@@ -33,7 +34,10 @@ class Run:
             raise WafsimError("no such run file", position)
         try:
             uri = f"{path.resolve().as_uri()}?mode=ro"
-            return cls(_checked(sqlite3.connect(uri, uri=True, check_same_thread=False), position))
+            return cls(
+                _checked(sqlite3.connect(uri, uri=True, check_same_thread=False), position),
+                position,
+            )
         except (sqlite3.Error, ValueError, KeyError, TypeError) as error:
             raise WafsimError(f"not a wafsim run file, or damaged ({error})", position) from None
 
@@ -48,7 +52,13 @@ class Run:
         self._database.close()
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Any]:
-        return self._database.execute(sql, parameters)
+        try:
+            rows = self._database.execute(sql, parameters)
+            # Not `yield from`, which would close the cursor after the database is closed.
+            for row in rows:  # noqa: UP028
+                yield row
+        except sqlite3.DatabaseError as error:
+            raise WafsimError(f"the run is damaged or closed: {error}", self._position) from None
 
     def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
         """The first column of the first row, or None."""

@@ -78,7 +78,7 @@ def _format_action(action: Action, dialect: Dialect) -> str:
         return action.name
     # libmodsecurity accepts quotes around some values only, so they are used where needed.
     needs_quotes = re.search(r"[,'\"\s\\]|^$", action.value)
-    if needs_quotes or action.name in _ALWAYS_QUOTED:
+    if (needs_quotes and action.name != "xmlns") or action.name in _ALWAYS_QUOTED:
         return action.name + ":" + quote(action.value, "'", dialect)
     return f"{action.name}:{action.value}"
 

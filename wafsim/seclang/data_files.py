@@ -61,14 +61,22 @@ class DataFiles:
         return self.keys[path]
 
     def _read_list(self, path: Path) -> bytes:
-        content = read_text_bytes(path)
-        if b"\r\n" in content and not self._dialect.apache_operators:
+        content, position = read_text_bytes(path), Position(str(path))
+        lines = content.splitlines()
+        entries = [line for line in lines if line.strip()[:1] not in (b"", b"#")]
+        if not entries:
+            self._notes.add("this list is empty, so it matches nothing.", position)
+        if not self._dialect.apache_operators and b"\r" in content:
             self._notes.add(
-                "its lines end in CRLF. The replay ignores the CR, but libmodsecurity 3.0.9 takes "
-                "it as part of each entry: convert the file before you deploy it.",
-                Position(str(path)),
+                "its lines end in CR or CRLF. The replay ignores the CR, but libmodsecurity 3.0.9 "
+                "takes it as part of an entry: convert the file before you deploy it.",
+                position,
             )
-        return content.replace(b"\r\n", b"\n")
+        if not self._dialect.apache_operators and any(each[-1:].isspace() for each in entries):
+            self._notes.add(
+                "entries end in blanks, which ModSecurity 3 takes as part of them.", position
+            )
+        return b"".join(line + b"\n" for line in lines)
 
     def _read_document(self, path: Path) -> bytes:
         content = read_bytes(path)

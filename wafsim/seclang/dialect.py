@@ -46,7 +46,7 @@ class Dialect:
     multimatch_logs_at_once: bool = _differs(v3=True, v2=False)
     # Else ctl cannot remove it, and it logs only with a message.
     secaction_is_ordinary_rule: bool = _differs(v3=False, v2=True)
-    # ctl exclusions ignore case and take id ranges.
+    # Exclusions ignore letter case; they and updates take id ranges.
     loose_target_exclusions: bool = _differs(v3=False, v2=True)
     matched_vars_outlive_rule: bool = _differs(v3=True, v2=False)
     clears_old_captures: bool = _differs(v3=False, v2=True)

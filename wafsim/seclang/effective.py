@@ -54,7 +54,8 @@ class EffectiveRule:
 
     @property
     def disruptive(self) -> Action:
-        own = _last_disruptive(self.links[0].actions)
+        actions = self.links[0].actions
+        own = _last_disruptive(_without_block(actions)) or _last_disruptive(actions)
         if self._late_updates():
             # Any such update takes the place of the rule's own action, even if it names none.
             own = _last_disruptive(self.updated_actions) or _PASS
@@ -107,6 +108,10 @@ def _after_last_none(names: list[str]) -> list[str]:
     return names[len(names) - names[::-1].index("none") :] if "none" in names else names
 
 
+def _without_block(actions: tuple[Action, ...]) -> tuple[Action, ...]:
+    return tuple(action for action in actions if action.name != "block")
+
+
 def _last_disruptive(actions: tuple[Action, ...]) -> Action | None:
     return next((each for each in reversed(actions) if each.name in DISRUPTIVE_ACTIONS), None)
 
@@ -147,12 +152,12 @@ def _add_defaults(
     directive: Directive, defaults: dict[int, tuple[Action, ...]], dialect: Dialect
 ) -> None:
     phase = int(next(iter(_values(directive.actions, "phase")), dialect.default_phase))
-    disruptive = _last_disruptive(directive.actions)
-    if disruptive is None or disruptive.name == "block":
+    actions = _without_block(directive.actions)
+    if _last_disruptive(actions) is None:
         raise WafsimError("SecDefaultAction needs pass, deny or the like", directive.position)
     if phase in defaults:
         raise WafsimError(f"phase {phase} has a SecDefaultAction already", directive.position)
-    defaults[phase] = tuple(action for action in directive.actions if action.name != "phase")
+    defaults[phase] = tuple(action for action in actions if action.name != "phase")
 
 
 def _change(
@@ -178,7 +183,9 @@ def _change(
             rule.updated_actions += directive.actions
         elif link_index < len(rule.links):
             link = rule.links[link_index]
-            rule.links[link_index] = replace(link, actions=link.actions + directive.actions)
+            replaced = DISRUPTIVE_ACTIONS if _last_disruptive(directive.actions) else ()
+            kept = tuple(action for action in link.actions if action.name not in replaced)
+            rule.links[link_index] = replace(link, actions=kept + directive.actions)
 
 
 def _update_targets(rule: EffectiveRule, directive: Directive) -> None:

@@ -27,11 +27,16 @@ def parse_targets(text: str) -> tuple[Target, ...]:
         if separator is None:
             raise WafsimError(f"expected '|' after {variable}, found '{text[at : at + 40]}'")
         at = separator.end()
-        is_regex = False
-        if key and variable != "XML" and len(key) > 1 and key[0] == key[-1] == "/":
-            key, is_regex = key[1:-1], True
-        targets.append(Target(variable, key, is_regex, head["sign"] == "&", head["sign"] == "!"))
+        targets.append(keyed_target(variable, key, head["sign"]))
     return tuple(targets)
+
+
+def keyed_target(variable: str, key: str | None, sign: str = "") -> Target:
+    """A key between slashes is a pattern."""
+    is_regex = False
+    if key and variable != "XML" and len(key) > 1 and key[0] == key[-1] == "/":
+        key, is_regex = key[1:-1], True
+    return Target(variable, key, is_regex, sign == "&", sign == "!")
 
 
 def _read_key(text: str, at: int, variable: str) -> tuple[str, int]:

@@ -199,4 +199,11 @@ ACTIONS = [
         + rule(2, "SESSIONID", "@streq 1"),
         "1 2",
     ),
+    Scenario("block beside an action", always(1, "deny,block"), "1 blocked"),
+    Scenario(
+        "a pattern in a macro",
+        silently("setvar:tx.copy=%{ARGS:/^b/}") + rule(1, "TX:copy", "@eq 2"),
+        "1",
+        None,
+    ),
 ]

@@ -126,4 +126,5 @@ EXCLUSIONS = [
         + rule(2, "TX:score", "@ge 5", "deny"),
         "1 2 blocked",
     ),
+    Scenario("update: block", always(1, "deny") + 'SecRuleUpdateActionById 1 "block"\n', "1"),
 ]

@@ -112,4 +112,10 @@ FLOW = [
         "1 blocked",
         request=page(b"a secret"),
     ),
+    Scenario(
+        "a later phase without body access",
+        silently("ctl:requestBodyAccess=Off") + rule(1, "REQUEST_BODY", "x", phase=3),
+        "",
+        request=post(FORM, b"a=x"),
+    ),
 ]

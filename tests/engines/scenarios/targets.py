@@ -121,4 +121,11 @@ TARGETS = [
         "1",
         get(b"/", (b"Cookie", b'a=1, b="x;y"')),
     ),
+    Scenario(
+        "a namespace in quotes",
+        PARSERS + rule(1, "XML:/s:r", "7", "pass,xmlns:s='http://ns.example/'"),
+        "1",
+        "",
+        post(b"text/xml", b'<r xmlns="http://ns.example/">7</r>'),
+    ),
 ]

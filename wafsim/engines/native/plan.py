@@ -129,7 +129,8 @@ class _Compiler:
     def _link(self, rule: EffectiveRule, number: int, index: int) -> PlannedLink:
         link, dialect = rule.links[number], self._dialect
         namespaces = dict(value.partition("=")[::2] for value in link.values("xmlns"))
-        namespaces = {prefix: address.strip("'") for prefix, address in namespaces.items()}
+        if not dialect.apache_quoting:
+            namespaces = {prefix: address.strip("'") for prefix, address in namespaces.items()}
         with located(link.position):
             updated = rule.updated_exclusions if number == 0 else ()
             planned = PlannedLink(

@@ -23,6 +23,9 @@ def load_request_body(transaction: Transaction) -> None:
     processor = scalars.get("REQBODY_PROCESSOR")
     if body or not dialect.apache_body_parsers:
         _parse(transaction, processor, body)
+    if not transaction.settings.request_body_access:
+        # libmodsecurity has parsed the body by now, but shows no more of it.
+        return
     raw = processor == b"URLENCODED" or (transaction.forces_body_variable and not processor)
     was_announced = transaction.fields("REQUEST_HEADERS").get(b"content-length")
     if (raw or dialect.body_variable_for_any_type) and (body or was_announced):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import dropwhile
 
 # As numbers, which `in` finds several times faster than one-byte strings.
 _PERCENT_SIGN, _AMPERSAND, _BACKSLASH = b"%&\\"
@@ -22,6 +23,7 @@ _CONTROLS = bytes.maketrans(b"abfnrtv", b"\a\b\f\n\r\t\v")
 _UTF8_SEQUENCE = re.compile(
     rb"[\xc0-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf7][\x80-\xbf]{3}|[\0\xc0-\xf7]"
 )
+_MAPPED_PAIR = re.compile(rb"([0-9A-Fa-f]+):([0-9A-Fa-f]+)")
 _SMALLEST_CODE_BY_LENGTH = {2: 0x80, 3: 0x800, 4: 0x10000}
 _BYTES = [bytes([code]) for code in range(256)]
 _NO_MAP: Mapping[int, int] = {}
@@ -85,10 +87,12 @@ def read_unicode_map(content: bytes, code_page: int) -> dict[int, int]:
     """One code page of a `SecUnicodeMapFile`: a line with its number, then `code:byte` pairs."""
     # Dots of East Asian scripts are mapped whatever the page.
     best_fit = dict.fromkeys((0x3002, 0xFF61, 0xFF0E), 0x2E)
-    page = re.search(rb"(?m)^%d\b.*\s+((?:[0-9A-Fa-f]+:[0-9A-Fa-f]+\s*)+)" % code_page, content)
-    for pair in page[1].split() if page else ():
-        code, _, byte = pair.partition(b":")
-        best_fit[int(code, 16)] = int(byte.partition(b":")[0], 16)
+    words = dropwhile(lambda word: word != b"%d" % code_page, content.split())
+    pairs = dropwhile(lambda pair: pair is None, map(_MAPPED_PAIR.fullmatch, words))
+    for pair in pairs:
+        if pair is None:
+            break
+        best_fit[int(pair[1], 16)] = int(pair[2], 16)
     return best_fit
 
 
