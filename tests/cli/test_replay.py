@@ -246,6 +246,24 @@ def test_bad_input_is_one_message_and_changes_nothing(tmp_path, rules, arguments
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+@pytest.mark.parametrize("name", ["-", "/dev/stdout", "/proc/self/fd/1"])
+def test_verdicts_on_stdout_stand_alone_and_replace_no_file(tmp_path, rules, name):
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    command = [
+        *COMMAND,
+        "replay",
+        write_trace(tmp_path / "t", "/"),
+        "--rules",
+        rules,
+        "--verdicts",
+        name,
+    ]
+    with log.open("a") as appending:
+        subprocess.run(command, stdout=appending, env=ENVIRONMENT, cwd=tmp_path, check=True)
+    assert log.read_text() == 'earlier\n{"id": "1", "blocked": false, "rules": []}\n'
+
+
 def test_a_terminal_shows_progress_while_stdout_stays_json(tmp_path):
     screen, terminal = pty.openpty()
     command = [*COMMAND, "replay", write_trace(tmp_path / "t", *["/"] * 30), "--format", "json"]

@@ -2,6 +2,8 @@ import json
 import signal
 import subprocess
 
+import pytest
+
 from tests.engines.harness import SETTINGS
 from tests.engines.scenarios.parts import rule, silently
 from tests.support import COMMAND, ENVIRONMENT, write_rules, write_trace
@@ -32,7 +34,8 @@ def test_rules_that_keep_state_run_in_one_worker(tmp_path):
         assert any("one worker" in note for note in result.summary()["notes"])
 
 
-def test_ctrl_c_keeps_a_partial_run_that_adds_up(tmp_path):
+@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_keeps_a_partial_run_that_adds_up(tmp_path, interruption):
     out, verdicts = tmp_path / "run", tmp_path / "verdicts"
     command = [*COMMAND, "replay", "-", "--out", out, "--verdicts", verdicts, "--format", "json"]
     pipe = subprocess.PIPE
@@ -49,7 +52,7 @@ def test_ctrl_c_keeps_a_partial_run_that_adds_up(tmp_path):
             (json.dumps({"method": "GET", "uri": "/" + "a" * 900}) + "\n").encode() * 3000
         )
         process.stdin.flush()
-        process.send_signal(signal.SIGINT)
+        process.send_signal(interruption)
         printed, complaints = process.stdout.read(), process.stderr.read()
     summary = json.loads(printed)
     assert (process.returncode, summary["partial"]) == (130, True)

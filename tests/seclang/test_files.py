@@ -63,6 +63,15 @@ def test_a_checkout_loads_in_the_order_of_crs(tmp_path):
     assert loaded_ids(tmp_path)[0] == 98
 
 
+def test_a_packaged_crs_loads_through_its_own_loader(tmp_path):
+    loader = "Include ../etc/setup.conf\nInclude rules/*.conf"
+    write(
+        tmp_path,
+        {"crs/crs.load": loader, "crs/rules/a.conf": action(2), "etc/setup.conf": action(1)},
+    )
+    assert loaded_ids(tmp_path / "crs") == [1, 2]
+
+
 def test_arguments_load_in_the_order_given_and_globs_by_name(tmp_path):
     folder = tmp_path / "a [1]"
     write(folder, {"b.conf": action(2), "a.conf": action(1), "notes.txt": "x"})
@@ -75,6 +84,8 @@ def test_nothing_to_load_is_an_error(tmp_path):
         loaded_ids(tmp_path)
     with pytest.raises(WafsimError, match="no such rule file"):
         loaded_ids(tmp_path / "*.conf")
+    with pytest.raises(WafsimError, match="is empty"):
+        loaded_ids("")
 
 
 def test_a_repeated_id_names_both_places(tmp_path):

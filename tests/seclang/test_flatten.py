@@ -50,14 +50,23 @@ def test_sections(tmp_path):
                 {action(92)}
             </IfDefine>
         </IfModule>
+        <IfModule mod_security.c>
+            SecFilterEngine Off
+        </IfModule>
+        <IfVersion >= 2.4>
+            {action(4)}
+        </IfVersion>
+        <IfVersion < 2.4>
+            {action(94)}
+        </IfVersion>
         <Location "/admin">
             Require all denied
             {action(93)}
         </Location>
         """,
     )
-    assert ids_of(ruleset) == [1, 2, 3]
-    assert any("because <Location> limits it" in note for note in ruleset.notes)
+    assert ids_of(ruleset) == [1, 2, 3, 4]
+    assert any("inside <Location>" in note for note in ruleset.notes)
     assert any("ExpiresActive" in note for note in ruleset.notes)
 
 

@@ -41,7 +41,7 @@ def test_spellings_of_one_rule(text, dialect):
     ("text", "targets"),
     [
         ("&TX:a.b", [Target("TX", "a.b", counts=True)]),
-        ("ARGS:/^(a|b)$/|FILES", [Target("ARGS", "^(a|b)$", True), Target("FILES")]),
+        ("ARGS:'/^(a|b)$/'|FILES", [Target("ARGS", "^(a|b)$", True), Target("FILES")]),
         ("ARGS:'/a,b/'", [Target("ARGS", "a,b", True)]),
         ("ARGS:a[b][]", [Target("ARGS", "a[b][]")]),
         ("XML:/*|XML://@*", [Target("XML", "/*"), Target("XML", "//@*")]),
@@ -88,6 +88,7 @@ def test_which_comments_swallow_the_next_line():
         ("SecRuleEngin On", "unknown directive 'SecRuleEngin' (did you mean SecRuleEngine?)"),
         ('SecRule ARGZ "x" id:1', "unknown variable 'ARGZ'"),
         ('SecRule REQUEST_URI:a "x" id:1', "not a collection"),
+        ('SecRule ARGS:/a|b/ "x" id:1', "put it in quotes: ARGS:'/a|b/'"),
         ('SecRule ARGS: "x" id:1', "is empty"),
         ('SecRule ARGS "@regex x" id:1', "unknown operator 'regex'"),
         ('SecRule ARGS "x" id:1,t:lower', "unknown transformation 'lower'"),

@@ -84,6 +84,16 @@ def test_a_missing_data_file_names_the_rule(tmp_path):
         ('SecRule ARGS "@pm a \\\n b" id:1', V3, "line break inside"),
         ("SecAction id:1,ctl:ruleRemoveTargetById=5-9;ARGS", V3, "only to the first id"),
         ("SecRule ARGS a id:1,ctl:ruleRemoveById=5,chain\nSecRule ARGS b", V2, "to the last link"),
+        ("SecRule ARGS '@streq a' id:1", V3, "does not take single quotes"),
+        ("SecRule ARGS:'a' x id:1", V3, "does not take single quotes"),
+        ('SecRule ARGS "a{,5}" id:1', V2, "from PCRE2 10.43 on"),
+        ("SecAction id:1\nSecRuleRemoveById 5,1", V3, "reads '5,1' as 5"),
+        ("SecAction id:1,ctl:ruleRemoveTargetById=5;ARG:a", V3, "excludes nothing"),
+        (
+            "SecRule ARGS a id:1,chain\nSecRule ARGS b\nSecRuleUpdateActionById 1 deny",
+            V2,
+            "breaks this chain",
+        ),
         ("SecAction id:1,skipAfter:END", V3, "no marker END exists"),
         ("SecAction id:1,msg:%{nothing}", V2, "names no variable"),
         ("# old \\\nSecAction id:2\nSecAction id:1", V2, "swallows this line"),
@@ -92,3 +102,10 @@ def test_a_missing_data_file_names_the_rule(tmp_path):
 def test_traps_are_noted_with_their_place(tmp_path, text, dialect, remark):
     (note,) = (note for note in load(tmp_path, text, dialect).notes if remark in note)
     assert "main.conf:" in note
+
+
+def test_crs_without_its_setup_is_noted(tmp_path):
+    check = 'SecRule &TX:crs_setup_version "@eq 0" "id:2,deny"\n'
+    setup = 'SecAction "id:1,setvar:tx.crs_setup_version=400"\n'
+    noted = ["crs-setup.conf" in notes_of(load(tmp_path, text)) for text in (check, setup + check)]
+    assert noted == [True, False]

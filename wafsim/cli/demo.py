@@ -25,5 +25,5 @@ def demo(**options: Any) -> int:
     )
     status = replay_and_print(arguments)
     if arguments.output_format == "table":
-        click.echo("\nNow your own: wafsim replay access.log --rules path/to/coreruleset")
+        click.echo("\nNow your own: wafsim replay access.log --rules path/to/crs", err=True)
     return status

@@ -1,7 +1,6 @@
 """The `wafsim` command, and how it ends: 0 done, 1 a check failed, 2 bad usage or input."""
 
 import io
-import signal
 import sys
 from typing import NoReturn
 
@@ -15,6 +14,7 @@ from wafsim.cli.replay import replay
 from wafsim.cli.status import BAD_INPUT, INTERRUPTED
 from wafsim.model.display import printable
 from wafsim.model.errors import WafsimError
+from wafsim.replay.signals import treat_all_like_ctrl_c
 
 
 @click.group(
@@ -30,11 +30,12 @@ def wafsim() -> None:
 
 
 def main() -> NoReturn:
+    if sys.stdout is None or sys.stderr is None:
+        _fail("standard output or standard error is closed")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # A request to terminate unwinds like Ctrl-C, so that nothing is left behind.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    treat_all_like_ctrl_c()
     try:
         sys.exit(wafsim.main(prog_name="wafsim", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,6 +1,6 @@
 """`wafsim replay`"""
 
-import sys
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,6 +58,7 @@ def replay_and_print(arguments: ReplayArguments) -> int:
     from wafsim.cli.tables import print_summary
     from wafsim.engines.protocol import EngineOptions
     from wafsim.replay.driver import ReplayOptions
+    from wafsim.runs.outputs import is_standard_output
     from wafsim.workflows.replaying import ReplayJob, labelled_sources, run_replay
 
     job = ReplayJob(
@@ -73,13 +74,17 @@ def replay_and_print(arguments: ReplayArguments) -> int:
         run = run_replay(job, on_progress)
     summary = summarize(run, arguments.show_secrets)
     run.close()
-    if arguments.output_format == "json":
-        print_json(summary)
-        warn(summary.notes, "note")
-    else:
+    outputs = filter(None, (arguments.out, arguments.verdicts))
+    stdout_is_taken = any(map(is_standard_output, outputs))
+    shows_table = arguments.output_format == "table" and not stdout_is_taken
+    if shows_table:
         print_summary(summary, arguments.top)
+    else:
+        warn(summary.notes, "note")
+        if not stdout_is_taken:
+            print_json(summary)
     # A table shows its warnings, but that is no help to someone who has redirected it.
-    if arguments.output_format == "json" or not sys.stdout.isatty():
+    if not (shows_table and os.path.sameopenfile(1, 2)):
         warn(summary.warnings, "warning")
     if summary.partial:
         return INTERRUPTED

@@ -1,9 +1,7 @@
 """One replay from start to finish: traffic in, a run out."""
 
 import os
-import signal
 import sqlite3
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +12,7 @@ from wafsim._version import __version__
 from wafsim.engines.protocol import BatchResult, EngineSpec
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
+from wafsim.replay.signals import interrupts_deferred
 from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.facts import Facts, Host
 from wafsim.runs.recorder import Recorder
@@ -63,7 +62,8 @@ def replay(
             recorder = Recorder(loaded)
             try:
                 for batch, result in _results(workers, _batches(traffic)):
-                    with _interrupts_deferred():
+                    # Whole or not at all, or the rows of a partial run would not add up.
+                    with interrupts_deferred():
                         recorder.add(batch, result.outcomes, result.totals)
                     if on_progress:
                         on_progress(recorder.requests, traffic.progress())
@@ -118,23 +118,6 @@ def _results(
             yield finished
     for worker, batch in busy:
         yield batch, worker.result()
-
-
-@contextmanager
-def _interrupts_deferred() -> Iterator[None]:
-    """A batch is recorded whole or not at all, or a partial run's rows would not add up."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield
-        return
-    pending = []
-    signal.signal(signal.SIGINT, lambda *arguments: pending.append(arguments))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    if pending:
-        handler(*pending[0])
 
 
 @contextmanager

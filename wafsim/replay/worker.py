@@ -14,12 +14,15 @@ from typing import BinaryIO
 
 from wafsim.engines.protocol import Heartbeat
 from wafsim.model.errors import WafsimError
+from wafsim.replay.signals import STOP_SIGNALS
 
 _PR_SET_PDEATHSIG = 1
 
 
 def main(heartbeat_path: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # These reach the whole job, and it is the supervisor that decides what ends.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     if sys.platform == "linux":
         # A worker that hangs would never notice that its supervisor is gone.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

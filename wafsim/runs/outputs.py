@@ -24,7 +24,7 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path | int]) -> None
             with _reporting(path):
                 _stage_beside(path).unlink()
     for one, other in combinations(outputs, 2):
-        if os.path.realpath(one) == os.path.realpath(other) and not _is_stream(one):
+        if os.path.realpath(one) == os.path.realpath(other) and str(one) != os.devnull:
             raise WafsimError("two outputs name this file", Position(str(one)))
 
 
@@ -38,7 +38,8 @@ def staged_output(path: Path) -> Iterator[Path]:
             yield staged
             with staged.open("r+b") as written:
                 if is_stream:
-                    with path.open("ab") as stream:
+                    descriptor = _descriptor(path)
+                    with open(descriptor or path, "ab", closefd=not descriptor) as stream:
                         shutil.copyfileobj(written, stream)
                     return
                 os.fsync(written.fileno())
@@ -48,10 +49,23 @@ def staged_output(path: Path) -> Iterator[Path]:
                 staged.unlink()
 
 
+def is_standard_output(path: Path) -> bool:
+    return _descriptor(path) == 1
+
+
+def _descriptor(path: Path) -> int | None:
+    """The standard stream that a path stands for: `-`, /dev/stdout, or the file it is sent to."""
+    if str(path) == "-":
+        return 1
+    identity = _identity(path)
+    if identity is None or identity == _identity(Path(os.devnull)):
+        return None
+    return next((each for each in (1, 2) if _identity(each) == identity), None)
+
+
 def _is_stream(path: Path) -> bool:
-    """A pipe or a device, such as /dev/stdout, is written to and not replaced."""
-    names_descriptor = str(path).startswith(("/dev/std", "/dev/fd/"))
-    return os.path.exists(path) and (names_descriptor or not os.path.isfile(path))
+    """A standard stream, a pipe or a device is written to, and not replaced."""
+    return _descriptor(path) is not None or (os.path.exists(path) and not os.path.isfile(path))
 
 
 def _stage_beside(path: Path) -> Path:

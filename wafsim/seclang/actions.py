@@ -7,7 +7,6 @@ from wafsim.model.errors import WafsimError
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.lexer import quote
 from wafsim.seclang.syntax import Action
-from wafsim.seclang.targets import parse_targets
 from wafsim.seclang.vocabulary import (
     ACTIONS,
     CONTROLS,
@@ -28,7 +27,9 @@ _ACTION = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _ASSIGNMENT = re.compile(r"(!?)\s*(\w+)[.:]([^=]+)(?:=(.*))?", re.DOTALL)
-_ID_RANGE = re.compile(r"(\d{1,18})(?:-(\d{1,18}))?", re.ASCII)
+ID_RANGE = re.compile(r"(\d{1,18})(?:-(\d{1,18}))?", re.ASCII)
+# Such as tx.methods='GET POST', which libmodsecurity takes only as it stands.
+_QUOTED_INSIDE = re.compile(r"[^,'\\]+'[^,\\]*(?<!\s)")
 _SWITCH = ("On", "Off")
 _CONTROL_CHOICES = {
     "auditEngine": (*_SWITCH, "RelevantOnly"),
@@ -64,7 +65,7 @@ def parse_actions(text: str, dialect: Dialect) -> tuple[Action, ...]:
         value = found["bare"].strip() if found["bare"] is not None else found["quoted"]
         if found["quoted"] is not None and dialect.apache_quoting:
             value = re.sub(r"\\(['\\])", r"\1", value)
-        actions.append(_checked(ACTIONS.canonical(found["name"]), value))
+        actions.append(_checked(ACTIONS.canonical(found["name"]), value, dialect))
         at = found.end()
     return tuple(actions)
 
@@ -78,7 +79,9 @@ def _format_action(action: Action, dialect: Dialect) -> str:
         return action.name
     # libmodsecurity accepts quotes around some values only, so they are used where needed.
     needs_quotes = re.search(r"[,'\"\s\\]|^$", action.value)
-    if (needs_quotes and action.name != "xmlns") or action.name in _ALWAYS_QUOTED:
+    if not dialect.apache_quoting and _QUOTED_INSIDE.fullmatch(action.value):
+        return f"{action.name}:{action.value}"
+    if needs_quotes or action.name in _ALWAYS_QUOTED:
         return action.name + ":" + quote(action.value, "'", dialect)
     return f"{action.name}:{action.value}"
 
@@ -90,13 +93,15 @@ def parse_assignment(text: str) -> Assignment:
     return Assignment(found[2].upper(), found[3].rstrip(), found[4], bool(found[1]))
 
 
-def parse_id_ranges(text: str) -> tuple[range, ...]:
+def parse_id_ranges(text: str, dialect: Dialect) -> tuple[range, ...]:
     ranges = []
-    for word in re.split(r"[\s,]+", text.strip()):
-        found = _ID_RANGE.fullmatch(word)
+    for word in filter(None, text.strip().split(dialect.id_separator)):
+        found = ID_RANGE.match(word.strip())
         if found is None or int(found[1]) > int(found[2] or found[1]):
             raise WafsimError(f"'{word}' is neither a rule id nor a range such as 100-199")
         ranges.append(range(int(found[1]), int(found[2] or found[1]) + 1))
+    if not ranges:
+        raise WafsimError("a rule id is missing")
     return tuple(ranges)
 
 
@@ -118,7 +123,7 @@ def whole_number(value: str, what: str) -> int:
     return int(value)
 
 
-def _checked(name: str, value: str | None) -> Action:
+def _checked(name: str, value: str | None, dialect: Dialect) -> Action:
     if name in FLAG_ACTIONS:
         if value is not None:
             raise WafsimError(f"the action {name} takes no value")
@@ -126,11 +131,11 @@ def _checked(name: str, value: str | None) -> Action:
         if name not in OPTIONAL_VALUE_ACTIONS:
             raise WafsimError(f"the action {name} needs a value")
     else:
-        value = _canonical_value(name, value)
+        value = _canonical_value(name, value, dialect)
     return Action(name, value)
 
 
-def _canonical_value(name: str, value: str) -> str:
+def _canonical_value(name: str, value: str, dialect: Dialect) -> str:
     match name:
         case "t":
             return TRANSFORMATIONS.canonical(value)
@@ -140,7 +145,7 @@ def _canonical_value(name: str, value: str) -> str:
             value = choose(value, ("1", "2", "3", "4", "5", *PHASE_NAMES), name)
             return str(PHASE_NAMES.get(value, value))
         case "severity":
-            choose(value, (*SEVERITIES, *"01234567"), name)
+            choose(value, (*SEVERITIES, *"0123456789"), name)
         case "allow":
             return choose(value, ("phase", "request"), name)
         case "setvar" | "expirevar" | "deprecatevar":
@@ -152,11 +157,11 @@ def _canonical_value(name: str, value: str) -> str:
         case "xmlns" if "=" not in value:
             raise WafsimError(f"xmlns takes prefix=address, not '{value}'")
         case "ctl":
-            return _canonical_control(value)
+            return _canonical_control(value, dialect)
     return value
 
 
-def _canonical_control(value: str) -> str:
+def _canonical_control(value: str, dialect: Dialect) -> str:
     option, setting = split_control(value)
     option, setting = CONTROLS.canonical(option.strip()), setting.strip()
     what = f"ctl:{option}"
@@ -171,7 +176,6 @@ def _canonical_control(value: str) -> str:
         selector, _, targets = setting.partition(";")
         if not targets:
             raise WafsimError(f"{what} needs a target after a semicolon, such as ;ARGS:name")
-        parse_targets(targets)
     if option.endswith("ById"):
-        parse_id_ranges(selector)
+        parse_id_ranges(selector, dialect)
     return f"{option}={setting}"

@@ -24,6 +24,8 @@ class Dialect:
     # Else only a commented-out SecRule or SecAction does.
     any_comment_continues: bool = _differs(v3=False, v2=True)
     includes_from_server_root: bool = _differs(v3=False, v2=True)
+    # What stands between the ids of a list. After anything else, the rest is ignored.
+    id_separator: str = _differs(v3=" ", v2=",")
     default_phase: int = _differs(v3=1, v2=2)
     # A removal or an update reaches only the rules before it.
     directives_apply_in_order: bool = _differs(v3=False, v2=True)
@@ -44,6 +46,7 @@ class Dialect:
     skips_after_rule_ids: bool = _differs(v3=False, v2=True)
     # Even with nolog, and before the rest of the chain is tried.
     multimatch_logs_at_once: bool = _differs(v3=True, v2=False)
+    multimatch_needs_transformation: bool = _differs(v3=False, v2=True)
     # Else ctl cannot remove it, and it logs only with a message.
     secaction_is_ordinary_rule: bool = _differs(v3=False, v2=True)
     # Exclusions ignore letter case; they and updates take id ranges.

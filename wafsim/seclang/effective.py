@@ -18,6 +18,8 @@ from wafsim.seclang.vocabulary import (
 )
 
 _PASS = Action("pass")
+# What libmodsecurity settles as it reads a rule, and no update changes.
+_FIXED = ("accuracy", "chain", "id", "maturity", "phase", "rev", "ver")
 _CHANGES = REMOVE_DIRECTIVES | UPDATE_TARGET_DIRECTIVES | {"SecRuleUpdateActionById"}
 
 
@@ -67,7 +69,8 @@ class EffectiveRule:
 
     @property
     def blocks(self) -> bool:
-        return self.disruptive.name in BLOCKING_ACTIONS
+        """In phase 5 the response has been sent."""
+        return self.disruptive.name in BLOCKING_ACTIONS and self.phase < 5
 
     @property
     def logs(self) -> bool:
@@ -163,29 +166,42 @@ def _add_defaults(
 def _change(
     directive: Directive, rules: list[EffectiveRule], finder: RuleFinder, dialect: Dialect
 ) -> None:
-    name, selection, link_index = directive.name, directive.arguments[0], 0
-    if name == "SecRuleRemoveById":
-        selection = " ".join(directive.arguments)
-    elif name.endswith("ById"):
-        selection, _, offset = selection.partition(":")
-        if dialect.loose_target_exclusions:
-            link_index = int(offset) if offset.isdecimal() else 0
-        else:
-            selection = str(parse_id_ranges(selection)[0].start)
+    name = directive.name
     with located(directive.position):
-        chosen = [rules[number] for number in finder.find(name, selection)]
-    for rule in chosen:
+        chosen = {n for each in _selections(directive, dialect) for n in finder.find(name, each)}
+    for number in chosen:
+        rule = rules[number]
         if name in REMOVE_DIRECTIVES:
             rule.removed = True
         elif name in UPDATE_TARGET_DIRECTIVES:
             _update_targets(rule, directive)
-        elif not dialect.directives_apply_in_order:
-            rule.updated_actions += directive.actions
-        elif link_index < len(rule.links):
-            link = rule.links[link_index]
-            replaced = DISRUPTIVE_ACTIONS if _last_disruptive(directive.actions) else ()
-            kept = tuple(action for action in link.actions if action.name not in replaced)
-            rule.links[link_index] = replace(link, actions=kept + directive.actions)
+        elif dialect.directives_apply_in_order:
+            _merge_actions(rule, directive)
+            finder.describe(number, rule.tags, rule.message)
+        else:
+            rule.updated_actions += tuple(a for a in directive.actions if a.name not in _FIXED)
+
+
+def _selections(directive: Directive, dialect: Dialect) -> tuple[str, ...]:
+    name, first = directive.name, directive.arguments[0]
+    if name == "SecRuleRemoveById":
+        return (dialect.id_separator.join(directive.arguments),)
+    if name in REMOVE_DIRECTIVES:
+        return directive.arguments
+    if not name.endswith("ById") or (directive.targets and dialect.loose_target_exclusions):
+        return (first,)
+    ids = parse_id_ranges(first, dialect)[0]
+    # Of a range, libmodsecurity updates the first rule and Apache none.
+    return () if len(ids) > 1 and dialect.directives_apply_in_order else (str(ids.start),)
+
+
+def _merge_actions(rule: EffectiveRule, directive: Directive) -> None:
+    offset = directive.arguments[0].partition(":")[2]
+    index = int(offset) if offset.isdecimal() else 0
+    if index < len(rule.links):
+        replaced = DISRUPTIVE_ACTIONS if _last_disruptive(directive.actions) else ()
+        kept = tuple(each for each in rule.links[index].actions if each.name not in replaced)
+        rule.links[index] = replace(rule.links[index], actions=kept + directive.actions)
 
 
 def _update_targets(rule: EffectiveRule, directive: Directive) -> None:

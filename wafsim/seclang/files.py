@@ -15,6 +15,8 @@ _PLUGIN_STAGES = ("-config.conf", "-before.conf", "-after.conf")
 
 def find_rule_files(pattern: str) -> list[Path]:
     """The files that one `--rules` argument stands for."""
+    if not pattern:
+        raise WafsimError("the path of the rules is empty")
     files = [
         file
         for path in expand(Path(pattern).expanduser())
@@ -40,6 +42,9 @@ def expand(path: Path, base: Path = Path()) -> list[Path]:
 def _directory_files(directory: Path) -> list[Path]:
     own, rules = _conf_files(directory), _conf_files(directory / "rules")
     setup = [directory / name for name in _CRS_SETUP if (directory / name).is_file()][:1]
+    if rules and not setup and (loaders := expand(Path("*.load"), directory)):
+        # Debian's package keeps the setup elsewhere, and includes all from such a file.
+        return loaders
     if rules and (setup or not own):
         plugins = _in_plugin_order(_conf_files(directory / "plugins"))
         after = [file for file in plugins if file.name.endswith("-after.conf")]

@@ -21,6 +21,9 @@ class RuleFinder:
     def add(self, rule_id: str, tags: Iterable[str], message: str) -> None:
         number = len(self._ids)
         insort(self._ids, (int(rule_id or 0), number))
+        self.describe(number, tags, message)
+
+    def describe(self, number: int, tags: Iterable[str], message: str) -> None:
         for tag in tags:
             self._tags.setdefault(tag, []).append(number)
         if message:
@@ -30,7 +33,7 @@ class RuleFinder:
         if name.endswith("ById"):
             return frozenset(
                 number
-                for ids in parse_id_ranges(argument)
+                for ids in parse_id_ranges(argument, self._dialect)
                 for _, number in self._ids[self._place(ids.start) : self._place(ids.stop)]
             )
         texts = self._tags if name.endswith("ByTag") else self._messages

@@ -18,6 +18,9 @@ MAX_FILES = 20_000
 
 _SECTION = re.compile(r"<(/?)\s*(\w+)([^>]*|.*)>\s*(?:#.*)?", re.DOTALL)
 _DEFINED = re.compile(r"\$\{(\w+)\}")
+_VERSION_TEST = re.compile(r"([<>=]*)\s*(\d{1,4}(?:\.\d{1,4})*)", re.ASCII)
+_APACHE_VERSION = (2, 4, 62)
+_VERSION_1_MODULE = ("mod_security.c", "security_module")
 _FIRST_WORD = re.compile(r"\w*")
 
 
@@ -79,9 +82,13 @@ class Flattener:
         if not outer.applies:
             sections.append(section)
         elif name.lower() == "ifmodule":
-            # Every module counts as loaded.
             foreign = outer.foreign or "security" not in subject.lower()
-            sections.append(replace(section, applies=not negated, foreign=foreign))
+            is_loaded = subject not in _VERSION_1_MODULE
+            sections.append(replace(section, applies=is_loaded != negated, foreign=foreign))
+        elif name.lower() == "ifversion" and (test := _VERSION_TEST.fullmatch(subject.strip())):
+            wanted = tuple(map(int, test[2].split(".")))
+            sign = "<" if wanted > _APACHE_VERSION else "=" if wanted == _APACHE_VERSION else ">"
+            sections.append(replace(section, applies=(sign in (test[1] or "=")) != negated))
         elif name.lower() == "ifdefine":
             holds = (subject in self._defines) != negated
             if not holds:
@@ -97,7 +104,7 @@ class Flattener:
         ours = name.lower().startswith(("sec", "include"))
         if section.scoped and ours:
             self._notes.add(
-                f"left out, because <{section.name}> limits it to some requests. Put it in a "
+                f"left out, because it stands inside <{section.name}>. Put it in a "
                 "file of its own to replay it.",
                 line.position,
             )

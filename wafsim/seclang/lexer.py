@@ -76,6 +76,15 @@ def split_words(text: str, dialect: Dialect) -> list[str]:
     return words
 
 
+def has_single_quoted_word(text: str) -> bool:
+    at = 0
+    while word := _WORD.match(text, _skip_gap(text, at)):
+        if word["single"] is not None:
+            return True
+        at = word.end()
+    return False
+
+
 def quote(text: str, mark: str, dialect: Dialect) -> str:
     """`text` between quotation marks, escaped so that the dialect reads it back."""
     if dialect.apache_quoting:

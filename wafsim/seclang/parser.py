@@ -21,7 +21,7 @@ from wafsim.seclang.vocabulary import (
 
 MAX_CHAIN_LINKS = 200
 
-_OPERATOR = re.compile(r"(!?)\s*(?:@(\w+)(?:\s|(?=\\\n)|$))?(.*)", re.DOTALL)
+_OPERATOR = re.compile(r"(!\s*|)(?:@(\w+)(?:\s|(?=\\\n)|$))?(.*)", re.DOTALL)
 _LEADING_CONTINUATIONS = re.compile(r"\A(?:[ \t]*\\\n[ \t]*)+")
 
 
@@ -104,21 +104,21 @@ def _parse_line(line: Line, dialect: Dialect) -> Link | Marker | Directive:
             return Directive(name, actions=parse_actions(words[0], dialect), position=position)
         case "SecRuleUpdateActionById":
             expect(2, 2, "a rule id and actions")
-            parse_id_ranges(words[0].partition(":")[0])
+            parse_id_ranges(words[0], dialect)
             return Directive(
                 name, (words[0],), actions=parse_actions(words[1], dialect), position=position
             )
         case _ if name in UPDATE_TARGET_DIRECTIVES:
             expect(2, 3, "a rule, variables and, optionally, the variable that they replace")
             if name.endswith("ById"):
-                parse_id_ranges(words[0])
+                parse_id_ranges(words[0], dialect)
             if words[2:]:
                 parse_targets(words[2])
             return Directive(name, (words[0], *words[2:]), parse_targets(words[1]), (), position)
         case "SecRuleRemoveById":
-            parse_id_ranges(" ".join(words))
-        case _ if name in REMOVE_DIRECTIVES or name.startswith("Include"):
-            expect(1, 1, "one argument")
+            parse_id_ranges(dialect.id_separator.join(words), dialect)
+        case _ if name in REMOVE_DIRECTIVES:
+            expect(1, len(words) or 1, "a tag or a message")
     return Directive(name, tuple(words), position=position)
 
 

@@ -1,15 +1,18 @@
 """Notes on rules that load, yet do not do in this dialect what their author will have meant."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
-from wafsim.seclang.actions import split_control
+from wafsim.seclang.actions import ID_RANGE, split_control
 from wafsim.seclang.dialect import Dialect
-from wafsim.seclang.lexer import CONTINUATION
+from wafsim.seclang.lexer import CONTINUATION, Line, has_single_quoted_word
 from wafsim.seclang.macros import MACRO
 from wafsim.seclang.notes import Notes
 from wafsim.seclang.syntax import Directive, Link, Marker, Rule, Statement
 from wafsim.seclang.vocabulary import VARIABLES
 
+_QUOTED_KEY = re.compile(r"[\s\"|!&](?:ARGS|REQUEST_|RESPONSE_|FILES|TX)\w*:'(?!/)")
+_NEW_QUANTIFIER = re.compile(r"(?<!\\)\{(?:,\d+|\d+, +\d+| +\d+(?:, *\d*)? *)\}")
 _LITERAL_OPERATORS = (
     "beginsWith",
     "contains",
@@ -23,29 +26,71 @@ _LITERAL_OPERATORS = (
 
 def note_traps(statements: list[Statement], dialect: Dialect, notes: Notes) -> None:
     rules = [statement for statement in statements if isinstance(statement, Rule)]
+    directives = [statement for statement in statements if isinstance(statement, Directive)]
+    links = [link for rule in rules for link in rule.links]
     landings = {statement.name for statement in statements if isinstance(statement, Marker)}
     if dialect.skips_after_rule_ids:
         landings |= {rule.id for rule in rules}
     loads_files = any(
-        isinstance(each, Directive)
-        and (each.name, " ".join(each.arguments).lower()) == ("SecXmlExternalEntity", "on")
-        for each in statements
+        (each.name, " ".join(each.arguments).lower()) == ("SecXmlExternalEntity", "on")
+        for each in directives
     )
-    for rule in rules:
-        for link in rule.links:
-            if validates_xml(link) and not loads_files:
-                notes.add(
-                    "without SecXmlExternalEntity On, a real server cannot load this schema, and "
-                    "the rule matches every XML body.",
-                    link.position,
-                )
-            for remark in (*_operator_traps(link, dialect), *_action_traps(link, dialect)):
-                notes.add(remark, link.position)
-            if (marker := link.value("skipAfter")) is not None and marker not in landings:
-                notes.add(
-                    f"no marker {marker} exists, so skipAfter skips every later rule.",
-                    link.position,
-                )
+    for link in links:
+        remarks = [*_operator_traps(link, dialect), *_action_traps(link, dialect)]
+        if validates_xml(link) and not loads_files:
+            remarks.append(
+                "without SecXmlExternalEntity On, a real server cannot load this schema, and "
+                "the rule matches every XML body."
+            )
+        if (marker := link.value("skipAfter")) is not None and marker not in landings:
+            remarks.append(f"no marker {marker} exists, so skipAfter skips every later rule.")
+        for remark in remarks:
+            notes.add(remark, link.position)
+    chains = {rule.id for rule in rules if len(rule.links) > 1}
+    for directive in directives:
+        for remark in _directive_traps(directive, chains, dialect):
+            notes.add(remark, directive.position)
+    if _lacks_crs_setup(links):
+        notes.add("crs-setup.conf is not loaded, so CRS refuses every request. Load it first.")
+
+
+def noting_quotes(lines: Iterable[Line], dialect: Dialect, notes: Notes) -> Iterator[Line]:
+    """Passes the lines on. Their quotes are gone once they are parsed."""
+    for line in lines:
+        may_differ = not dialect.apache_quoting and "'" in line.text
+        if may_differ and (has_single_quoted_word(line.text) or _QUOTED_KEY.search(line.text)):
+            notes.add(
+                "ModSecurity 3 does not take single quotes around an argument or a plain key. The "
+                "replay reads them as Apache does; a version 3 server would miss what it finds.",
+                line.position,
+            )
+        yield line
+
+
+def _lacks_crs_setup(links: list[Link]) -> bool:
+    marker = "crs_setup_version"
+    asks = any(t.counts and (t.key or "").lower() == marker for link in links for t in link.targets)
+    return asks and not any(
+        marker in each.lower() for link in links for each in link.values("setvar")
+    )
+
+
+def _directive_traps(directive: Directive, chains: set[str], dialect: Dialect) -> Iterator[str]:
+    if directive.name == "SecRuleRemoveById":
+        yield from _id_list_traps(dialect.id_separator.join(directive.arguments), dialect)
+    elif directive.name == "SecRuleUpdateActionById" and dialect.directives_apply_in_order:
+        keeps_chain = any(action.name == "chain" for action in directive.actions)
+        if directive.arguments[0] in chains and not keeps_chain:
+            yield (
+                "an update without 'chain' breaks this chain in Apache, where each link then acts "
+                "alone. The replay keeps the chain: add 'chain' to the update."
+            )
+
+
+def _id_list_traps(text: str, dialect: Dialect) -> Iterator[str]:
+    for word in text.split(dialect.id_separator):
+        if (ids := ID_RANGE.match(word.strip())) and ids[0] != word.strip():
+            yield f"ModSecurity reads '{word}' as {ids[0]}, and ignores the rest."
 
 
 def validates_xml(link: Link) -> bool:
@@ -57,6 +102,11 @@ def _operator_traps(link: Link, dialect: Dialect) -> Iterator[str]:
         if link.has("chain") and not dialect.secaction_is_ordinary_rule:
             yield "ModSecurity 3 never tries the rules chained to a SecAction."
         return
+    if link.operator.name == "rx" and (found := _NEW_QUANTIFIER.search(link.operator.argument)):
+        yield (
+            f"{found[0]} repeats in the native engine and from PCRE2 10.43 on, but is literal text "
+            "before that, as on Debian 12. Write {m,n} in full, without spaces."
+        )
     if dialect.apache_quoting:
         return
     if link.operator.name in _LITERAL_OPERATORS and '\\"' in link.operator.argument:
@@ -79,6 +129,12 @@ def _action_traps(link: Link, dialect: Dialect) -> Iterator[str]:
                 "ModSecurity 3 applies ctl:ruleRemoveTargetById only to the first id of a range, "
                 "so this form is not portable. List each id."
             )
+        if option == "ruleRemoveById":
+            yield from _id_list_traps(setting, dialect)
+        elif option.startswith("ruleRemoveTarget"):
+            variable = setting.partition(";")[2].partition(":")[0]
+            if VARIABLES.find(variable) is None:
+                yield f"'{variable}' is no variable, so this ctl excludes nothing."
         if link.has("chain") and option.startswith("rule"):
             yield (
                 "ModSecurity 2 runs this ctl as soon as its own link matches, and 3 only if the "

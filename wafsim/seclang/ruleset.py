@@ -12,7 +12,7 @@ from wafsim.seclang.flatten import Flattener
 from wafsim.seclang.notes import Notes
 from wafsim.seclang.offline import make_offline
 from wafsim.seclang.parser import parse_lines
-from wafsim.seclang.portability import note_traps
+from wafsim.seclang.portability import note_traps, noting_quotes
 from wafsim.seclang.presets import with_engine_settings, with_paranoia
 from wafsim.seclang.printer import format_statements
 from wafsim.seclang.settings import Settings
@@ -41,7 +41,7 @@ def load_rules(paths: Sequence[str], dialect: Dialect, paranoia: int | None = No
     flattener = Flattener(dialect, notes)
     files = [file for path in paths for file in find_rule_files(path)]
     lines = (line for file in files for line in flattener.lines(file))
-    statements = list(parse_lines(lines, dialect))
+    statements = list(parse_lines(noting_quotes(lines, dialect, notes), dialect))
     _check_ids(statements)
     if not any(isinstance(statement, Rule) for statement in statements):
         why = "".join(f"; {note}" for note in notes.sentences()[:1])

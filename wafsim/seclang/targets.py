@@ -7,11 +7,11 @@ from wafsim.seclang.syntax import Target
 from wafsim.seclang.vocabulary import COLLECTIONS, VARIABLES
 
 _HEAD = re.compile(r"\s*(?P<sign>[!&]?)\s*(?P<variable>\w+)(?P<colon>[:.]?)")
-_QUOTED_KEY = re.compile(r"'((?:[^'\\]|\\.)*+)'(?=\s*(?:[|,]|$))", re.DOTALL)
-_REGEX_KEY = re.compile(r"/(?:[^\\]|\\.)*?/(?=\s*(?:[|,]|$))", re.DOTALL)
+_QUOTED_KEY = re.compile(r"'((?:[^'\\]|\\.)*+)'(?=[\s|,]|$)", re.DOTALL)
+_REGEX_KEY = re.compile(r"/(?:[^\\]|\\.)*?/(?=[\s|,]|$)", re.DOTALL)
 _XPATH_KEY = re.compile(r"(?:[^|,\[]|\[[^\]]*+\])*+")
-_PLAIN_KEY = re.compile(r"[^|,]*+")
-_SEPARATOR = re.compile(r"\s*(?:[|,]\s*|$)")
+_PLAIN_KEY = re.compile(r"[^|,\s]*+")
+_SEPARATOR = re.compile(r"\s*[|,]\s*|\s+|$")
 
 
 def parse_targets(text: str) -> tuple[Target, ...]:
@@ -48,6 +48,10 @@ def _read_key(text: str, at: int, variable: str) -> tuple[str, int]:
         patterns = (_XPATH_KEY,) if variable == "XML" else (_REGEX_KEY, _PLAIN_KEY)
         found = next(match for pattern in patterns if (match := pattern.match(text, at)))
         key, end = found[0].strip(), found.end()
+        if found.re is _REGEX_KEY and "|" in key:
+            raise WafsimError(
+                f"ModSecurity ends the key at the '|'; put it in quotes: {variable}:'{key}'"
+            )
     if not key:
         raise WafsimError(f"the key after '{variable}:' is empty")
     return key, end
@@ -62,6 +66,6 @@ def _format_target(target: Target) -> str:
     if target.key is None:
         return sign + target.variable
     key = f"/{target.key}/" if target.is_regex else target.key
-    if target.variable != "XML" and re.search(r"[|,]|^'|^\s|\s$", key):
+    if target.variable != "XML" and re.search(r"[|,\s]|^'", key):
         key = "'" + key.replace("'", "\\'") + "'"
     return f"{sign}{target.variable}:{key}"

@@ -175,7 +175,8 @@ SERVER_DIRECTIVES = _names("""
 """)
 # What commonly stands beside the rules in an Apache file.
 APACHE_DIRECTIVES = _names("""
-    AccessFileName AddType Alias CustomLog DefaultRuntimeDir DirectoryIndex DocumentRoot
+    AccessFileName AddDefaultCharset AddHandler AddType Alias BrowserMatch CustomLog
+    DefaultRuntimeDir DirectoryIndex DocumentRoot EnableSendfile FileETag Protocols Redirect
     ErrorDocument ErrorLog ErrorLogFormat Group Header HostnameLookups KeepAlive KeepAliveTimeout
     LimitRequestBody Listen LoadFile LoadModule LogFormat LogLevel MaxKeepAliveRequests Mutex
     Options PidFile ProxyPass ProxyPassReverse ProxyPreserveHost RemoteIPHeader RequestHeader

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.engines.harness import SETTINGS, get, open_engine, outcome, outcomes
-from tests.engines.scenarios.parts import DETECTING, always, rule, silently, upload
+from tests.engines.scenarios.parts import DETECTING, always, link, rule, silently, upload
 from tests.engines.strategies import percent_encoded
 from wafsim.model.errors import WafsimError
 
@@ -15,6 +15,8 @@ from wafsim.model.errors import WafsimError
         ('SecAction "id:1,phase:2,deny,nolog"\n', [], "1"),
         ('SecDefaultAction "phase:2,deny,log"\n' + always(1, "block"), ["1"], "1"),
         (always(1, "block"), ["1"], None),
+        (always(1, "deny,multiMatch,chain") + link("REQUEST_URI", "x"), ["1"], None),
+        (always(1, "deny,multiMatch,chain") + link("REQUEST_URI", "/"), ["1"], "1"),
         (silently("ctl:ruleEngine=Off") + always(1, "deny", 1), ["1"], None),
     ],
 )
@@ -69,6 +71,14 @@ def test_requests_are_timed_whole_and_stateful_ones_only_once():
     results = outcomes(open_engine(text, engine="modsecurity"), [get(), get()], timed=True)
     assert [each.blocked for each in results] == [False, True]
     assert all(each.cost_ns > 0 and each.rule_ns is None for each in results)
+
+
+def test_a_pattern_that_the_library_cannot_compile_is_noted():
+    engine = open_engine(
+        SETTINGS + rule(1, "REQUEST_METHOD", "GET|(", "deny"), engine="modsecurity"
+    )
+    assert not outcomes(engine, [get()])[0].blocked
+    assert ["rules.conf:4: this pattern never" in note for note in engine.loaded.notes] == [True]
 
 
 def test_the_library_is_version_3_only():

@@ -167,10 +167,10 @@ ACTIONS = [
         + rule(2, "REQUEST_METHOD", "@streq get", "pass,t:lowercase,t:length"),
         "1",
     ),
-    Scenario("a silent multiMatch", rule(1, "ARGS", ".", "pass,nolog,multiMatch"), "1", ""),
+    Scenario("a silent multiMatch", rule(1, "ARGS", ".", "pass,nolog,t:trim,multiMatch"), "1", ""),
     Scenario(
         "multiMatch in a chain that fails",
-        rule(1, "ARGS", ".", "pass,multiMatch,chain") + link("ARGS", "x"),
+        rule(1, "ARGS", ".", "pass,t:trim,multiMatch,chain") + link("ARGS", "x"),
         "1",
         "",
     ),
@@ -203,6 +203,18 @@ ACTIONS = [
     Scenario(
         "a pattern in a macro",
         silently("setvar:tx.copy=%{ARGS:/^b/}") + rule(1, "TX:copy", "@eq 2"),
+        "1",
+        None,
+    ),
+    Scenario(
+        "multiMatch without a transformation",
+        rule(1, "ARGS", "1", "pass,t:none,multiMatch"),
+        "1",
+        "",
+    ),
+    Scenario(
+        "quotes inside a value",
+        silently("setvar:tx.m='GET POST'") + rule(1, "REQUEST_METHOD", "@within %{tx.m}"),
         "1",
         None,
     ),

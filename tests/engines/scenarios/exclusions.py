@@ -127,4 +127,44 @@ EXCLUSIONS = [
         "1 2 blocked",
     ),
     Scenario("update: block", always(1, "deny") + 'SecRuleUpdateActionById 1 "block"\n', "1"),
+    Scenario(
+        "remove a list with commas", always(1) + always(2) + "SecRuleRemoveById 1,2\n", "2", ""
+    ),
+    Scenario(
+        "remove a list in quotes", always(1) + always(2) + 'SecRuleRemoveById "1 2"\n', None, "2"
+    ),
+    Scenario(
+        "ctl: remove by id, with a target by mistake",
+        silently("ctl:ruleRemoveById=1;ARGS:b") + ARGS_ONE,
+        "",
+    ),
+    Scenario(
+        "ctl: exclude two keys at once",
+        silently("ctl:ruleRemoveTargetById=1;ARGS:a;ARGS:b") + ARGS_ONE,
+        "",
+    ),
+    Scenario(
+        "ctl: exclude with an exclamation mark",
+        silently("ctl:ruleRemoveTargetById=1;!ARGS:a") + ARGS_ONE,
+        None,
+        "1",
+    ),
+    Scenario(
+        "update: a range",
+        always(1, "deny") + 'SecRuleUpdateActionById 1-5 "pass"\n',
+        "1",
+        "1 blocked",
+    ),
+    Scenario(
+        "update: only the phase",
+        always(1, "deny") + 'SecRuleUpdateActionById 1 "phase:1"\n',
+        "1 blocked",
+        None,
+    ),
+    Scenario(
+        "update: a tag, then remove by it",
+        always(1) + 'SecRuleUpdateActionById 1 "tag:x"\nSecRuleRemoveByTag "x"\n',
+        "1",
+        "",
+    ),
 ]

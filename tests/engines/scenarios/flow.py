@@ -118,4 +118,5 @@ FLOW = [
         "",
         request=post(FORM, b"a=x"),
     ),
+    Scenario("phase 5 is too late to block", always(1, "deny", 5), "1", None),
 ]

@@ -115,4 +115,10 @@ LIMITS = [
         "",
         get(b"/?q=" + b"a" * 24 + b"b"),
     ),
+    Scenario(
+        "a raw body has no limit without files",
+        "SecRequestBodyNoFilesLimit 20\n" + OVER_LIMIT,
+        "",
+        request=post(b"image/png", b"x" * 30),
+    ),
 ]

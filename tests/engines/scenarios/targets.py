@@ -128,4 +128,6 @@ TARGETS = [
         "",
         post(b"text/xml", b'<r xmlns="http://ns.example/">7</r>'),
     ),
+    Scenario("a space before an operator", rule(1, "ARGS", " @rx 1"), ""),
+    Scenario("spaces between targets", rule(1, '"ARGS:b ARGS:a"', "1"), None, "1"),
 ]

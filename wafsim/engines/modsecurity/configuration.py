@@ -4,17 +4,19 @@ import ctypes
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from wafsim.engines.modsecurity.witnesses import Witnesses
+from wafsim.engines.native.operators.patterns import compile_pattern
 from wafsim.model.errors import Position, WafsimError
-from wafsim.seclang.effective import EffectiveRule
+from wafsim.seclang.macros import MACRO
 from wafsim.seclang.offline import switched_off
 from wafsim.seclang.portability import validates_xml
 from wafsim.seclang.printer import format_statement
 from wafsim.seclang.ruleset import RuleSet
-from wafsim.seclang.syntax import Action, Directive, Link, Operator, Rule, Statement, to_bytes
+from wafsim.seclang.syntax import Directive, Link, Operator, Rule, Statement, to_bytes
 
 # The first two would write uploads to disk; libmodsecurity refuses the others.
 LEFT_OUT = (
@@ -41,23 +43,24 @@ def without_xml_validation(ruleset: RuleSet) -> RuleSet:
     return replace(ruleset, statements=statements)
 
 
-def switches_engine(rule: EffectiveRule) -> str | None:
-    """The SecRuleEngine mode that the rule sets for the rest of a request."""
-    controls = [value for link in rule.links for value in link.values("ctl")]
-    modes = [each.partition("=")[2] for each in controls if each.startswith("ruleEngine=")]
-    return modes[-1] if modes else None
+def dead_patterns(ruleset: RuleSet) -> Iterator[str]:
+    """libmodsecurity loads a pattern that does not compile, and says nothing."""
+    for rule in ruleset.statements:
+        for link in rule.links if isinstance(rule, Rule) else ():
+            pattern = link.operator.argument if link.operator and link.operator.name == "rx" else ""
+            try:
+                if pattern and not MACRO.search(pattern):
+                    compile_pattern(to_bytes(pattern), ruleset)
+            except WafsimError as error:
+                yield f"{link.position}: this pattern never matches: {error}."
 
 
 def load_into_library(
-    library: ctypes.CDLL, ruleset: RuleSet, witnesses: Collection[str]
+    library: ctypes.CDLL, ruleset: RuleSet, witnesses: Witnesses
 ) -> tuple[int, tempfile.TemporaryDirectory[str]]:
-    """The library's rule set, and the folder of its data files, which must outlive it.
-
-    `witnesses` are silent rules that decide a verdict. They are made to log, since the C API shows
-    a match in no other way.
-    """
+    """The library's rule set, and the folder of its data files, which must outlive it."""
     texts, positions = [], []
-    for statement in _for_library(ruleset, witnesses):
+    for statement in _for_library(witnesses.added_to(ruleset.statements)):
         texts.append(format_statement(statement, ruleset.dialect))
         positions += [statement.position] * (texts[-1].count("\n") + 1)
     folder = tempfile.TemporaryDirectory(prefix="wafsim-")
@@ -75,25 +78,16 @@ def load_into_library(
 def _refusal(complaint: str, positions: list[Position]) -> WafsimError:
     place = _ERROR_PLACE.search(complaint)
     position = positions[min(int(place[1]), len(positions)) - 1] if place else None
-    cause = _ERROR_PLACE.sub("", complaint).strip()[:200]
+    cause = _ERROR_PLACE.sub("", complaint).strip()[:200] or "it gives no reason"
     return WafsimError(f"libmodsecurity refuses this: {cause}", position)
 
 
-def _for_library(ruleset: RuleSet, witnesses: Collection[str]) -> Iterator[Statement]:
-    for statement in ruleset.statements:
+def _for_library(statements: Iterable[Statement]) -> Iterator[Statement]:
+    for statement in statements:
         if isinstance(statement, Rule):
-            head, *rest = map(_without_no_match, statement.links)
-            yield replace(
-                statement, links=(_audible(head) if statement.id in witnesses else head, *rest)
-            )
+            yield replace(statement, links=tuple(map(_without_no_match, statement.links)))
         elif not (isinstance(statement, Directive) and statement.name in LEFT_OUT):
             yield statement
-
-
-def _audible(link: Link) -> Link:
-    # A SecAction logs only if it has a message.
-    message = () if link.value("msg") else (Action("msg", "matched"),)
-    return replace(link, actions=(*link.actions, *message, Action("log")))
 
 
 def _without_no_match(link: Link) -> Link:

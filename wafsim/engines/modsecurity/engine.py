@@ -8,12 +8,13 @@ from typing import Self
 from wafsim.engines.evidence import evidence_for
 from wafsim.engines.modsecurity.alerts import AlertReader
 from wafsim.engines.modsecurity.configuration import (
+    dead_patterns,
     load_into_library,
-    switches_engine,
     without_xml_validation,
 )
 from wafsim.engines.modsecurity.library import library_version, load_library
 from wafsim.engines.modsecurity.session import Session, Transcript
+from wafsim.engines.modsecurity.witnesses import Witnesses, switches_engine
 from wafsim.engines.preemption import ATTEMPTS, PreemptionWatch
 from wafsim.engines.protocol import BatchResult, EngineOptions, Heartbeat
 from wafsim.engines.seclang_rules import describe, keeps_state
@@ -56,10 +57,10 @@ class ModSecurityEngine:
         self._initial_mode = ruleset.settings.rule_engine
         self._keeps_state = any(map(keeps_state, rules))
         self._is_warm = False
-        witnesses = {r.id for r in rules if not r.logs and (r.blocks or switches_engine(r))}
+        self._witnesses = Witnesses(rules)
         library = load_library()
         instance = library.msc_init()
-        handle, self._folder = load_into_library(library, ruleset, witnesses)
+        handle, self._folder = load_into_library(library, ruleset, self._witnesses)
         self._session = Session(library, instance, handle)
         self._alerts = AlertReader(self._folder.name)
         version = library_version(library, instance)
@@ -87,6 +88,7 @@ class ModSecurityEngine:
         return not self._keeps_state
 
     def _notes(self, ruleset: RuleSet) -> Iterator[str]:
+        yield from dead_patterns(ruleset)
         if self._keeps_state:
             yield (
                 "These rules keep collections. libmodsecurity runs on today's clock, not the "
@@ -108,13 +110,16 @@ class ModSecurityEngine:
     def _outcome(self, exchange: Exchange, transcript: Transcript, timed: bool) -> Outcome:
         hits: dict[str, list[Hit]] = {}
         mode, blocking_rule, limits = self._initial_mode, None, []
-        for line in transcript.lines:
-            alert = self._alerts.read(line)
+        alerts = [self._alerts.read(line) for line in transcript.lines]
+        logged = {alert.rule for alert in alerts if alert}
+        for line, alert in zip(transcript.lines, alerts, strict=True):
             if alert is None or alert.rule not in self._rules:
                 if b"body limit" in line[:30]:
                     limits.append(LimitHit(f"Sec{line.split()[0].decode()}BodyLimit"))
                 continue
             hits.setdefault(alert.rule, []).extend([alert.hit] if alert.hit else [])
+            if self._witnesses.confirmed_by.get(alert.rule, alert.rule) not in logged:
+                continue
             mode = switches_engine(self._rules[alert.rule]) or mode
             # Under DetectionOnly the library reports no intervention, so the log has to tell.
             stops = mode == "DetectionOnly" or (mode == "On" and transcript.intervened)

@@ -47,7 +47,7 @@ class Controls:
     def _removal(self, option: str, value: str) -> Effect:
         selection, _, targets = value.partition(";") if "Target" in option else (value, "", "")
         if option == "ruleRemoveTargetById" and not self._dialect.loose_target_exclusions:
-            selection = str(parse_id_ranges(selection)[0].start)
+            selection = str(parse_id_ranges(selection, self._dialect)[0].start)
         chosen = self._finder.find(option, selection)
         if option == "ruleRemoveById" and not self._dialect.secaction_is_ordinary_rule:
             chosen -= self._sec_actions

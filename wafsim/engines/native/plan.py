@@ -146,6 +146,12 @@ class _Compiler:
                 on_each_match=[],
                 on_full_match=[],
             )
+            if (
+                planned.multi_match
+                and not planned.steps
+                and dialect.multimatch_needs_transformation
+            ):
+                planned.test, planned.negated = lambda *_: None, False
             actions = rule.actions_of(number)
             first_own = len(actions) - len(link.actions)
             for at, action in enumerate(actions):

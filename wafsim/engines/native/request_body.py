@@ -74,9 +74,7 @@ def _is_too_big(transaction: Transaction, size: int) -> bool:
 def _parse(transaction: Transaction, processor: bytes | None, body: bytes) -> None:
     if processor == b"MULTIPART":
         error = _load_multipart(transaction, body)
-    elif (processor or transaction.dialect.apache_body_parsers) and _is_too_big(
-        transaction, len(body)
-    ):
+    elif processor and _is_too_big(transaction, len(body)):
         return
     elif processor == b"URLENCODED":
         complete = add_urlencoded(transaction, body, "ARGS_POST")

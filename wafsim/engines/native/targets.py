@@ -1,7 +1,7 @@
 """A link's whole list of targets: what it selects, less what is excluded now or at run time."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from wafsim.engines.native.fields import Entry
 from wafsim.engines.native.transaction import Transaction
@@ -13,7 +13,6 @@ from wafsim.engines.native.variables import (
 )
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.syntax import Target, to_bytes
-from wafsim.seclang.targets import parse_targets
 
 NameTest = Callable[[bytes], bool]
 
@@ -79,12 +78,13 @@ class TargetList:
 
 def runtime_exclusions(text: str, dialect: Dialect) -> Iterable[RuntimeExclusion]:
     """The targets of a `ctl:ruleRemoveTarget...`. Neither version takes a pattern here."""
+    text = text.partition(";")[0]
     if not dialect.loose_target_exclusions:
         yield RuntimeExclusion(text, to_bytes(text).__eq__)
         return
-    for target in parse_targets(text):
-        literal = replace(target, key=target.name.partition(":")[2] or None, is_regex=False)
-        yield RuntimeExclusion("", _key_exclusion(literal, dialect))
+    for name in text.split(","):
+        variable, _, key = name.partition(":")
+        yield RuntimeExclusion("", _key_exclusion(Target(variable.upper(), key or None), dialect))
 
 
 def _applies(exclusion: Target, target: Target, dialect: Dialect) -> bool:
