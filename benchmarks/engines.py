@@ -1,5 +1,6 @@
 """How long does a replay take? Times each mode beside libmodsecurity, on the same traffic.
 
+The modes take turns, and each counts with its fastest round.
 Usage: python benchmarks/engines.py TRAFFIC RULES
 """
 
@@ -8,6 +9,7 @@ import time
 
 from wafsim import replay_traffic
 
+ROUNDS = 3
 MODES = {
     "libmodsecurity": {"engine": "modsecurity"},
     "native, verdicts only": {"engine": "native", "cost": False},
@@ -16,14 +18,15 @@ MODES = {
 
 
 def main(traffic: str, rules: str) -> None:
-    reference = None
-    for name, options in MODES.items():
-        start = time.perf_counter()
-        with replay_traffic(traffic, rules, **options) as result:
-            elapsed = time.perf_counter() - start
-            requests = result.summary()["requests"]
-        reference = reference or elapsed
-        print(f"{name:22} {requests / elapsed:6.0f} requests/s {elapsed / reference:4.1f} times")
+    rates = dict.fromkeys(MODES, 0.0)
+    for _ in range(ROUNDS):
+        for name, options in MODES.items():
+            start = time.perf_counter()
+            with replay_traffic(traffic, rules, **options) as result:
+                elapsed = time.perf_counter() - start
+                rates[name] = max(rates[name], result.summary()["requests"] / elapsed)
+    for name, rate in rates.items():
+        print(f"{name:22} {rate:6.0f} requests/s {rates['libmodsecurity'] / rate:4.1f} times")
 
 
 if __name__ == "__main__":

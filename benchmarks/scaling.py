@@ -1,6 +1,6 @@
 """Does time grow linearly with a request? Runs each shape at two sizes through the starter rules.
 
-Usage: python benchmarks/scaling.py. Exits 1 if ten times the size takes over 15 times as long.
+Usage: python benchmarks/scaling.py. Exits 1 if ten times the size takes over 20 times as long.
 """
 
 import gc
@@ -13,7 +13,8 @@ from wafsim.engines.protocol import Engine, EngineOptions, Heartbeat
 from wafsim.model.exchange import Exchange
 from wafsim.workflows.bundled import STARTER_RULES
 
-WORST_RATIO = 15
+# Quadratic growth would give 100; caches alone move a linear one by half.
+WORST_RATIO = 20
 FORM, JSON, XML = b"application/x-www-form-urlencoded", b"application/json", b"text/xml"
 MULTIPART = b"multipart/form-data; boundary=B"
 FILE_PART = b'--B\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\n%s\r\n'

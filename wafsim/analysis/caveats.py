@@ -69,8 +69,8 @@ def notes_on(run: Run) -> Iterator[str]:
         yield from recording.notes
     if blind := rules_without_input(run):
         read = {part for rule in blind for part in run.rules[rule].parts}
-        lacking = " or ".join(name for part, name in _PART_NAMES.items() if part in read)
-        yield f"The traffic holds no {lacking}, which left {_listed(blind)} nothing to inspect."
+        lacking = ", ".join(name for part, name in _PART_NAMES.items() if part in read)
+        yield f"Not in this traffic: {lacking}. That left {_listed(blind)} nothing to inspect."
 
 
 def _listed(ids: list[str]) -> str:

@@ -88,13 +88,15 @@ class Traffic:
     def _chunks(self, file: Input) -> Generator[bytes, None, None]:
         if file.path == STDIN and sys.stdin is None:
             raise WafsimError("standard input is closed")
+        # Small steps through a small file, or its progress would leap ahead of the replay.
+        step = min(CHUNK_BYTES, max(1024, file.size // 100)) if file.size else CHUNK_BYTES
         try:
             with (
                 nullcontext(sys.stdin.buffer)
                 if file.path == STDIN
                 else open(file.path, "rb") as stream
             ):
-                while chunk := stream.read(CHUNK_BYTES):
+                while chunk := stream.read(step):
                     self._bytes_read += len(chunk)
                     yield chunk
         except OSError as error:

@@ -31,7 +31,8 @@ def _normalized(value: bytes, segments: re.Pattern[bytes], separators: tuple[byt
             else:
                 parent = max(0, path.rfind(b"/", 0, length - 3))
                 above_start |= parent == 0
-                del path[parent:]
+                keeps_root = not (parent or relative or separator)
+                del path[parent + keeps_root :]
         elif segment == b"." and (length == 1 or path.endswith(b"/.")):
             del path[-2 if separator else -1 :]
         elif segment and not segment.endswith(b".") and length > 1:
