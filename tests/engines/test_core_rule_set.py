@@ -14,6 +14,9 @@ from wafsim.engines.registry import engine_spec
 from wafsim.model.trace import exchange_from_json
 
 BROWSER = ((b"User-Agent", b"Mozilla/5.0"), (b"Accept", b"*/*"))
+each_engine = pytest.mark.parametrize(
+    ("engine", "dialect"), [("native", "v3"), ("native", "v2"), ("modsecurity", "v3")]
+)
 
 
 @pytest.fixture(autouse=True)
@@ -55,9 +58,7 @@ def test_conformance_as_version_3_equals_libmodsecuritys():
     assert verdicts == conformance(engine="modsecurity")[2]
 
 
-@pytest.mark.parametrize(
-    ("engine", "dialect"), [("native", "v3"), ("native", "v2"), ("modsecurity", "v3")]
-)
+@each_engine
 def test_a_capture_gets_the_verdicts_that_real_servers_gave(engine, dialect):
     capture, rules = (
         needs.shared("recordings/pcap/ethernet.pcap"),
@@ -100,9 +101,7 @@ def with_plugin(tmp_path, name, dialect, engine="native"):
     return engine_spec(engine, EngineOptions(tuple(map(str, paths)), dialect)).open()
 
 
-@pytest.mark.parametrize(
-    ("engine", "dialect"), [("native", "v3"), ("native", "v2"), ("modsecurity", "v3")]
-)
+@each_engine
 @pytest.mark.parametrize(
     ("plugin", "honest", "elsewhere"),
     [
@@ -138,9 +137,7 @@ def test_the_flood_plugin_blocks_one_client_for_a_while(tmp_path, dialect):
     assert [each.blocked for each in results] == [False] * 100 + [True] * 10 + [False, True, False]
 
 
-@pytest.mark.parametrize(
-    ("engine", "dialect"), [("native", "v3"), ("native", "v2"), ("modsecurity", "v3")]
-)
+@each_engine
 def test_known_pitfalls(engine, dialect):
     cases = [
         case for case in json_lines("conformance/pitfalls.jsonl") if f"{dialect}_matches" in case

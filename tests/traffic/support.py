@@ -27,6 +27,10 @@ def request(exchange):
     return exchange.method, exchange.uri, exchange.version, exchange.headers, exchange.body
 
 
+def outline(exchanges):
+    return [(each.uri, each.response and each.response.status) for each in exchanges]
+
+
 def manifest(folder):
     """The entries by file name."""
     entries = json.loads(shared(f"{folder}/manifest.json").read_bytes())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from wafsim.analysis.requests import limits_hit
+from wafsim.analysis.requests import LimitRow
 from wafsim.model.display import counted
 from wafsim.model.recording import Recording
 from wafsim.runs.run import Run
@@ -23,7 +23,7 @@ def rules_without_input(run: Run) -> list[str]:
     return [rule.id for rule in run.rules.values() if rule.parts and absent.issuperset(rule.parts)]
 
 
-def warnings_on(run: Run) -> Iterator[str]:
+def warnings_on(run: Run, limits: Iterable[LimitRow]) -> Iterator[str]:
     if run.facts.partial:
         count = run.value("SELECT count(*) FROM requests")
         yield f"This run is partial: it was interrupted after {counted(count, 'request')}."
@@ -39,7 +39,7 @@ def warnings_on(run: Run) -> Iterator[str]:
             f"{counted(times, 'request')} did not finish ({cause}{where}; first: {first}), "
             "and so count toward no verdict and no cost."
         )
-    for limit in limits_hit(run):
+    for limit in limits:
         where = f" in rule {limit.rule} on {limit.variable}" if limit.rule else ""
         yield (
             f"Limit reached: {limit.kind}{where}, by {counted(limit.requests, 'request')} "

@@ -27,17 +27,22 @@ class _Blame:
     block_is_doubtful: bool
 
 
-def false_positives_by_rule(run: Run) -> Counter[str]:
-    return Counter(rule for blame in _blames(run) for rule in blame.rules)
+def judge_labels(run: Run) -> tuple[LabelSummary | None, Counter[str]]:
+    """The summary, and the false positives of each rule."""
+    by_rule: Counter[str] = Counter()
+    doubtful = 0
+    for blame in _blames(run):
+        by_rule.update(blame.rules)
+        doubtful += blame.block_is_doubtful
+    return _summarize_labels(run, doubtful), by_rule
 
 
-def summarize_labels(run: Run) -> LabelSummary | None:
+def _summarize_labels(run: Run, doubtful: int) -> LabelSummary | None:
     sql = "SELECT count(*), total(blocked) FROM requests WHERE label = ? AND status = 'finished'"
     benign, benign_blocked = next(run.query(sql, ("benign",)))
     attacks, attacks_blocked = next(run.query(sql, ("attack",)))
     if not benign and not attacks:
         return None
-    doubtful = sum(blame.block_is_doubtful for blame in _blames(run))
     return LabelSummary(
         benign, int(benign_blocked) - doubtful, doubtful, attacks, int(attacks_blocked)
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from wafsim.analysis.caveats import notes_on, rules_without_input, warnings_on
-from wafsim.analysis.false_positives import LabelSummary, false_positives_by_rule, summarize_labels
+from wafsim.analysis.false_positives import LabelSummary, judge_labels
 from wafsim.analysis.ranking import (
     CostSummary,
     RuleRow,
@@ -73,6 +73,8 @@ class Summary:
 def summarize(run: Run, show_secrets: bool = False) -> Summary:
     facts = run.facts
     count, blocked = next(run.query("SELECT count(*), total(blocked) FROM requests"))
+    labels, false_positives = judge_labels(run)
+    limits = limits_hit(run)
     return Summary(
         schema=SCHEMA,
         engine=EngineSummary(facts.engine.name, facts.engine.version, facts.engine.dialect),
@@ -83,16 +85,16 @@ def summarize(run: Run, show_secrets: bool = False) -> Summary:
         blocked=int(blocked),
         unfinished=run.value("SELECT count(*) FROM failures"),
         cost=summarize_cost(run),
-        rules=rank_rules(run, false_positives_by_rule(run)),
+        rules=rank_rules(run, false_positives),
         transformations=rank_transformations(run),
         expectations=expectations(run, MAX_LISTED),
-        labels=summarize_labels(run),
+        labels=labels,
         blocked_requests=list(blocked_requests(run, MAX_LISTED, show_secrets)),
         unfinished_requests=unfinished_requests(run, MAX_LISTED),
-        limits=limits_hit(run),
+        limits=limits,
         not_evaluated={r.id: r.not_evaluated for r in run.rules.values() if r.not_evaluated},
         nothing_to_inspect=rules_without_input(run),
         inputs=[InputSummary(r.path, r.format, r.requests, r.skipped) for r in facts.recordings],
-        warnings=list(warnings_on(run)),
+        warnings=list(warnings_on(run, limits)),
         notes=list(dict.fromkeys(notes_on(run))),
     )

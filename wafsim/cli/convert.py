@@ -21,6 +21,7 @@ def convert(
 ) -> None:
     """Write TRAFFIC as a trace: JSON Lines that you can read, edit, label and replay."""
     from wafsim.analysis.caveats import skip_warnings
+    from wafsim.analysis.summary import SCHEMA
     from wafsim.cli.output import print_json, warn
     from wafsim.model.display import counted, printable
     from wafsim.workflows.replaying import convert_traffic, labelled_sources
@@ -31,6 +32,6 @@ def convert(
     warn(dict.fromkeys(note for recording in recordings for note in recording.notes), "note")
     warn(skip_warnings(recordings), "warning")
     if output_format == "json":
-        print_json({"schema": 1, "requests": requests, "skipped": skipped})
+        print_json({"schema": SCHEMA, "requests": requests, "skipped": skipped})
     else:
         click.echo(f"Wrote {counted(requests, 'request')} to {printable(str(out))}.", err=True)

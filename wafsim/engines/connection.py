@@ -1,13 +1,11 @@
 """What engines are told about a connection where the recording is silent."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from wafsim.model.exchange import Exchange
 
 
-@dataclass(frozen=True, slots=True)
-class Connection:
+class Connection(NamedTuple):
     client: bytes
     client_port: int
     server: bytes

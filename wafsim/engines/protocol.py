@@ -10,7 +10,9 @@ from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Outcome
 from wafsim.model.rules import LoadedRules
 
+NO_REQUEST = -1
 NO_RULE = -1
+HEARTBEAT_BYTES = 24
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +26,24 @@ class EngineOptions:
 class Heartbeat:
     """Where an engine is. Its supervisor reads this to find a hang, and the culprit of a crash."""
 
-    cells: memoryview = field(default_factory=lambda: memoryview(bytearray(24)).cast("q"))
+    cells: memoryview = field(
+        default_factory=lambda: memoryview(bytearray(HEARTBEAT_BYTES)).cast("q")
+    )
+
+    @property
+    def request(self) -> int:
+        return self.cells[0]
+
+    @property
+    def rule(self) -> int:
+        return self.cells[1]
+
+    @property
+    def beats(self) -> int:
+        return self.cells[2]
+
+    def rest(self) -> None:
+        self.cells[0], self.cells[1] = NO_REQUEST, NO_RULE
 
     def begin_request(self, index: int) -> None:
         self.cells[0] = index

@@ -108,6 +108,10 @@ class Exchange:
             return 0
         return _head_bytes(self.response.headers) + len(self.response.body)
 
+    @property
+    def total_bytes(self) -> int:
+        return self.request_bytes + self.response_bytes
+
 
 def _head_bytes(headers: Headers) -> int:
     return sum(len(name) + len(value) + 4 for name, value in headers) + 2

@@ -91,7 +91,7 @@ def _batches(exchanges: Iterable[Exchange]) -> Iterator[list[Exchange]]:
     size, limit = 0, _FIRST_BATCH
     for exchange in exchanges:
         batch.append(exchange)
-        size += exchange.request_bytes + exchange.response_bytes
+        size += exchange.total_bytes
         if len(batch) >= limit or size >= _BATCH_BYTES:
             yield batch
             batch, size, limit = [], 0, min(2 * limit, _LARGEST_BATCH)

@@ -13,11 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from wafsim.engines.protocol import NO_RULE
+from wafsim.engines.protocol import HEARTBEAT_BYTES, NO_REQUEST, Heartbeat
 from wafsim.model.errors import WafsimError
 from wafsim.model.outcome import Status
-
-NO_REQUEST = -1
 
 _POLL_SECONDS = 0.05
 _CLOSED = object()
@@ -36,10 +34,10 @@ class WorkerProcess:
         # The worker's temporary files go here too, so that a killed worker leaves none.
         self._folder = tempfile.TemporaryDirectory(prefix="wafsim-", ignore_cleanup_errors=True)
         heartbeat = Path(self._folder.name, "heartbeat")
-        heartbeat.write_bytes(bytes(24))
+        heartbeat.write_bytes(bytes(HEARTBEAT_BYTES))
         with heartbeat.open("r+b") as file:
             self._memory = mmap.mmap(file.fileno(), 0)
-        self._cells = memoryview(self._memory).cast("q")
+        self._heartbeat = Heartbeat(memoryview(self._memory).cast("q"))
         search_path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "wafsim.replay.worker", heartbeat],
@@ -56,7 +54,7 @@ class WorkerProcess:
 
     def send(self, message: object) -> None:
         assert self._process.stdin is not None
-        self._cells[0], self._cells[1] = NO_REQUEST, NO_RULE
+        self._heartbeat.rest()
         # If the worker is dead, `receive` says so.
         with suppress(OSError):
             self._process.stdin.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
@@ -64,15 +62,16 @@ class WorkerProcess:
 
     def receive(self, patience: float) -> Any:
         """The next reply. `patience` is how long the heartbeat may stand still, in seconds."""
-        beats, silence = self._cells[2], 0.0
+        heartbeat = self._heartbeat
+        beats, silence = heartbeat.beats, 0.0
         while True:
             try:
                 reply = self._replies.get(timeout=_POLL_SECONDS)
                 break
             except queue.Empty:
                 # Counted in polls and not by the clock, so that a suspended job does not time out.
-                is_stuck = self._cells[2] == beats and self._cells[0] != NO_REQUEST
-                beats, silence = self._cells[2], silence + _POLL_SECONDS if is_stuck else 0.0
+                is_stuck = heartbeat.beats == beats and heartbeat.request != NO_REQUEST
+                beats, silence = heartbeat.beats, silence + _POLL_SECONDS if is_stuck else 0.0
                 if silence >= patience:
                     raise self._lost("timeout", f"no progress for {patience:g} s") from None
         if reply is _CLOSED:
@@ -91,12 +90,12 @@ class WorkerProcess:
             with suppress(OSError):
                 assert stream is not None
                 stream.close()
-        self._cells.release()
+        self._heartbeat.cells.release()
         self._memory.close()
         self._folder.cleanup()
 
     def _lost(self, status: Status, cause: str) -> WorkerLostError:
-        return WorkerLostError(status, cause, self._cells[0], self._cells[1])
+        return WorkerLostError(status, cause, self._heartbeat.request, self._heartbeat.rule)
 
     def _listen(self, stream: IO[bytes]) -> None:
         try:

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 
-from wafsim.engines.protocol import NO_RULE, BatchResult, EngineSpec
+from wafsim.engines.protocol import NO_REQUEST, NO_RULE, BatchResult, EngineSpec
 from wafsim.model.cost import Totals
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Outcome
 from wafsim.model.rules import LoadedRules
-from wafsim.replay.process import NO_REQUEST, WorkerLostError, WorkerProcess
+from wafsim.replay.process import WorkerLostError, WorkerProcess
 
 
 class Supervisor:

@@ -38,19 +38,15 @@ class Keepsakes:
         if len(self.slowest) == SLOWEST_KEPT and cost_ns <= self.slowest[0][0]:
             return
         heapq.heappush(self.slowest, (cost_ns, number, exchange, vector))
-        self._slowest_bytes += _size(exchange)
+        self._slowest_bytes += exchange.total_bytes
         while len(self.slowest) > SLOWEST_KEPT or self._slowest_bytes > MAX_SLOWEST_BYTES:
-            self._slowest_bytes -= _size(heapq.heappop(self.slowest)[2])
+            self._slowest_bytes -= heapq.heappop(self.slowest)[2].total_bytes
 
     def has_room_for_flagged(self, exchange: Exchange) -> bool:
         """Takes the room if there is."""
-        size = _size(exchange)
+        size = exchange.total_bytes
         if self._flagged >= MAX_FLAGGED_KEPT or self._flagged_bytes + size > MAX_FLAGGED_BYTES:
             return False
         self._flagged += 1
         self._flagged_bytes += size
         return True
-
-
-def _size(exchange: Exchange) -> int:
-    return exchange.request_bytes + exchange.response_bytes

@@ -10,9 +10,9 @@ from wafsim.seclang.files import read_bytes, read_text_bytes
 from wafsim.seclang.notes import Notes
 from wafsim.seclang.parser import located
 from wafsim.seclang.syntax import Directive, Link, Rule, Statement
+from wafsim.seclang.vocabulary import XML_VALIDATORS
 
 _LIST_OPERATORS = ("pmFromFile", "ipMatchFromFile", "fuzzyHash")
-_DOCUMENT_OPERATORS = ("validateDTD", "validateSchema")
 _SCHEMA_REFERENCE = re.compile(rb"""(?<=\s)(schemaLocation\s*=\s*["'])([^"':\s]+)""")
 
 
@@ -37,7 +37,7 @@ class DataFiles:
 
     def _embed_link(self, link: Link) -> Link:
         operator = link.operator
-        if operator is None or operator.name not in _LIST_OPERATORS + _DOCUMENT_OPERATORS:
+        if operator is None or operator.name not in _LIST_OPERATORS + XML_VALIDATORS:
             return link
         names, rest = [operator.argument.strip()], []
         if operator.name == "fuzzyHash":

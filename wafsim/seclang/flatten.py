@@ -10,7 +10,7 @@ from wafsim.model.errors import Position, WafsimError
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.files import expand, read_rule_text
 from wafsim.seclang.lexer import Line, joined, logical_lines, split_words
-from wafsim.seclang.notes import Notes
+from wafsim.seclang.notes import LEFT_OUT, Notes
 from wafsim.seclang.parser import located
 
 MAX_INCLUDE_DEPTH = 64
@@ -109,7 +109,7 @@ class Flattener:
                 line.position,
             )
         elif section.applies and section.foreign and not ours:
-            self._notes.add_name("Left out, with no bearing on a replay", name)
+            self._notes.add_name(LEFT_OUT, name)
             return False
         return section.applies
 

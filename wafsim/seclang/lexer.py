@@ -62,7 +62,7 @@ def split_words(text: str, dialect: Dialect) -> list[str]:
     libmodsecurity leaves escapes and continuations inside quotes as they stand, so they are kept.
     """
     if dialect.apache_quoting:
-        text = text.replace(CONTINUATION, "")
+        text = joined(text)
     words: list[str] = []
     at = _skip_gap(text, 0)
     while at < len(text):

@@ -2,6 +2,8 @@
 
 from wafsim.model.errors import Position
 
+LEFT_OUT = "Left out, with no bearing on a replay"
+
 _NAMES_SHOWN = 12
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from wafsim.model.errors import Position
 from wafsim.seclang.actions import split_control
 from wafsim.seclang.dialect import V3, Dialect
-from wafsim.seclang.notes import Notes
+from wafsim.seclang.notes import LEFT_OUT, Notes
 from wafsim.seclang.syntax import Action, Directive, Link, Operator, Rule, Statement, Target
 from wafsim.seclang.vocabulary import (
     APACHE_DIRECTIVES,
@@ -79,7 +79,7 @@ def _note_left_out(directive: Directive, notes: Notes) -> None:
             directive.position,
         )
     elif directive.name != "SecComponentSignature" and not is_off:
-        notes.add_name("Left out, with no bearing on a replay", directive.name)
+        notes.add_name(LEFT_OUT, directive.name)
 
 
 def _offline_rule(rule: Rule, dialect: Dialect, notes: Notes) -> Rule:

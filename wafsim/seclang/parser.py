@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from wafsim.model.errors import Position, WafsimError
 from wafsim.seclang.actions import parse_actions, parse_id_ranges
 from wafsim.seclang.dialect import Dialect
-from wafsim.seclang.lexer import CONTINUATION, Line, joined, logical_lines, split_words
+from wafsim.seclang.lexer import Line, joined, logical_lines, split_words
 from wafsim.seclang.notes import Notes
 from wafsim.seclang.syntax import Directive, Link, Marker, Operator, Rule, Statement
 from wafsim.seclang.targets import parse_targets
@@ -134,5 +134,5 @@ def parse_operator(text: str, dialect: Dialect) -> Operator:
     if dialect.apache_quoting:
         argument = argument.lstrip(" \t")
     elif name.startswith(("ipMatch", "validate")) or name.endswith("FromFile"):
-        argument = argument.replace(CONTINUATION, "").strip()
+        argument = joined(argument).strip()
     return Operator(name, argument, bool(negation))

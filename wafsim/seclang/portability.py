@@ -9,7 +9,7 @@ from wafsim.seclang.lexer import CONTINUATION, Line, has_single_quoted_word
 from wafsim.seclang.macros import MACRO
 from wafsim.seclang.notes import Notes
 from wafsim.seclang.syntax import Directive, Link, Marker, Rule, Statement
-from wafsim.seclang.vocabulary import VARIABLES
+from wafsim.seclang.vocabulary import VARIABLES, XML_VALIDATORS
 
 _QUOTED_KEY = re.compile(r"[\s\"|!&](?:ARGS|REQUEST_|RESPONSE_|FILES|TX)\w*:'(?!/)")
 _NEW_QUANTIFIER = re.compile(r"(?<!\\)\{(?:,\d+|\d+, +\d+| +\d+(?:, *\d*)? *)\}")
@@ -94,7 +94,7 @@ def _id_list_traps(text: str, dialect: Dialect) -> Iterator[str]:
 
 
 def validates_xml(link: Link) -> bool:
-    return link.operator is not None and link.operator.name in ("validateDTD", "validateSchema")
+    return link.operator is not None and link.operator.name in XML_VALIDATORS
 
 
 def _operator_traps(link: Link, dialect: Dialect) -> Iterator[str]:

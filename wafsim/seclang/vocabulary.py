@@ -88,6 +88,7 @@ OPERATORS = Vocabulary(
     """),
     {"pmf": "pmFromFile", "ipMatchF": "ipMatchFromFile"},
 )
+XML_VALIDATORS = ("validateDTD", "validateSchema")
 
 TRANSFORMATIONS = Vocabulary(
     "transformation",

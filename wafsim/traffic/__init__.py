@@ -1,7 +1,7 @@
 """Traffic files to a stream of exchanges. Compression and format are recognised by content."""
 
 from wafsim.traffic.formats.trace import trace_line
-from wafsim.traffic.sources import Source
+from wafsim.traffic.sources import STDIN, Source
 from wafsim.traffic.stream import Traffic
 
-__all__ = ["Source", "Traffic", "trace_line"]
+__all__ = ["STDIN", "Source", "Traffic", "trace_line"]

@@ -12,7 +12,7 @@ from wafsim.model.errors import WafsimError
 from wafsim.replay.driver import ProgressListener, ReplayOptions, replay
 from wafsim.runs.outputs import check_outputs, staged_output
 from wafsim.runs.run import Run
-from wafsim.traffic import Source, Traffic, trace_line
+from wafsim.traffic import STDIN, Source, Traffic, trace_line
 from wafsim.workflows.bundled import STARTER_RULES
 
 
@@ -71,5 +71,5 @@ def convert_traffic(sources: Sequence[Source], out: Path, strict: bool) -> Traff
 
 
 def _input_files(traffic: Traffic, sources: Sequence[Source]) -> list[Path | int]:
-    standard_input = [0] if any(source.path == "-" for source in sources) else []
+    standard_input = [0] if any(source.path == STDIN for source in sources) else []
     return [*traffic.files, *standard_input]

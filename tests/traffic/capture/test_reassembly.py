@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.traffic import wire
-from tests.traffic.support import skips
+from tests.traffic.support import outline, skips
 from tests.traffic.wire import Flow, answer, get, post
 from wafsim.traffic import limits
 
@@ -22,10 +22,6 @@ EXPECTED = [
     (b"/d", b"", 404, b"no"),
 ]
 first_numbers = st.sampled_from([1000, 2**31 - 30, 2**32 - 30])
-
-
-def outline(exchanges):
-    return [(each.uri, each.response and each.response.status) for each in exchanges]
 
 
 def split_and_repeated(data, packet):

@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from tests.traffic.support import request
+from tests.traffic.support import outline, request
 from tests.traffic.wire import OK, answer, get, post
 from wafsim.traffic import limits
 from wafsim.traffic.http1.conversation import Conversation
@@ -41,10 +41,6 @@ def talk(request):
         return [transaction.exchange(Reading("file")) for transaction in finished]
 
     return talk
-
-
-def outline(exchanges):
-    return [(each.uri, each.response and each.response.status) for each in exchanges]
 
 
 def test_pipelining_with_responses_that_have_no_body(talk):

@@ -54,6 +54,7 @@ class ModSecurityEngine:
         rules = [each for each in entries if isinstance(each, EffectiveRule) and not each.removed]
         self._rules = {rule.id: rule for rule in rules}
         self._infos = {rule.id: describe(rule) for rule in rules}
+        self._switches_to = {rule.id: switches_engine(rule) for rule in rules}
         self._initial_mode = ruleset.settings.rule_engine
         self._keeps_state = any(map(keeps_state, rules))
         self._is_warm = False
@@ -120,7 +121,7 @@ class ModSecurityEngine:
             hits.setdefault(alert.rule, []).extend([alert.hit] if alert.hit else [])
             if self._witnesses.confirmed_by.get(alert.rule, alert.rule) not in logged:
                 continue
-            mode = switches_engine(self._rules[alert.rule]) or mode
+            mode = self._switches_to[alert.rule] or mode
             # Under DetectionOnly the library reports no intervention, so the log has to tell.
             stops = mode == "DetectionOnly" or (mode == "On" and transcript.intervened)
             if stops and blocking_rule is None and self._infos[alert.rule].blocks:

@@ -3,7 +3,7 @@
 import ctypes
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from wafsim.engines.connection import Connection, protocol_number, response_protocol
@@ -65,7 +65,7 @@ class Session:
         """After each stage, the library may have decided to intervene."""
         library, response = self._library, exchange.response or Response()
         yield [
-            (library.msc_process_connection, *astuple(Connection.of(exchange))),
+            (library.msc_process_connection, *Connection.of(exchange)),
             (library.msc_process_uri, exchange.uri, exchange.method, protocol_number(exchange)),
             *_header_calls(library.msc_add_n_request_header, exchange.headers),
             (library.msc_process_request_headers,),

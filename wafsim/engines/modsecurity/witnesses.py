@@ -7,6 +7,7 @@ silent rules, and it has multiMatch chains that went on to fail.
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from wafsim.seclang.actions import split_control
 from wafsim.seclang.effective import EffectiveRule
 from wafsim.seclang.syntax import Action, Link, Operator, Rule, Statement, Target
 
@@ -15,8 +16,8 @@ _FIRST_OWN_ID = 2_100_000_000
 
 def switches_engine(rule: EffectiveRule) -> str | None:
     """The SecRuleEngine mode that the rule sets for the rest of a request."""
-    controls = [value for link in rule.links for value in link.values("ctl")]
-    modes = [each.partition("=")[2] for each in controls if each.startswith("ruleEngine=")]
+    controls = [split_control(value) for link in rule.links for value in link.values("ctl")]
+    modes = [setting for option, setting in controls if option == "ruleEngine"]
     return modes[-1] if modes else None
 
 

@@ -27,9 +27,6 @@ class Fields:
         self._by_key.setdefault(key.lower(), []).append(entry)
         self._walk = None
 
-    def clear(self) -> None:
-        self.entries, self._by_key, self._walk = [], {}, None
-
     def get(self, lower_key: bytes) -> list[Entry]:
         found = self._by_key.get(lower_key, [])
         return found[::-1] if self._hashed and len(found) > 1 else found

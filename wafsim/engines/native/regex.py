@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pcre2 import _cy
 
 from wafsim.model.errors import WafsimError
+from wafsim.seclang.dialect import Dialect
 
 CASELESS = 0x8
 DOLLAR_ENDONLY = 0x10
@@ -22,6 +23,12 @@ _LIMIT_ERRORS = (-47, -53, -63)  # match, depth, heap
 _HEAP_LIMIT_KIB = 256 * 1024
 _LARGEST_LIMIT = 4_000_000_000
 _CONTEXT = _cy.create_match_context()
+
+
+def line_flags(dialect: Dialect) -> int:
+    """How `.`, `^` and `$` treat a line break."""
+    return DOTALL | (MULTILINE if dialect.multiline_regex else DOLLAR_ENDONLY)
+
 
 Span = tuple[int, int]
 

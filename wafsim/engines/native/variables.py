@@ -84,8 +84,7 @@ def compile_key_test(target: Target, dialect: Dialect) -> KeyTest:
     if not target.is_regex:
         lower_key = to_bytes(target.key).lower()
         return lambda key: key.lower() == lower_key
-    lines = regex.MULTILINE if dialect.multiline_regex else regex.DOLLAR_ENDONLY
-    search = regex.Regex(to_bytes(target.key), regex.DOTALL | regex.CASELESS | lines).search
+    search = regex.Regex(to_bytes(target.key), regex.CASELESS | regex.line_flags(dialect)).search
 
     def matches(key: bytes) -> bool:
         try:

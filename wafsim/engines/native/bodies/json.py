@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal, Protocol
 
+from wafsim.engines.native.transformations.text import before_nul
+
 _CHARACTERS = rb"""(?:
       [^"\\\x00-\x1f\x80-\xff]++ | \\["\\/bfnrt] | \\u[0-9A-Fa-f]{4}
     | [\xc0-\xdf][\x80-\xbf] | [\xe0-\xef][\x80-\xbf]{2} | [\xf0-\xf7][\x80-\xbf]{3}
@@ -95,7 +97,7 @@ class RepeatedNames:
         self._key: bytes | None = None
 
     def key(self, key: bytes) -> None:
-        self._key = key.partition(b"\0")[0]
+        self._key = before_nul(key)
 
     def open(self, is_array: bool) -> None:
         if self._key is None and is_array:

@@ -9,6 +9,7 @@ from wafsim.engines.native.bodies.multipart_headers import (
     read_boundary,
     read_disposition,
 )
+from wafsim.engines.native.transformations.text import before_nul
 
 # ModSecurity's line buffer. A longer line comes in pieces, and only the first can be a boundary.
 _LINE_BYTES = 4096
@@ -87,13 +88,12 @@ class _Reader:
         if not line.startswith(self._delimiter):
             self._note_lookalike(line)
             return False
+        self._note_line_end(self._previous_line_end, only_lf=True)
         if self._part and not self._part.has_data:
             # A boundary straight after the headers lacks the line break that belongs to it.
-            self._note_line_end(self._previous_line_end, only_lf=True)
             self._flags.add("INVALID_PART")
             return False
         rest = line[len(self._delimiter) :]
-        self._note_line_end(self._previous_line_end, only_lf=True)
         if self._part and not self._is_apache:
             self.result.unmatched_boundary = 2
         if rest.removeprefix(b"--") not in (b"\n", b"\r\n"):
@@ -104,7 +104,7 @@ class _Reader:
 
     def _note_lookalike(self, line: bytes) -> None:
         boundary = self._delimiter[2:]
-        if line.startswith(b"--") and len(line.partition(b"\0")[0]) > 3:
+        if line.startswith(b"--") and len(before_nul(line)) > 3:
             quoted = "BOUNDARY_QUOTED" in self._flags and line.startswith(b'--"' + boundary)
             if quoted or (line[2:3].isspace() and line[2:].lstrip().startswith(boundary)):
                 raise MultipartError("Invalid boundary (quotes or whitespace).")

@@ -10,7 +10,7 @@ _APACHE_DEFAULT_LIMIT = 1500
 
 def compile_pattern(pattern: bytes, ruleset: RuleSet) -> regex.Regex:
     dialect, settings = ruleset.dialect, ruleset.settings
-    flags = regex.DOTALL | (regex.MULTILINE if dialect.multiline_regex else regex.DOLLAR_ENDONLY)
+    flags = regex.line_flags(dialect)
     if not dialect.honours_match_limit:
         return regex.Regex(pattern, flags)
     return regex.Regex(
