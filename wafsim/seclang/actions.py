@@ -71,7 +71,11 @@ def parse_actions(text: str, dialect: Dialect) -> tuple[Action, ...]:
 
 
 def format_actions(actions: tuple[Action, ...], dialect: Dialect) -> str:
-    return ",".join(_format_action(action, dialect) for action in actions)
+    # libmodsecurity reads an expirevar on through the actions after it, up to a space.
+    return "".join(
+        _format_action(action, dialect) + (", " if action.name == "expirevar" else ",")
+        for action in actions
+    ).rstrip(", ")
 
 
 def _format_action(action: Action, dialect: Dialect) -> str:
@@ -110,6 +114,12 @@ def split_control(value: str) -> tuple[str, str]:
     return option, setting
 
 
+def engine_mode(action: Action) -> str | None:
+    """The mode that a `ctl:ruleEngine` sets."""
+    option, setting = split_control(action.value or "")
+    return setting if (action.name, option) == ("ctl", "ruleEngine") else None
+
+
 def choose(value: str, choices: tuple[str, ...], what: str) -> str:
     for choice in choices:
         if choice.lower() == value.lower():
@@ -141,6 +151,8 @@ def _canonical_value(name: str, value: str, dialect: Dialect) -> str:
             return TRANSFORMATIONS.canonical(value)
         case "id" | "skip" | "status":
             return str(whole_number(value, name))
+        case "phase" if value == "0" and dialect.has_connection_phase:
+            pass
         case "phase":
             value = choose(value, ("1", "2", "3", "4", "5", *PHASE_NAMES), name)
             return str(PHASE_NAMES.get(value, value))

@@ -21,11 +21,15 @@ class Dialect:
     # --- Reading rules
     # \" and \\ are unescaped; a continuation inside an operator is joined.
     apache_quoting: bool = _differs(v3=False, v2=True)
+    # A pattern key in quotes runs on to the last such key in its list.
+    quoted_keys_are_greedy: bool = _differs(v3=True, v2=False)
     # Else only a commented-out SecRule or SecAction does.
     any_comment_continues: bool = _differs(v3=False, v2=True)
     includes_from_server_root: bool = _differs(v3=False, v2=True)
     # What stands between the ids of a list. After anything else, the rest is ignored.
     id_separator: str = _differs(v3=" ", v2=",")
+    # phase:0, which runs before the request line is known.
+    has_connection_phase: bool = _differs(v3=True, v2=False)
     default_phase: int = _differs(v3=1, v2=2)
     # A removal or an update reaches only the rules before it.
     directives_apply_in_order: bool = _differs(v3=False, v2=True)
@@ -41,6 +45,8 @@ class Dialect:
     # --- Running rules
     # ctl and its like run as a link matches, not after the whole chain.
     acts_on_each_match: bool = _differs(v3=False, v2=True)
+    # `block` acts where it stands, on any link, so a later ctl:ruleEngine comes too late.
+    block_acts_in_place: bool = _differs(v3=True, v2=False)
     engine_off_ends_phase: bool = _differs(v3=False, v2=True)
     skips_cross_phases: bool = _differs(v3=True, v2=False)
     skips_after_rule_ids: bool = _differs(v3=False, v2=True)
@@ -51,6 +57,8 @@ class Dialect:
     secaction_is_ordinary_rule: bool = _differs(v3=False, v2=True)
     # Exclusions ignore letter case; they and updates take id ranges.
     loose_target_exclusions: bool = _differs(v3=False, v2=True)
+    # A target sees what matches on the targets before it have captured or set.
+    reads_targets_in_turn: bool = _differs(v3=True, v2=False)
     matched_vars_outlive_rule: bool = _differs(v3=True, v2=False)
     clears_old_captures: bool = _differs(v3=False, v2=True)
     counters_stay_positive: bool = _differs(v3=False, v2=True)
@@ -59,6 +67,10 @@ class Dialect:
     # --- Variables
     # So that they count as 1 and negated operators match them.
     unset_variables_are_empty: bool = _differs(v3=True, v2=False)
+    # Else %{RULE...} is empty, except in what a SecRule's setvar writes.
+    rule_in_every_macro: bool = _differs(v3=False, v2=True)
+    # TX:N is named as the target spells it, not as it was set.
+    tx_named_by_target: bool = _differs(v3=True, v2=False)
     # Collections are walked in the order of a C++ hash table.
     hash_table_order: bool = _differs(v3=True, v2=False)
     # The request line, headers and cookies as Apache hands them over.
@@ -66,6 +78,8 @@ class Dialect:
     # Without body access, phases 2 and 4 do not run at all.
     body_access_gates_phases: bool = _differs(v3=True, v2=False)
     body_variable_for_any_type: bool = _differs(v3=True, v2=False)
+    # ctl cannot go back from JSON or XML to URLENCODED.
+    keeps_document_parser: bool = _differs(v3=True, v2=False)
     # JSON argument names, multipart strictness, body limits.
     apache_body_parsers: bool = _differs(v3=False, v2=True)
 

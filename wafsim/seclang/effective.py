@@ -28,7 +28,8 @@ class EffectiveRule:
     """A rule with what the directives around it made of it.
 
     libmodsecurity keeps updates apart and gives them a meaning of their own, so for it they stand
-    in `updated_actions` and `updated_exclusions`; Apache merges them into `links`.
+    in `updated_actions` and `updated_targets`; Apache merges them into `links`. Added targets are
+    in `links` either way.
     """
 
     rule: Rule
@@ -37,7 +38,7 @@ class EffectiveRule:
     links: list[Link]
     defaults: tuple[Action, ...] = ()
     updated_actions: tuple[Action, ...] = ()
-    updated_exclusions: tuple[Target, ...] = ()
+    updated_targets: tuple[Target, ...] = ()
     removed: bool = False
 
     @property
@@ -60,7 +61,9 @@ class EffectiveRule:
         own = _last_disruptive(_without_block(actions)) or _last_disruptive(actions)
         if self._late_updates():
             # Any such update takes the place of the rule's own action, even if it names none.
-            own = _last_disruptive(self.updated_actions) or _PASS
+            own = _last_disruptive(self.updated_actions)
+        if own is None and self.dialect.block_acts_in_place:
+            own = _last_disruptive(tuple(a for link in self.links[1:] for a in link.actions))
         if own is None and not self.dialect.inherits_disruptive_action:
             return _PASS
         if own is None or own.name == "block":
@@ -89,6 +92,16 @@ class EffectiveRule:
         """The actions of one link, with those that it inherits, in the order that they run."""
         updates = self._late_updates() if index == 0 else ()
         return (*self.defaults, *updates, *self.links[index].actions)
+
+    def acts_too_late(self, index: int, position: int) -> bool:
+        """Whether this one of `actions_of(index)` runs only after the disruptive action has."""
+        if index > 0 or not self.dialect.block_acts_in_place:
+            return False
+        earlier = self.actions_of(0)[len(self.defaults) : position]
+        if updates := self._late_updates():
+            return _last_disruptive(earlier[: len(updates)]) is not None
+        is_alone = _last_disruptive(_without_block(self.links[0].actions)) is None
+        return is_alone and _last_disruptive(earlier) is not None
 
     def transformations_of(self, index: int) -> list[str]:
         own = _after_last_none([*self.links[index].values("t")])
@@ -146,6 +159,8 @@ def effective_rules(ruleset: RuleSet) -> list[EffectiveRule | Marker]:
     if dialect.defaults_per_phase:
         for rule in rules:
             rule.defaults = defaults.get(rule.phase, ())
+    # The order in which libmodsecurity adds targets.
+    postponed.sort(key=lambda each: (each.name.endswith("ById"), each.name.endswith("ByMsg")))
     for directive in postponed:
         _change(directive, rules, finder, dialect)
     return entries
@@ -210,7 +225,7 @@ def _update_targets(rule: EffectiveRule, directive: Directive) -> None:
         return
     targets, added = head.targets, directive.targets
     if not rule.dialect.directives_apply_in_order:
-        rule.updated_exclusions += tuple(target for target in added if target.excludes)
+        rule.updated_targets += added
         added = tuple(target for target in added if not target.excludes)
     elif directive.arguments[1:]:
         replaced = {target.name.lower() for target in parse_targets(directive.arguments[1])}

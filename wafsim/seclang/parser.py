@@ -88,7 +88,8 @@ def _parse_line(line: Line, dialect: Dialect) -> Link | Marker | Directive:
             expect(2, 3, "variables, an operator and actions")
             actions = parse_actions(words[2], dialect) if words[2:] else ()
             operator = parse_operator(raw[1], dialect)
-            return Link(parse_targets(words[0]), operator, actions, position=position)
+            targets = parse_targets(words[0], dialect.quoted_keys_are_greedy)
+            return Link(targets, operator, actions, position=position)
         case "SecAction":
             expect(1, 1, "one list of actions")
             return Link(actions=parse_actions(words[0], dialect), position=position)
@@ -114,7 +115,8 @@ def _parse_line(line: Line, dialect: Dialect) -> Link | Marker | Directive:
                 parse_id_ranges(words[0], dialect)
             if words[2:]:
                 parse_targets(words[2])
-            return Directive(name, (words[0], *words[2:]), parse_targets(words[1]), (), position)
+            targets = parse_targets(words[1], dialect.quoted_keys_are_greedy)
+            return Directive(name, (words[0], *words[2:]), targets, (), position)
         case "SecRuleRemoveById":
             parse_id_ranges(dialect.id_separator.join(words), dialect)
         case _ if name in REMOVE_DIRECTIVES:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from wafsim.seclang.actions import ID_RANGE, split_control
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.lexer import CONTINUATION, Line, has_single_quoted_word
 from wafsim.seclang.macros import MACRO
 from wafsim.seclang.notes import Notes
-from wafsim.seclang.syntax import Directive, Link, Marker, Rule, Statement
+from wafsim.seclang.syntax import Directive, Link, Marker, Rule, Statement, Target
 from wafsim.seclang.vocabulary import VARIABLES, XML_VALIDATORS
 
 _QUOTED_KEY = re.compile(r"[\s\"|!&](?:ARGS|REQUEST_|RESPONSE_|FILES|TX)\w*:'(?!/)")
@@ -37,6 +38,7 @@ def note_traps(statements: list[Statement], dialect: Dialect, notes: Notes) -> N
     )
     for link in links:
         remarks = [*_operator_traps(link, dialect), *_action_traps(link, dialect)]
+        remarks += _target_traps(link.targets)
         if validates_xml(link) and not loads_files:
             remarks.append(
                 "without SecXmlExternalEntity On, a real server cannot load this schema, and "
@@ -50,6 +52,8 @@ def note_traps(statements: list[Statement], dialect: Dialect, notes: Notes) -> N
     for directive in directives:
         for remark in _directive_traps(directive, chains, dialect):
             notes.add(remark, directive.position)
+    if not dialect.selects_rules_by_regex:
+        _note_selections_by_pattern(links, directives, notes)
     if _lacks_crs_setup(links):
         notes.add("crs-setup.conf is not loaded, so CRS refuses every request. Load it first.")
 
@@ -67,6 +71,28 @@ def noting_quotes(lines: Iterable[Line], dialect: Dialect, notes: Notes) -> Iter
         yield line
 
 
+def _note_selections_by_pattern(
+    links: list[Link], directives: list[Directive], notes: Notes
+) -> None:
+    selections = [(d.name, d.arguments[0], d.position) for d in directives if d.arguments]
+    for link in links:
+        for option, setting in map(split_control, link.values("ctl")):
+            selections.append((option, setting.partition(";")[0], link.position))
+    known = {
+        f"By{kind.title()}": {text for link in links for text in link.values(kind)}
+        for kind in ("tag", "msg")
+    }
+    for name, text, position in selections:
+        texts = known.get(name[-5:])
+        with suppress(re.error):
+            if texts and text not in texts and any(map(re.compile(text).search, texts)):
+                notes.add(
+                    f"ModSecurity 3 takes '{text}' as exact text, so {name} selects no rule. "
+                    "Version 2 takes it as a pattern, and finds some.",
+                    position,
+                )
+
+
 def _lacks_crs_setup(links: list[Link]) -> bool:
     marker = "crs_setup_version"
     asks = any(t.counts and (t.key or "").lower() == marker for link in links for t in link.targets)
@@ -76,6 +102,7 @@ def _lacks_crs_setup(links: list[Link]) -> bool:
 
 
 def _directive_traps(directive: Directive, chains: set[str], dialect: Dialect) -> Iterator[str]:
+    yield from _target_traps(directive.targets)
     if directive.name == "SecRuleRemoveById":
         yield from _id_list_traps(dialect.id_separator.join(directive.arguments), dialect)
     elif directive.name == "SecRuleUpdateActionById" and dialect.directives_apply_in_order:
@@ -85,6 +112,14 @@ def _directive_traps(directive: Directive, chains: set[str], dialect: Dialect) -
                 "an update without 'chain' breaks this chain in Apache, where each link then acts "
                 "alone. The replay keeps the chain: add 'chain' to the update."
             )
+
+
+def _target_traps(targets: tuple[Target, ...]) -> Iterator[str]:
+    if any(target.is_regex and ":'/" in (target.key or "") for target in targets):
+        yield (
+            "ModSecurity 3 reads everything from the first quoted pattern key to the last as one "
+            "pattern. Keep one such key to a list."
+        )
 
 
 def _id_list_traps(text: str, dialect: Dialect) -> Iterator[str]:

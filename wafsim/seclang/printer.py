@@ -34,7 +34,7 @@ def _format_link(link: Link, dialect: Dialect) -> str:
     elif link.operator is None:
         words = ["SecAction"]
     else:
-        targets = format_targets(link.targets)
+        targets = format_targets(link.targets, dialect.quoted_keys_are_greedy)
         # libmodsecurity takes backslashes in a list of variables only outside quotes.
         bare = not dialect.apache_quoting and not re.search(r"\s", targets)
         operator = _quoted(_format_operator(link.operator), dialect)
@@ -55,7 +55,8 @@ def _format_directive(directive: Directive, dialect: Dialect) -> str:
     by_text = directive.name.endswith(("ByTag", "ByMsg"))
     words = [(_quoted if by_text else _word)(word, dialect) for word in directive.arguments]
     if directive.targets:
-        words.insert(1, _quoted(format_targets(directive.targets), dialect))
+        targets = format_targets(directive.targets, dialect.quoted_keys_are_greedy)
+        words.insert(1, _quoted(targets, dialect))
     if directive.actions:
         words.append(_quoted(format_actions(directive.actions, dialect), dialect))
     return " ".join([directive.name, *words])

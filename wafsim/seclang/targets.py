@@ -8,13 +8,14 @@ from wafsim.seclang.vocabulary import COLLECTIONS, VARIABLES
 
 _HEAD = re.compile(r"\s*(?P<sign>[!&]?)\s*(?P<variable>\w+)(?P<colon>[:.]?)")
 _QUOTED_KEY = re.compile(r"'((?:[^'\\]|\\.)*+)'(?=[\s|,]|$)", re.DOTALL)
+_GREEDY_KEY = re.compile(r"'(/[^\s=\"]+/)'(?=[\s|,]|$)")
 _REGEX_KEY = re.compile(r"/(?:[^\\]|\\.)*?/(?=[\s|,]|$)", re.DOTALL)
 _XPATH_KEY = re.compile(r"(?:[^|,\[]|\[[^\]]*+\])*+")
 _PLAIN_KEY = re.compile(r"[^|,\s]*+")
 _SEPARATOR = re.compile(r"\s*[|,]\s*|\s+|$")
 
 
-def parse_targets(text: str) -> tuple[Target, ...]:
+def parse_targets(text: str, greedy_keys: bool = False) -> tuple[Target, ...]:
     targets: list[Target] = []
     at = 0
     while at < len(text) or not targets:
@@ -22,7 +23,9 @@ def parse_targets(text: str) -> tuple[Target, ...]:
         if head is None:
             raise WafsimError(f"expected a variable, found '{text[at : at + 40]}'")
         variable = VARIABLES.canonical(head["variable"])
-        key, at = _read_key(text, head.end(), variable) if head["colon"] else (None, head.end())
+        key, at = None, head.end()
+        if head["colon"]:
+            key, at = _read_key(text, at, variable, greedy_keys)
         separator = _SEPARATOR.match(text, at)
         if separator is None:
             raise WafsimError(f"expected '|' after {variable}, found '{text[at : at + 40]}'")
@@ -39,10 +42,10 @@ def keyed_target(variable: str, key: str | None, sign: str = "") -> Target:
     return Target(variable, key, is_regex, sign == "&", sign == "!")
 
 
-def _read_key(text: str, at: int, variable: str) -> tuple[str, int]:
+def _read_key(text: str, at: int, variable: str, greedy: bool) -> tuple[str, int]:
     if variable not in COLLECTIONS:
         raise WafsimError(f"{variable} is not a collection, so it takes no key")
-    if quoted := _QUOTED_KEY.match(text, at):
+    if quoted := (greedy and _GREEDY_KEY.match(text, at)) or _QUOTED_KEY.match(text, at):
         key, end = quoted[1].replace("\\'", "'"), quoted.end()
     else:
         patterns = (_XPATH_KEY,) if variable == "XML" else (_REGEX_KEY, _PLAIN_KEY)
@@ -57,8 +60,11 @@ def _read_key(text: str, at: int, variable: str) -> tuple[str, int]:
     return key, end
 
 
-def format_targets(targets: tuple[Target, ...]) -> str:
-    return "|".join(_format_target(target) for target in targets)
+def format_targets(targets: tuple[Target, ...], greedy_keys: bool = False) -> str:
+    words = [_format_target(target) for target in targets]
+    # Only a space keeps two greedy keys apart.
+    would_merge = greedy_keys and sum(word.endswith("/'") for word in words) > 1
+    return ("| " if would_merge else "|").join(words)
 
 
 def _format_target(target: Target) -> str:
@@ -66,6 +72,7 @@ def _format_target(target: Target) -> str:
     if target.key is None:
         return sign + target.variable
     key = f"/{target.key}/" if target.is_regex else target.key
-    if target.variable != "XML" and re.search(r"[|,\s]|^'", key):
+    ends_early = r"[|\s]|/," if target.is_regex else r"[|,\s]|^'"
+    if target.variable != "XML" and re.search(ends_early, key):
         key = "'" + key.replace("'", "\\'") + "'"
     return f"{sign}{target.variable}:{key}"

@@ -1,3 +1,4 @@
+from tests.engines.harness import FORM, post
 from tests.engines.scenarios.parts import (
     Scenario,
     always,
@@ -217,5 +218,48 @@ ACTIONS = [
         silently("setvar:tx.m='GET POST'") + rule(1, "REQUEST_METHOD", "@within %{tx.m}"),
         "1",
         None,
+    ),
+    Scenario("RULE in an operator's macro", rule(1, "ARGS:a", "@streq %{rule.id}"), "", "1"),
+    Scenario(
+        "RULE in a SecAction's macro",
+        'SecAction "id:9,phase:1,pass,nolog,setvar:tx.by=x%{rule.id}"\n' + rule(1, "TX:by", "9"),
+        "",
+        "1",
+    ),
+    Scenario(
+        "RULE in a counter's name",
+        rule(9, "ARGS", ".", "pass,nolog,setvar:tx.n%{rule.id}=+1") + rule(1, "TX:n9", "@eq 2"),
+        "",
+        "1",
+    ),
+    Scenario(
+        "the last severity counts",
+        always(1, "pass,severity:2,severity:5") + rule(2, "HIGHEST_SEVERITY", "@eq 5"),
+        "1 2",
+    ),
+    Scenario(
+        "block on a later link",
+        'SecDefaultAction "phase:2,deny,log"\n' + always(1, "chain") + link("ARGS", ".", "block"),
+        "1 blocked",
+        None,
+    ),
+    Scenario(
+        "block before the engine is switched",
+        'SecDefaultAction "phase:2,deny,log"\n' + always(1, "block,ctl:ruleEngine=Off"),
+        "1 blocked",
+        None,
+    ),
+    Scenario(
+        "actions after expirevar",
+        silently("initcol:ip=x,expirevar:ip.n=60,setvar:tx.n=1") + rule(1, "TX:n", "@eq 1"),
+        "1",
+    ),
+    Scenario(
+        "a form parser after a JSON parser",
+        silently("ctl:requestBodyProcessor=JSON,ctl:requestBodyProcessor=URLENCODED")
+        + rule(1, "ARGS:a", "x"),
+        "",
+        "1",
+        post(FORM, b"a=x"),
     ),
 ]

@@ -167,4 +167,20 @@ EXCLUSIONS = [
         "1",
         "",
     ),
+    Scenario(
+        "update: an added target escapes the rule's exclusions",
+        rule(1, "REQUEST_METHOD|!ARGS:a", "@streq 1") + "SecRuleUpdateTargetById 1 ARGS\n",
+        "1",
+    ),
+    Scenario(
+        "update: an exclusion does not lower a count",
+        rule(1, "&ARGS", "@eq 2") + 'SecRuleUpdateTargetById 1 "!ARGS:a"\n',
+        "1",
+    ),
+    Scenario(
+        "ctl: exclude a pattern as the rule spells it",
+        silently("ctl:ruleRemoveTargetById=1;ARGS:/a/") + rule(1, "ARGS:/a/", "1"),
+        "1",
+    ),
+    Scenario("remove a range across a power of ten", always(10) + "SecRuleRemoveById 9-11\n", ""),
 ]

@@ -119,4 +119,16 @@ FLOW = [
         request=post(FORM, b"a=x"),
     ),
     Scenario("phase 5 is too late to block", always(1, "deny", 5), "1", None),
+    Scenario("deny ends phase 5", always(1, "deny", 5) + always(2, phase=5), "1", None),
+    Scenario(
+        "an allowed phase uses up a skip",
+        always(1, "allow:phase,skip:1", 1) + always(2, phase=1) + always(3),
+        "1 3",
+    ),
+    Scenario(
+        "phase 0 knows only the connection",
+        always(1, phase=1) + rule(2, "REMOTE_ADDR", ".", phase=0) + rule(3, "ARGS", ".", phase=0),
+        "2 1",
+        None,
+    ),
 ]

@@ -43,4 +43,35 @@ OPERATORS = [
         request=get(b"/?q=%25u0101"),
         files={"u.map": b"1250  (Central)\n0101:7a\n\n20127  (US-ASCII)\n00a0:20 0101:61\n\n"},
     ),
+    Scenario(
+        "a hexadecimal escape without digits",
+        rule(1, "ARGS", r"^\xz$"),
+        "1",
+        request=get(b"/?a=%00z"),
+    ),
+    Scenario(
+        "a pattern that expands to nothing",
+        rule(1, "ARGS:a", "@rx %{tx.none}", "pass,capture,chain") + link("TX:0", "@streq 1"),
+        "1",
+        None,
+    ),
+    Scenario(
+        "a NUL in an expanded pattern",
+        rule(1, "REQUEST_METHOD", "@rx %{ARGS.a}"),
+        "1",
+        None,
+        get(b"/?a=G%00x"),
+    ),
+    Scenario(
+        "@rxGlobal after an empty match",
+        rule(1, "REQUEST_METHOD", "@rxGlobal |G", "pass,capture,chain") + link("TX:1", "G"),
+        "1",
+        None,
+    ),
+    Scenario(
+        "@rxGlobal with a group that takes no part",
+        rule(1, "REQUEST_METHOD", "@rxGlobal (x)?(.)", "pass,capture,chain") + link("TX:2", "E"),
+        "1",
+        None,
+    ),
 ]

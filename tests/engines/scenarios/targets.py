@@ -1,6 +1,7 @@
 from tests.engines.harness import PARSERS, get, post
 from tests.engines.scenarios.parts import (
     Scenario,
+    link,
     rule,
     silently,
     upload,
@@ -130,4 +131,39 @@ TARGETS = [
     ),
     Scenario("a space before an operator", rule(1, "ARGS", " @rx 1"), ""),
     Scenario("spaces between targets", rule(1, '"ARGS:b ARGS:a"', "1"), None, "1"),
+    Scenario(
+        "a target after one that matched",
+        rule(1, "ARGS:a|TX:n", ".", "pass,setvar:tx.n=+1") + rule(2, "TX:n", "@eq 2"),
+        "1 2",
+        "1",
+    ),
+    Scenario(
+        "the name of a TX key",
+        silently("setvar:tx.n=1")
+        + rule(1, "TX:N", ".", "pass,chain")
+        + link("MATCHED_VAR_NAME", ":N"),
+        "1",
+        "",
+    ),
+    Scenario(
+        "an exclusion beside a TX key", silently("setvar:tx.n=1") + rule(1, "TX:n|!TX:/n/", "."), ""
+    ),
+    Scenario(
+        "the name of a count by pattern",
+        rule(1, "&ARGS:/a/", ".", "pass,chain") + link("MATCHED_VAR_NAME", "@endsWith :regex(a)"),
+        "1",
+        "",
+    ),
+    Scenario("two quoted patterns", rule(1, "ARGS:'/^a/'|ARGS:'/^x/'", "."), "", "1"),
+    Scenario(
+        "MATCHED_VARS after it has grown",
+        rule(8, "ARGS", ".", "pass,nolog")
+        + rule(9, "ARGS", "never")
+        + rule(1, "ARGS:a|ARGS:b|ARGS:l", ".", "pass,chain")
+        + link("MATCHED_VARS", ".", "chain")
+        + link("MATCHED_VAR", "@streq l"),
+        "1",
+        request=get(b"/?" + b"&".join(b"%c=%c" % (each, each) for each in b"abcdefghijkl")),
+    ),
+    Scenario("two patterns with commas", rule(1, "ARGS:/^a{1,2}/|ARGS:/^x{1,2}/", "."), "1", None),
 ]

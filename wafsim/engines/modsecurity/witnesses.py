@@ -7,7 +7,7 @@ silent rules, and it has multiMatch chains that went on to fail.
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from wafsim.seclang.actions import split_control
+from wafsim.seclang.actions import engine_mode
 from wafsim.seclang.effective import EffectiveRule
 from wafsim.seclang.syntax import Action, Link, Operator, Rule, Statement, Target
 
@@ -16,8 +16,14 @@ _FIRST_OWN_ID = 2_100_000_000
 
 def switches_engine(rule: EffectiveRule) -> str | None:
     """The SecRuleEngine mode that the rule sets for the rest of a request."""
-    controls = [split_control(value) for link in rule.links for value in link.values("ctl")]
-    modes = [setting for option, setting in controls if option == "ruleEngine"]
+    modes = [
+        mode
+        for index in reversed(range(len(rule.links)))
+        for position, action in enumerate(rule.actions_of(index))
+        # A switch that follows a block cannot change the verdict any more.
+        if (mode := engine_mode(action))
+        and not (rule.blocks and rule.acts_too_late(index, position))
+    ]
     return modes[-1] if modes else None
 
 
@@ -31,11 +37,12 @@ class Witnesses:
         self.confirmed_by = {rule.id: str(n) for n, rule in enumerate(early, _FIRST_OWN_ID)}
 
     def added_to(self, statements: Iterable[Statement]) -> Iterator[Statement]:
+        for statement in statements:
+            yield self._audible(statement) if isinstance(statement, Rule) else statement
+        # Last of all, where they can use up no skip and clear no MATCHED_VAR of another rule.
         for own_id in self.confirmed_by.values():
             actions = (Action("id", own_id), Action("phase", "5"), Action("log"))
             yield Rule((Link((Target("TX", own_id),), Operator("unconditionalMatch"), actions),))
-        for statement in statements:
-            yield self._audible(statement) if isinstance(statement, Rule) else statement
 
     def _audible(self, rule: Rule) -> Rule:
         links = list(rule.links)

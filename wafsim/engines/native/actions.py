@@ -18,12 +18,14 @@ _NAMED_COLLECTIONS = {
 }
 
 
-def compile_action(action: Action, dialect: Dialect, controls: Controls) -> Effect | None:
+def compile_action(
+    action: Action, dialect: Dialect, controls: Controls, in_secrule: bool
+) -> Effect | None:
     """None for an action that describes the rule, steers the flow or only shapes a log."""
     value = action.value or ""
     match action.name:
         case "setvar":
-            return _set_variable(parse_assignment(value), dialect)
+            return _set_variable(parse_assignment(value), dialect, in_secrule)
         case "expirevar":
             return _expire_variable(parse_assignment(value), dialect)
         case "deprecatevar":
@@ -48,10 +50,13 @@ def severity_number(value: str) -> int:
     return int(value) if value.isdigit() else SEVERITIES.index(value.lower())
 
 
-def _set_variable(assignment: Assignment, dialect: Dialect) -> Effect:
+def _set_variable(assignment: Assignment, dialect: Dialect, sees_rule: bool) -> Effect:
     name = assignment.collection
-    key_of = compile_template(assignment.key, dialect)
-    value_of = compile_template("1" if assignment.value is None else assignment.value, dialect)
+    key_of = compile_template(assignment.key, dialect, sees_rule=sees_rule)
+    # libmodsecurity expands the key again to read a counter, this time without RULE.
+    old_key_of = compile_template(assignment.key, dialect)
+    text = "1" if assignment.value is None else assignment.value
+    value_of = compile_template(text, dialect, sees_rule=sees_rule)
     # ModSecurity 2 looks for the sign after it has expanded the macros, and 3 before.
     may_count = dialect.counters_stay_positive or (assignment.value or "").startswith(("+", "-"))
     read = read_wrapped_int if dialect.counters_stay_positive else read_int_or_zero
@@ -71,7 +76,7 @@ def _set_variable(assignment: Assignment, dialect: Dialect) -> Effect:
                 step = read(value)
             else:
                 step = read(value[1:]) * (1 if value.startswith(b"+") else -1)
-            total = wrap_int(read(store.value(key.lower()) or b"0") + step)
+            total = wrap_int(read(store.value(old_key_of(transaction).lower()) or b"0") + step)
             value = b"%d" % (max(total, 0) if dialect.counters_stay_positive else total)
             if scores:
                 transaction.scores_added[key] = transaction.scores_added.get(key, 0) + step

@@ -41,8 +41,18 @@ class Controls:
         if option == "forceRequestBodyVariable":
             return lambda transaction: setattr(transaction, "forces_body_variable", value == "On")
         if option == "requestBodyProcessor":
-            return lambda transaction: transaction.scalars.update(REQBODY_PROCESSOR=value.encode())
+            return self._processor(value.encode())
         return None
+
+    def _processor(self, name: bytes) -> Effect:
+        is_kept = self._dialect.keeps_document_parser and name in (b"JSON", b"XML")
+
+        def choose(transaction: Transaction) -> None:
+            transaction.scalars["REQBODY_PROCESSOR"] = name
+            if is_kept:
+                transaction.document_parser = name
+
+        return choose
 
     def _removal(self, option: str, value: str) -> Effect:
         selection, _, targets = value.partition(";") if "Target" in option else (value, "", "")

@@ -4,7 +4,7 @@ The profiler overrides the methods under "Steps" to put a clock around each.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 
 from wafsim.engines.evidence import evidence_for
@@ -14,7 +14,11 @@ from wafsim.engines.native.persistent import Persistence
 from wafsim.engines.native.plan import Plan, PlannedLink, PlannedRule
 from wafsim.engines.native.regex import RegexLimitError
 from wafsim.engines.native.request_body import load_request_body
-from wafsim.engines.native.request_head import load_request_head, resolve_apache_path
+from wafsim.engines.native.request_head import (
+    load_connection,
+    load_request_head,
+    resolve_apache_path,
+)
 from wafsim.engines.native.response import load_response_body, load_response_head
 from wafsim.engines.native.transaction import Effect, Transaction
 from wafsim.engines.protocol import NO_RULE, Heartbeat
@@ -58,6 +62,9 @@ class Evaluator:
         def goes_on() -> bool:
             return not transaction.interrupted and settings.rule_engine != "Off"
 
+        if 0 in self._plan.phases:
+            self._load(transaction, load_connection)
+            yield 0
         if goes_on():
             self._load(transaction, load_request_head)
             yield 1
@@ -82,8 +89,10 @@ class Evaluator:
         phase = self._plan.phases[number]
         if not self._dialect.skips_cross_phases:
             transaction.skip_count, transaction.skip_marker = 0, None
+        if number <= transaction.allowed_through_phase:
+            return
         rules, at = phase.rules, 0
-        while not transaction.interrupted and number > transaction.allowed_through_phase:
+        while not transaction.interrupted:
             if transaction.skip_marker is not None:
                 landings = phase.landings.get(transaction.skip_marker, [])
                 nearest = bisect_left(landings, at)
@@ -96,6 +105,9 @@ class Evaluator:
             at += 1
             if transaction.skip_count:
                 transaction.skip_count -= 1
+            elif number <= transaction.allowed_through_phase:
+                # Only now, because the rest of an allowed phase still uses up a skip.
+                return
             elif rule.links and rule.index not in transaction.removed_rules:
                 self.heartbeat.begin_step(rule.index)
                 self._run_rule(transaction, rule)
@@ -120,10 +132,14 @@ class Evaluator:
         transaction.skip_count, transaction.skip_marker = rule.skip_count, rule.skip_marker
         if rule.info.blocks:
             transaction.block(rule.info.id)
-        elif rule.allows_through_phase and transaction.settings.rule_engine == "On":
+        elif rule.allows_through_phase >= 0 and transaction.settings.rule_engine == "On":
             transaction.allowed_through_phase = rule.allows_through_phase
-        elif transaction.settings.rule_engine == "Off" and self._dialect.engine_off_ends_phase:
-            transaction.interrupted = True
+        elif transaction.settings.rule_engine == "Off":
+            transaction.interrupted = self._dialect.engine_off_ends_phase
+        elif rule.ends_logging:
+            transaction.interrupted = transaction.settings.rule_engine == "On"
+        if rule.after_verdict:
+            self._act(transaction, rule.after_verdict)
 
     def _after_miss(
         self, transaction: Transaction, rule: PlannedRule, findings: list[list[_Finding]]
@@ -142,10 +158,12 @@ class Evaluator:
     def _run_link(
         self, transaction: Transaction, rule: PlannedRule, link: PlannedLink
     ) -> list[_Finding] | None:
-        values = self._collect(transaction, link)
+        values: Iterable[Entry] = self._collect(transaction, link)
         if link.test is None:
             self._act(transaction, link.on_each_match)
             return []
+        if link.reads_own_effects:
+            values = link.targets.collect_in_turn(transaction, link.exclusion_index)
         findings: list[_Finding] = []
         for name, value in values:
             for candidate in self._transform(link, name, value):
@@ -172,7 +190,7 @@ class Evaluator:
         return (
             self._dialect.acts_on_each_match
             and link is rule.links[-1]
-            and (rule.info.blocks or rule.allows_through_phase > 0)
+            and (rule.info.blocks or rule.allows_through_phase >= 0)
             and transaction.settings.rule_engine == "On"
         )
 
@@ -201,8 +219,9 @@ class Evaluator:
 
     @staticmethod
     def _forget_matches(transaction: Transaction) -> None:
-        if transaction.collections.pop("MATCHED_VARS", None):
-            del transaction.collections["MATCHED_VARS_NAMES"]
+        if (matched := transaction.collections.get("MATCHED_VARS")) and matched.entries:
+            matched.clear()
+            transaction.collections["MATCHED_VARS_NAMES"].clear()
 
     @staticmethod
     def _record(

@@ -12,7 +12,7 @@ _STORE_BUCKETS = 1031
 class Fields:
     """A collection filled from traffic, such as ARGS. A key may repeat."""
 
-    __slots__ = ("_by_key", "_hashed", "_walk", "entries", "prefix")
+    __slots__ = ("_bucket_counts", "_by_key", "_hashed", "_walk", "entries", "prefix")
 
     def __init__(self, name: str, hashed: bool) -> None:
         self.prefix = name.encode() + b":"
@@ -20,6 +20,7 @@ class Fields:
         self._hashed = hashed
         self._by_key: dict[bytes, list[Entry]] = {}
         self._walk: list[Entry] | None = None
+        self._bucket_counts: tuple[int, ...] = _BUCKET_COUNTS
 
     def add(self, key: bytes, value: bytes) -> None:
         entry = (self.prefix + key, value)
@@ -27,14 +28,21 @@ class Fields:
         self._by_key.setdefault(key.lower(), []).append(entry)
         self._walk = None
 
+    def clear(self) -> None:
+        """The table keeps the size that it has grown to, and with it another order."""
+        while len(self._bucket_counts) > 1 and self._bucket_counts[0] < len(self.entries):
+            self._bucket_counts = self._bucket_counts[1:]
+        self.entries, self._by_key, self._walk = [], {}, None
+
     def get(self, lower_key: bytes) -> list[Entry]:
         found = self._by_key.get(lower_key, [])
         return found[::-1] if self._hashed and len(found) > 1 else found
 
     def walk(self) -> list[Entry]:
         if self._walk is None:
-            hashed = self._hashed and len(self.entries) > 1
-            self._walk = hash_order(self.entries, len(self.prefix)) if hashed else self.entries
+            self._walk = self.entries
+            if self._hashed and len(self.entries) > 1:
+                self._walk = hash_order(self.entries, len(self.prefix), self._bucket_counts)
         return self._walk
 
     def arrange(self, selected: list[Entry]) -> list[Entry]:

@@ -14,17 +14,22 @@ from wafsim.engines.native.transformations import Transformation, transformation
 from wafsim.engines.native.transformations.escapes import read_unicode_map
 from wafsim.engines.seclang_rules import describe
 from wafsim.model.rules import RuleInfo
+from wafsim.seclang.actions import engine_mode, parse_assignment
 from wafsim.seclang.effective import EffectiveRule, effective_rules
 from wafsim.seclang.parser import located
 from wafsim.seclang.ruleset import RuleSet
-from wafsim.seclang.syntax import Marker, to_bytes
+from wafsim.seclang.syntax import Link, Marker, to_bytes
+from wafsim.seclang.vocabulary import BLOCKING_ACTIONS
 
 PHASES = (1, 2, 3, 4, 5)
 
 
 @dataclass(slots=True, eq=False)
 class PlannedLink:
-    """`on_each_match` runs for every value that matches; `on_full_match` once the chain has."""
+    """`on_each_match` runs for every value that matches; `on_full_match` once the chain has.
+
+    With `reads_own_effects`, a match on one target can change what a later target holds.
+    """
 
     targets: TargetList
     exclusion_index: int | None
@@ -35,6 +40,7 @@ class PlannedLink:
     multi_match: bool
     on_each_match: list[Effect]
     on_full_match: list[Effect]
+    reads_own_effects: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -45,9 +51,11 @@ class PlannedRule:
     info: RuleInfo
     links: list[PlannedLink] = field(default_factory=list)
     fields: Fields | None = None
-    allows_through_phase: int = 0
+    allows_through_phase: int = -1
     skip_count: int = 0
     skip_marker: str | None = None
+    ends_logging: bool = False
+    after_verdict: list[Effect] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -70,7 +78,9 @@ def compile_plan(ruleset: RuleSet) -> Plan:
     entries = effective_rules(ruleset)
     live = [entry for entry in entries if isinstance(entry, EffectiveRule) and not entry.removed]
     compiler = _Compiler(ruleset, live)
-    plan = Plan(ruleset, [], {number: Phase() for number in PHASES}, live)
+    # Phase 0 is there only if a rule asks for it.
+    numbers = sorted({*PHASES, *(each.phase for each in entries if not isinstance(each, Marker))})
+    plan = Plan(ruleset, [], {number: Phase() for number in numbers}, live)
     for entry in entries:
         if isinstance(entry, Marker):
             for phase in plan.phases.values():
@@ -106,12 +116,13 @@ class _Compiler:
         alone = rule.links[0].operator is None and not self._dialect.secaction_is_ordinary_rule
         try:
             planned.links = [
-                self._link(rule, n, index) for n in range(1 if alone else len(rule.links))
+                self._link(rule, n, planned) for n in range(1 if alone else len(rule.links))
             ]
         except UnavailableError as error:
             planned.info = replace(planned.info, not_evaluated=str(error))
             return planned
         planned.fields = self._rule_fields(rule)
+        planned.ends_logging = rule.phase == 5 and rule.disruptive.name in BLOCKING_ACTIONS
         if rule.disruptive.name in ("allow", "proxy"):
             scopes = {"phase": rule.phase, "request": max(rule.phase, 2)}
             planned.allows_through_phase = scopes.get(
@@ -126,16 +137,16 @@ class _Compiler:
                 planned.skip_marker = action.value
         return planned
 
-    def _link(self, rule: EffectiveRule, number: int, index: int) -> PlannedLink:
+    def _link(self, rule: EffectiveRule, number: int, owner: PlannedRule) -> PlannedLink:
         link, dialect = rule.links[number], self._dialect
         namespaces = dict(value.partition("=")[::2] for value in link.values("xmlns"))
         if not dialect.apache_quoting:
             namespaces = {prefix: address.strip("'") for prefix, address in namespaces.items()}
         with located(link.position):
-            updated = rule.updated_exclusions if number == 0 else ()
+            updated = rule.updated_targets if number == 0 else ()
             planned = PlannedLink(
                 targets=TargetList(link.targets, updated, dialect, namespaces),
-                exclusion_index=index if number == 0 else None,
+                exclusion_index=owner.index if number == 0 else None,
                 steps=[
                     (name, self._transformations[name]) for name in rule.transformations_of(number)
                 ],
@@ -152,16 +163,28 @@ class _Compiler:
                 and dialect.multimatch_needs_transformation
             ):
                 planned.test, planned.negated = lambda *_: None, False
-            actions = rule.actions_of(number)
-            first_own = len(actions) - len(link.actions)
-            for at, action in enumerate(actions):
-                if effect := compile_action(action, dialect, self._controls):
-                    is_own_setvar = action.name == "setvar" and at >= first_own
-                    at_once = is_own_setvar or (
-                        dialect.acts_on_each_match and action.name != "severity"
-                    )
-                    (planned.on_each_match if at_once else planned.on_full_match).append(effect)
+            self._add_effects(rule, number, planned, owner)
+        planned.reads_own_effects = dialect.reads_targets_in_turn and _reads_own_effects(link)
         return planned
+
+    def _add_effects(
+        self, rule: EffectiveRule, number: int, planned: PlannedLink, owner: PlannedRule
+    ) -> None:
+        link, dialect, actions = rule.links[number], self._dialect, rule.actions_of(number)
+        for at, action in enumerate(actions):
+            is_own = at >= len(actions) - len(link.actions)
+            effect = compile_action(action, dialect, self._controls, link.operator is not None)
+            is_severity = action.name == "severity"
+            if not effect or (is_severity and is_own and action.value != link.value("severity")):
+                continue
+            if (is_own and action.name == "setvar") or (
+                dialect.acts_on_each_match and not is_severity
+            ):
+                planned.on_each_match.append(effect)
+            elif engine_mode(action) and rule.acts_too_late(number, at):
+                owner.after_verdict.append(effect)
+            else:
+                planned.on_full_match.append(effect)
 
     def _rule_fields(self, rule: EffectiveRule) -> Fields:
         fields = Fields("RULE", hashed=False)
@@ -170,3 +193,11 @@ class _Compiler:
                 text = str(severity_number(value)) if name == "severity" else value
                 fields.add(name.encode(), to_bytes(text))
         return fields
+
+
+def _reads_own_effects(link: Link) -> bool:
+    written = {parse_assignment(value).collection for value in link.values("setvar")}
+    if link.has("capture"):
+        written.add("TX")
+    later = [target.variable for target in link.targets if not target.excludes][1:]
+    return any(name in written or name.startswith("MATCHED_VAR") for name in later)

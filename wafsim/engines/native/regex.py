@@ -4,7 +4,9 @@ Its public `compile` forces ALT_BSUX, which misreads `\\x{bc}`, so the layer bel
 Compiled patterns must not be pickled: that goes through the public `compile` again.
 """
 
+import re
 from collections.abc import Iterator
+from typing import Any
 
 from pcre2 import _cy
 
@@ -18,10 +20,12 @@ MULTILINE = 0x400
 
 _FORCED_BY_PACKAGE = 0x2 | 0x100000  # ALT_BSUX, NEVER_BACKSLASH_C
 _NO_JIT = 0x2000
+_NOT_EMPTY_HERE = 0x8 | 0x80000000  # NOTEMPTY_ATSTART, ANCHORED
 _JIT_STACK_LIMIT = -46
 _LIMIT_ERRORS = (-47, -53, -63)  # match, depth, heap
 _HEAP_LIMIT_KIB = 256 * 1024
 _LARGEST_LIMIT = 4_000_000_000
+_ESCAPE = re.compile(rb"\\(?:Q.*?(?:\\E|\Z)|(?P<bare>x(?![0-9A-Fa-f{]))|c?.)", re.DOTALL)
 _CONTEXT = _cy.create_match_context()
 
 
@@ -35,6 +39,25 @@ Span = tuple[int, int]
 
 class RegexLimitError(Exception):
     """The pattern gave up before it had an answer."""
+
+
+def check_pattern(pattern: bytes) -> None:
+    """Raises what `Regex` would, without the time that JIT takes."""
+    _compile(b"", pattern, 0)
+
+
+def _compile(prefix: bytes, pattern: bytes, flags: int) -> Any:
+    try:
+        return _cy.compile(prefix + _ESCAPE.sub(_with_digits, pattern), flags, _FORCED_BY_PACKAGE)
+    except _cy.PatternError as error:
+        cause = error.msg.partition("; ")[2]
+        offset = max(0, error.pos - len(prefix))
+        raise WafsimError(f"bad regular expression at offset {offset}: {cause}") from None
+
+
+def _with_digits(escape: re.Match[bytes]) -> bytes:
+    """A bare `\\x` is NUL in the servers' PCRE, and an error in the newer one used here."""
+    return rb"\x00" if escape["bare"] else escape[0]
 
 
 class Regex:
@@ -51,12 +74,7 @@ class Regex:
             for name, limit in limits.items()
             if limit
         )
-        try:
-            self._code = _cy.compile(prefix + pattern, flags, _FORCED_BY_PACKAGE)
-        except _cy.PatternError as error:
-            cause = error.msg.partition("; ")[2]
-            offset = max(0, error.pos - len(prefix))
-            raise WafsimError(f"bad regular expression at offset {offset}: {cause}") from None
+        self._code = _compile(prefix, pattern, flags)
         try:
             _cy.jit_compile(self._code)
         except _cy.LibraryError:
@@ -65,12 +83,12 @@ class Regex:
             self.uses_jit = True
         self._groups = range(_cy.pattern_capture_count(self._code) + 1)
 
-    def search(self, subject: bytes, offset: int = 0) -> list[Span | None] | None:
+    def search(self, subject: bytes, offset: int = 0, options: int = 0) -> list[Span | None] | None:
         """The spans of the match and its groups, up to the last group that took part."""
         try:
-            data = _cy.match(self._code, subject, len(subject), offset, _CONTEXT)[0]
+            data = _cy.match(self._code, subject, len(subject), offset, _CONTEXT, options)[0]
         except _cy.LibraryError as error:
-            data = self._after_error(error.code, subject, offset)
+            data = self._after_error(error.code, subject, offset, options | _NO_JIT)
         if data is None:
             return None
         spans = [_cy.match_substring_span_bynumber(data, subject, group) for group in self._groups]
@@ -79,16 +97,26 @@ class Regex:
         return [span if span[0] >= 0 else None for span in spans]
 
     def search_all(self, subject: bytes) -> Iterator[list[Span | None]]:
-        offset = 0
-        while offset <= len(subject) and (spans := self.search(subject, offset)) and spans[0]:
-            yield spans
-            start, end = spans[0]
-            offset = max(end if end > start else end + 1, offset + 1)
+        """As libmodsecurity goes on: after an empty match, from where that search began."""
+        offset = options = 0
+        while offset <= len(subject):
+            spans = self.search(subject, offset, options)
+            if spans and spans[0]:
+                yield spans
+                start, end = spans[0]
+                if end > start or options:
+                    offset, options = max(end, offset + 1), 0
+                else:
+                    options = _NOT_EMPTY_HERE
+            elif options:
+                offset, options = offset + 1, 0
+            else:
+                return
 
-    def _after_error(self, code: int, subject: bytes, offset: int) -> object:
+    def _after_error(self, code: int, subject: bytes, offset: int, options: int) -> object:
         if code == _JIT_STACK_LIMIT:
             try:
-                return _cy.match(self._code, subject, len(subject), offset, _CONTEXT, _NO_JIT)[0]
+                return _cy.match(self._code, subject, len(subject), offset, _CONTEXT, options)[0]
             except _cy.LibraryError as error:
                 code = error.code
         if code in _LIMIT_ERRORS:

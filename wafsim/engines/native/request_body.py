@@ -20,7 +20,7 @@ def load_request_body(transaction: Transaction) -> None:
     body = _within_limit(transaction)
     if transaction.interrupted:
         return
-    processor = scalars.get("REQBODY_PROCESSOR")
+    processor = transaction.document_parser or scalars.get("REQBODY_PROCESSOR")
     if body or not dialect.apache_body_parsers:
         _parse(transaction, processor, body)
     if not transaction.settings.request_body_access:

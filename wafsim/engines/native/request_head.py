@@ -24,7 +24,8 @@ _PROCESSORS = {
 
 
 def load_request_head(transaction: Transaction) -> None:
-    _load_connection(transaction)
+    if "REMOTE_ADDR" not in transaction.scalars:
+        load_connection(transaction)
     if transaction.dialect.apache_request:
         headers = _load_apache_request_line(transaction)
     else:
@@ -55,7 +56,7 @@ def merged(headers: Headers) -> Headers:
     return tuple((name, b", ".join(parts)) for name, parts in values.values())
 
 
-def _load_connection(transaction: Transaction) -> None:
+def load_connection(transaction: Transaction) -> None:
     exchange, is_apache = transaction.exchange, transaction.dialect.apache_request
     connection = Connection.of(exchange)
     identity = repr((exchange.id, exchange.time, exchange.uri[:200])).encode()

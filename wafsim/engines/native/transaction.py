@@ -35,12 +35,13 @@ class Transaction:
     xml_is_well_formed: bool = False
     arguments_size: int = 0
     forces_body_variable: bool = False
+    document_parser: bytes | None = None
 
     removed_rules: set[int] = field(default_factory=set)
     exclusions: "dict[int | None, tuple[RuntimeExclusion, ...]]" = field(default_factory=dict)
     skip_count: int = 0
     skip_marker: str | None = None
-    allowed_through_phase: int = 0
+    allowed_through_phase: int = -1
     interrupted: bool = False
 
     rule_fields: Fields | None = None

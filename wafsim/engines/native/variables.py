@@ -54,12 +54,14 @@ def compile_variable(
 
 
 def compile_template(
-    text: str, dialect: Dialect, escape: Callable[[bytes], bytes] = bytes
+    text: str, dialect: Dialect, escape: Callable[[bytes], bytes] = bytes, sees_rule: bool = False
 ) -> Template:
     """Text with macros. A macro stands for its first value, or for nothing."""
+    sees_rule |= dialect.rule_in_every_macro
     pieces = [
         to_bytes(piece) if isinstance(piece, str) else compile_variable(piece, dialect)
         for piece in split_macros(text)
+        if sees_rule or isinstance(piece, str) or piece.variable != "RULE"
     ]
     if all(isinstance(piece, bytes) for piece in pieces):
         constant = b"".join(piece for piece in pieces if isinstance(piece, bytes))
@@ -98,7 +100,9 @@ def compile_key_test(target: Target, dialect: Dialect) -> KeyTest:
 
 def reported_name(target: Target, dialect: Dialect) -> bytes:
     """The name of a count or of an XPath result. ModSecurity 2 leaves out the expression."""
-    return b"XML" if target.variable == "XML" and dialect.apache_request else to_bytes(target.name)
+    if dialect.apache_request:
+        return b"XML" if target.variable == "XML" else to_bytes(target.name)
+    return to_bytes(f"{target.variable}:regex({target.key})" if target.is_regex else target.name)
 
 
 def _scalar(variable: str, dialect: Dialect) -> Collector:
@@ -130,6 +134,11 @@ def _collection(target: Target, dialect: Dialect) -> Collector:
     find = _finder(target.variable)
     if target.key is not None and not target.is_regex:
         lower_key = to_bytes(target.key).lower()
+        if target.variable == "TX" and dialect.tx_named_by_target:
+            name = to_bytes(target.name)
+            return lambda transaction: (
+                [] if (value := transaction.tx.value(lower_key)) is None else [(name, value)]
+            )
         if target.variable == "TX":
             return lambda transaction: transaction.tx.get(lower_key)
         return lambda transaction: found.get(lower_key) if (found := find(transaction)) else []

@@ -15,6 +15,7 @@ from wafsim.engines.native.operators import (
     validation,
 )
 from wafsim.engines.native.operators.base import FOUND, Builder, Test
+from wafsim.engines.native.transformations.text import before_nul
 from wafsim.engines.native.variables import compile_template
 from wafsim.model.errors import WafsimError
 from wafsim.seclang.macros import MACRO
@@ -68,8 +69,13 @@ def compile_operator(operator: Operator, ruleset: RuleSet) -> Test:
     escapes = operator.name == "rx" and ruleset.dialect.escapes_macros_in_regex
     expand = compile_template(operator.argument, ruleset.dialect, re.escape if escapes else bytes)
 
+    is_c_string = operator.name.startswith("rx") and not ruleset.dialect.apache_operators
+
     @lru_cache(maxsize=16)
     def test_for(argument: bytes) -> Test:
+        if is_c_string:
+            # In libmodsecurity, an empty pattern takes the whole value, and a NUL ends a pattern.
+            argument = (before_nul(argument) or b"(?:)") if argument else b".*"
         try:
             return build(argument, ruleset)
         except WafsimError:

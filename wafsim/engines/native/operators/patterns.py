@@ -41,9 +41,15 @@ def every_match(pattern: bytes, ruleset: RuleSet) -> Test:
     search_all = compile_pattern(pattern, ruleset).search_all
 
     def test(value: bytes, _: Transaction) -> Found | None:
-        spans = [span for match in search_all(value) for span in match]
+        spans: dict[int, regex.Span] = {}
+        taken = 0
+        for match in search_all(value):
+            # A group that took no part leaves a gap, yet does not move the next match's numbers.
+            spans |= {number: span for number, span in enumerate(match, taken) if span}
+            taken += len(match) - match.count(None)
         if not spans:
             return None
-        return Found(spans[0], [span and value[span[0] : span[1]] for span in spans])
+        numbered = map(spans.get, range(max(spans) + 1))
+        return Found(spans[0], [span and value[span[0] : span[1]] for span in numbered])
 
     return test
