@@ -46,6 +46,8 @@ def make_offline(
             _note_switched_off(statement, notes)
         elif statement.name in SERVER_DIRECTIVES | APACHE_DIRECTIVES:
             _note_left_out(statement, notes)
+        elif statement.targets:
+            yield from _offline_update(statement, dialect, notes)
         else:
             actions = _offline_actions(statement.actions, statement.position, dialect, notes)
             if actions or not statement.actions:
@@ -82,8 +84,23 @@ def _note_left_out(directive: Directive, notes: Notes) -> None:
         notes.add_name(LEFT_OUT, directive.name)
 
 
+def _missing_variables(dialect: Dialect) -> frozenset[str]:
+    return V2_ONLY_VARIABLES if dialect == V3 else SERVER_VARIABLES
+
+
+def _offline_update(update: Directive, dialect: Dialect, notes: Notes) -> Iterator[Directive]:
+    missing = _missing_variables(dialect)
+    if lost := [target.variable for target in update.targets if target.variable in missing]:
+        notes.add(f"{lost[0]} exists only in a live Apache; left out.", update.position)
+    if dialect == V3 and update.arguments[1:]:
+        notes.add_name(_V2_ONLY, f"the third argument of {update.name}")
+        update = replace(update, arguments=update.arguments[:1])
+    if targets := tuple(target for target in update.targets if target.variable not in missing):
+        yield replace(update, targets=targets)
+
+
 def _offline_rule(rule: Rule, dialect: Dialect, notes: Notes) -> Rule:
-    missing = V2_ONLY_VARIABLES if dialect == V3 else SERVER_VARIABLES
+    missing = _missing_variables(dialect)
     links = []
     for link in rule.links:
         if reason := _why_unavailable(link):

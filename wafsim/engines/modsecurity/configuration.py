@@ -4,43 +4,45 @@ import ctypes
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from wafsim.engines.modsecurity.witnesses import Witnesses
-from wafsim.engines.native.operators.patterns import compile_pattern
+from wafsim.engines.native.regex import check_pattern
 from wafsim.model.errors import Position, WafsimError
+from wafsim.seclang.library_syntax import LibrarySyntax
 from wafsim.seclang.macros import MACRO
+from wafsim.seclang.notes import Notes
 from wafsim.seclang.offline import switched_off
 from wafsim.seclang.portability import validates_xml
 from wafsim.seclang.printer import format_statement
 from wafsim.seclang.ruleset import RuleSet
-from wafsim.seclang.syntax import Directive, Link, Operator, Rule, Statement, to_bytes
+from wafsim.seclang.syntax import Rule, to_bytes
 
-# The first two would write uploads to disk; libmodsecurity refuses the others.
-LEFT_OUT = (
-    "SecTmpSaveUploadedFiles",
-    "SecUploadKeepFiles",
-    "SecCollectionTimeout",
-    "SecCookieFormat",
-    "SecCookieV0Separator",
-    "SecStreamInBodyInspection",
-    "SecStreamOutBodyInspection",
-    "SecUnicodeCodePage",
-)
 _ERROR_PLACE = re.compile(r"(?:Rules error\. )?File: .*?rules\.conf\. Line: (\d+)\. Column: \d+\. ")
 
 
-def without_xml_validation(ruleset: RuleSet) -> RuleSet:
-    reason = "libmodsecurity loads a schema only with external entities on, which is not safe"
+def fit_for_library(ruleset: RuleSet) -> RuleSet:
+    """Switches off the rules that the library cannot run, and notes all that it will not get."""
     statements = tuple(
-        switched_off(each, reason)
-        if isinstance(each, Rule) and any(map(validates_xml, each.links))
-        else each
+        switched_off(each, reason) if isinstance(each, Rule) and (reason := _unfit(each)) else each
         for each in ruleset.statements
     )
-    return replace(ruleset, statements=statements)
+    notes = Notes()
+    list(LibrarySyntax(ruleset.settings, notes).rewrite(statements))
+    return replace(ruleset, statements=statements, notes=ruleset.notes + notes.sentences())
+
+
+without_xml_validation = fit_for_library
+
+
+def _unfit(rule: Rule) -> str | None:
+    if any(map(validates_xml, rule.links)):
+        return "libmodsecurity loads a schema only with external entities on, which is not safe"
+    if any("phpArgsNames" in link.values("t") for link in rule.links):
+        return "libmodsecurity lacks t:phpArgsNames"
+    return None
 
 
 def dead_patterns(ruleset: RuleSet) -> Iterator[str]:
@@ -50,7 +52,7 @@ def dead_patterns(ruleset: RuleSet) -> Iterator[str]:
             pattern = link.operator.argument if link.operator and link.operator.name == "rx" else ""
             try:
                 if pattern and not MACRO.search(pattern):
-                    compile_pattern(to_bytes(pattern), ruleset)
+                    check_pattern(to_bytes(pattern))
             except WafsimError as error:
                 yield f"{link.position}: this pattern never matches: {error}."
 
@@ -60,7 +62,8 @@ def load_into_library(
 ) -> tuple[int, tempfile.TemporaryDirectory[str]]:
     """The library's rule set, and the folder of its data files, which must outlive it."""
     texts, positions = [], []
-    for statement in _for_library(witnesses.added_to(ruleset.statements)):
+    syntax = LibrarySyntax(ruleset.settings, Notes())
+    for statement in syntax.rewrite(witnesses.added_to(ruleset.statements)):
         texts.append(format_statement(statement, ruleset.dialect))
         positions += [statement.position] * (texts[-1].count("\n") + 1)
     folder = tempfile.TemporaryDirectory(prefix="wafsim-")
@@ -80,18 +83,3 @@ def _refusal(complaint: str, positions: list[Position]) -> WafsimError:
     position = positions[min(int(place[1]), len(positions)) - 1] if place else None
     cause = _ERROR_PLACE.sub("", complaint).strip()[:200] or "it gives no reason"
     return WafsimError(f"libmodsecurity refuses this: {cause}", position)
-
-
-def _for_library(statements: Iterable[Statement]) -> Iterator[Statement]:
-    for statement in statements:
-        if isinstance(statement, Rule):
-            yield replace(statement, links=tuple(map(_without_no_match, statement.links)))
-        elif not (isinstance(statement, Directive) and statement.name in LEFT_OUT):
-            yield statement
-
-
-def _without_no_match(link: Link) -> Link:
-    """libmodsecurity documents @noMatch, but its parser takes the word for a pattern."""
-    if link.operator is None or link.operator.name != "noMatch":
-        return link
-    return replace(link, operator=Operator("unconditionalMatch", negated=not link.operator.negated))
