@@ -35,12 +35,14 @@ OTHER_VARIABLES = (
 )
 STATE = (
     *("TX:n", "TX:m", "TX:N", "TX:0", "TX:1", "TX:2", "TX:/^[nm]/", "TX:/^k_/", "TX:/^.$/"),
+    *("IP:n", "SESSION:n", "GLOBAL:N", "IP"),
     *("MATCHED_VAR", "MATCHED_VAR_NAME", "MATCHED_VARS", "MATCHED_VARS_NAMES"),
 )
 KEY_PATTERNS = ("/^a/", "/b$/", "/^.$/", "'/^(a|b)$/'")
 MACROS = (
     *("%{tx.n}", "%{TX.m}", "%{tx.0}", "%{tx.1}", "%{ARGS.a}", "%{MATCHED_VAR}"),
     *("%{MATCHED_VAR_NAME}", "%{REQUEST_METHOD}", "%{rule.id}", "%{REQUEST_HEADERS.b}"),
+    "%{ip.n}",
 )
 PATTERNS = (
     *(".", "a", r"\d", "(a)(b)?", "^(.)(.*)$", "(x)?(.)", "(?i)^a", "^$", "b$", "a*", r"(\w)\W"),
@@ -67,6 +69,14 @@ DISRUPTIVE = (
     *("allow", "allow:phase", "allow:request"),
 )
 LOGGING = ("log", "nolog", "nolog", "auditlog", "noauditlog")
+LIMITS = (
+    *("SecArgumentsLimit 3", "SecRequestBodyNoFilesLimit 12", "SecResponseBodyMimeType text/plain"),
+    *(
+        f"Sec{side}BodyLimit {size}\nSec{side}BodyLimitAction {action}"
+        for side, size in (("Request", 12), ("Response", 2))
+        for action in ("Reject", "ProcessPartial")
+    ),
+)
 TAGS = ("one", "two")
 MESSAGES = ("first", "second")
 IDS = range(1, 8)
@@ -90,14 +100,20 @@ class Generator:
             f"SecRequestBodyAccess {'Off' if self.one_in(16) else 'On'}",
             f"SecResponseBodyAccess {'Off' if self.one_in(16) else 'On'}",
         ]
+        settings += self.some(lambda: self.pick(LIMITS), 0, 0, 0, 1, 2)
         usual_phase = self.pick((2, 1, 2, 2, 3, 4, 5))
         # Each set dwells on a part of the vocabulary, so that its rules meet each other.
         self.phases = (usual_phase,) * 8 + (1, 1, 2, 3, 4, 5)
         self.collections = ("ARGS", *self.some(lambda: self.pick(COLLECTIONS), 0, 1, 2))
         kinds = (self.setvar, self.control, self.control, self.logging, self.skip, self.severity)
+        kinds += (self.persistence,)
         self.kinds = (self.setvar, *self.some(lambda: self.pick(kinds), 1, 2, 3))
         self.numbers = IDS[: self.pick(IDS)]
         self.updated = set()
+        # Only a phase 5 that runs to its end tells whether a multiMatch chain was completed.
+        self.cuts_logging = usual_phase == 5 or self.one_in(2)
+        self.modes = ("On", "DetectionOnly", "Off")[: 2 + self.cuts_logging]
+        self.phases = [phase for phase in self.phases if phase < 5 or self.cuts_logging]
         statements = [self.rule(number) for number in self.numbers]
         phases = dict.fromkeys(self.some(lambda: self.pick(self.phases), 0, 0, 1, 2))
         others = [*map(self.default_action, phases), *self.some(self.change, 0, 0, 1, 2, 3)]
@@ -120,16 +136,17 @@ class Generator:
         links = [head, *self.some(self.link_actions, 0, 0, 0, 0, 1, 1, 2)]
         return "\n".join(
             f'SecRule {self.targets()} "{self.operator()}" '
-            + _quoted([*each, *self.matching(), "" if each is links[-1] else "chain"])
+            + _quoted([*each, *self.matching(chains=each is not links[-1])])
             for each in links
         )
 
     def link_actions(self):
         return [self.pick(("t:none", "t:trim")), *self.actions()]
 
-    def matching(self):
+    def matching(self, chains):
         steps = self.some(self.step, 0, 0, 0, 1, 1, 2, 3)
-        return [*steps, "capture" * self.one_in(3), "multiMatch" * self.one_in(8)]
+        each_step = self.one_in(8) and not (chains and self.cuts_logging)
+        return [*steps, "capture" * self.one_in(3), "multiMatch" * each_step, "chain" * chains]
 
     def step(self):
         return f"t:{self.pick(STEPS)}"
@@ -193,6 +210,14 @@ class Generator:
             value += self.pick(MACROS)
         return f"setvar:'!tx.{key}'" if self.one_in(10) else f"setvar:'tx.{key}{value}'"
 
+    def persistence(self):
+        if self.one_in(3):
+            return self.pick(("initcol:ip=%{REMOTE_ADDR}", "initcol:ip=x%{ARGS.b}", "setsid:s"))
+        name = self.pick(("ip.n", "session.n", "global.n"))
+        # Once IP is open, the library looks for a SESSION variable to delete in the wrong place.
+        deletion = "!" + name.replace("session", "ip")
+        return "setvar:'" + self.pick((f"{name}=+1", f"{name}=a", deletion)) + "'"
+
     def control(self):
         match self.pick(("id", "tag", "target", "target", "tagged target", "engine", "body")):
             case "id":
@@ -204,7 +229,7 @@ class Generator:
             case "tagged target":
                 return f"ctl:ruleRemoveTargetByTag={self.pick(TAGS)};{self.plain_target()}"
             case "engine":
-                return f"ctl:ruleEngine={self.pick(('On', 'DetectionOnly', 'Off'))}"
+                return f"ctl:ruleEngine={self.pick(self.modes)}"
         parsers = [f"Processor={name}" for name in ("JSON", "XML", "URLENCODED")]
         return "ctl:requestBody" + self.pick((*parsers, "Access=On", "Access=Off"))
 
@@ -238,12 +263,12 @@ class Generator:
         """A removal or an update."""
         kind = self.pick(("Remove", "UpdateTarget", "UpdateTarget", "UpdateAction"))
         if kind == "UpdateAction":
-            actions = self.actions() + self.some(self.step, 0, 0, 1, 2)
+            actions = self.actions()
             number = self.pick(self.numbers)
             # Of several disruptive actions in updates, each runs and undoes a part of the last.
             actions += [] if number in self.updated else [self.pick(DISRUPTIVE[10:])]
             self.updated.add(number)
-            actions += self.matching()[-2:]
+            actions += self.matching(chains=False)
             return f"SecRuleUpdateActionById {number} {_quoted(actions, 'log')}"
         by = self.pick(("Id", "Id", "Tag", "Msg"))
         which = self.ids() if by == "Id" else f'"{self.pick(TAGS if by == "Tag" else MESSAGES)}"'

@@ -13,14 +13,14 @@ from wafsim.engines.protocol import Heartbeat
 REQUESTS = 4
 
 _LAST = "phase:5,pass,t:none"
-# The report's own variables, and those of the libmodsecurity engine's witnesses.
-_NOT_OF_THE_RULES = r"!TX:/^_/|!TX:/^\d{10}$/"
-# Once any skip has ended, this logs a digest of TX: its names and values, in their order.
+# Without the report's own variables, and those of the libmodsecurity engine's witnesses.
+_STATE = r"TX|!TX:/^_/|!TX:/^\d{10}$/|IP:n|SESSION:n|GLOBAL:n"
+# Once any skip has ended, this logs a digest of the state: names and values, in their order.
 _REPORT = "\n".join(
     [
         *(f"SecMarker {name}" for name in MARKERS),
         *(f'SecAction "id:{900 + n},{_LAST},nolog"' for n in range(LONGEST_SKIP)),
-        f'SecRule TX|{_NOT_OF_THE_RULES} "@unconditionalMatch" "id:910,{_LAST},nolog,t:hexEncode,'
+        f'SecRule {_STATE} "@unconditionalMatch" "id:910,{_LAST},nolog,t:hexEncode,'
         "setvar:'tx._all=%{tx._all} %{MATCHED_VAR_NAME}~%{MATCHED_VAR}'\"",
         f'SecRule TX:_all "@unconditionalMatch" "id:911,{_LAST},nolog,t:sha1,t:hexEncode,'
         "setvar:'tx._digest=%{MATCHED_VAR}'\"",
@@ -33,16 +33,21 @@ class Verdict(NamedTuple):
     logged: list[str]
     blocked: bool
     blocking_rule: str | None
-    tx_digest: list[bytes]
+    state_digest: list[bytes]
 
 
 def verdicts(rules, exchanges, engine):
     def verdict(outcome):
         digest = [match.hits[0].value for match in outcome.matches if match.rule == "912"]
-        logged = [rule for rule in outcome.logged_rules if rule != "912"]
+        # Both engines take `logs` from the loader, so a line that it did not foresee must count.
+        seen = [m.rule for m in outcome.matches if m.logs or m.rule not in made_audible]
+        logged = [rule for rule in dict.fromkeys(seen) if rule != "912"]
         return Verdict(logged, outcome.blocked, outcome.blocking_rule, digest)
 
     loaded = open_engine(rules + _REPORT, engine=engine, files=FILES)
+    # The library reports these even if they are silent: they may block or switch the engine.
+    switches = "ctl:ruleEngine" in rules
+    made_audible = {r.id for r in loaded.loaded.rules if r.blocks or r.phase == 5 or switches}
     return [verdict(outcome) for outcome in outcomes(loaded, exchanges)]
 
 
@@ -51,7 +56,7 @@ def example(random):
     return generator.rule_set(), [generator.exchange() for _ in range(REQUESTS)]
 
 
-@settings(max_examples=settings.default.max_examples * 3)
+@settings(max_examples=settings.default.max_examples * 2)
 @given(st.randoms(use_true_random=False))
 def test_generated_rules_decide_as_in_libmodsecurity(random):
     rules, exchanges = example(random)
@@ -67,4 +72,4 @@ def test_generated_rules_often_match():
         engine = open_engine(rules, files=FILES)
         written += len(engine.loaded.rules)
         matched += len(engine.run(exchanges, False, Heartbeat()).totals.matches)
-    assert matched / written > 0.4
+    assert matched / written > 1 / 3

@@ -109,3 +109,17 @@ def test_crs_without_its_setup_is_noted(tmp_path):
     setup = 'SecAction "id:1,setvar:tx.crs_setup_version=400"\n'
     noted = ["crs-setup.conf" in notes_of(load(tmp_path, text)) for text in (check, setup + check)]
     assert noted == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "remark"),
+    [
+        ("SecRule ARGS:'/a|b/'|ARGS:'/c|d/' x id:2", "as one pattern"),
+        ("SecRuleRemoveByTag ^attack", "SecRuleRemoveByTag selects no rule"),
+        ("SecAction id:2,ctl:ruleRemoveTargetByTag=sqli;ARGS", "ByTag selects no rule"),
+        ("SecRuleUpdateTargetById 1 ARGS:a ARGS", "third argument"),
+    ],
+)
+def test_what_only_apache_reads_as_meant_is_noted(tmp_path, text, remark):
+    text = f"{ENGINE}SecRule ARGS x id:1,tag:attack-sqli\n{text}\n"
+    assert [remark in notes_of(load(tmp_path, text, each)) for each in (V3, V2)] == [True, False]

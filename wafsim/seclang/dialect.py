@@ -71,12 +71,15 @@ class Dialect:
     rule_in_every_macro: bool = _differs(v3=False, v2=True)
     # TX:N is named as the target spells it, not as it was set.
     tx_named_by_target: bool = _differs(v3=True, v2=False)
+    # IP:n is stored and named as IP:key::application::n, so IP alone and IP:/^n/ find nothing.
+    record_in_variable_name: bool = _differs(v3=True, v2=False)
     # Collections are walked in the order of a C++ hash table.
     hash_table_order: bool = _differs(v3=True, v2=False)
     # The request line, headers and cookies as Apache hands them over.
     apache_request: bool = _differs(v3=False, v2=True)
     # Without body access, phases 2 and 4 do not run at all.
     body_access_gates_phases: bool = _differs(v3=True, v2=False)
+    limits_response_without_access: bool = _differs(v3=True, v2=False)
     body_variable_for_any_type: bool = _differs(v3=True, v2=False)
     # ctl cannot go back from JSON or XML to URLENCODED.
     keeps_document_parser: bool = _differs(v3=True, v2=False)

@@ -4,7 +4,7 @@ from wafsim.model.errors import Position
 
 LEFT_OUT = "Left out, with no bearing on a replay"
 
-_NAMES_SHOWN = 12
+_NAMES_SHOWN = 30
 
 
 class Notes:

@@ -262,4 +262,12 @@ ACTIONS = [
         "1",
         post(FORM, b"a=x"),
     ),
+    Scenario(
+        "a record opened again",
+        silently("initcol:ip=x")
+        + silently("setvar:ip.n=1,initcol:ip=y", 91)
+        + silently("initcol:ip=x", 92)
+        + rule(1, "IP:n", "@eq 1"),
+        "1",
+    ),
 ]

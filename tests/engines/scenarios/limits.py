@@ -121,4 +121,12 @@ LIMITS = [
         "",
         request=post(b"image/png", b"x" * 30),
     ),
+    Scenario(
+        "the response limit without body access",
+        "SecResponseBodyAccess Off\nSecResponseBodyLimit 2\nSecResponseBodyLimitAction Reject\n"
+        + always(1),
+        "1 blocked",
+        "1",
+        page(b"long"),
+    ),
 ]

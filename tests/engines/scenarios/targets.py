@@ -166,4 +166,29 @@ TARGETS = [
         request=get(b"/?" + b"&".join(b"%c=%c" % (each, each) for each in b"abcdefghijkl")),
     ),
     Scenario("two patterns with commas", rule(1, "ARGS:/^a{1,2}/|ARGS:/^x{1,2}/", "."), "1", None),
+    Scenario(
+        "a persistent collection by pattern and by name",
+        silently("initcol:ip=x")
+        + silently("setvar:ip.hits=7", 91)
+        + rule(2, "IP:/^hit/", "7")
+        + rule(3, "IP:/hit/", "7")
+        + rule(4, "IP:hits", "7", "pass,chain")
+        + link("MATCHED_VAR_NAME", "@streq IP:x::::hits"),
+        "3 4",
+        "2 3",
+    ),
+    Scenario(
+        "a persistent collection as a whole",
+        silently("setvar:ip.hits=7") + rule(1, "IP", "7"),
+        "",
+        None,
+    ),
+    Scenario(
+        "the order of TX after a deletion",
+        silently("setvar:tx.ab=1,setvar:tx.cc=2,setvar:tx.ba=3,setvar:!tx.ab")
+        + rule(1, "TX:/^..$/", ".", "pass,chain")
+        + link("MATCHED_VAR", "2"),
+        "1",
+        "",
+    ),
 ]

@@ -34,9 +34,6 @@ def fit_for_library(ruleset: RuleSet) -> RuleSet:
     return replace(ruleset, statements=statements, notes=ruleset.notes + notes.sentences())
 
 
-without_xml_validation = fit_for_library
-
-
 def _unfit(rule: Rule) -> str | None:
     if any(map(validates_xml, rule.links)):
         return "libmodsecurity loads a schema only with external entities on, which is not safe"

@@ -65,7 +65,14 @@ class Store:
         self.by_key[lower_key] = (known[0] if known else self.prefix + key, value)
 
     def delete(self, key: bytes) -> None:
-        self.by_key.pop(key.lower(), None)
+        key = key.lower()
+        if self._hashed and key in self.by_key:
+            first, *others = (each for each in self.by_key if _bucket(each) == _bucket(key))
+            if first == key and others:
+                # The bucket keeps its place, so its next key moves up.
+                order = [others[0] if each == key else each for each in self.by_key]
+                self.by_key = {each: self.by_key[each] for each in order}
+        self.by_key.pop(key, None)
 
     def value(self, lower_key: bytes) -> bytes | None:
         entry = self.by_key.get(lower_key)
@@ -80,9 +87,15 @@ class Store:
 
     def arrange(self, selected: list[Entry]) -> list[Entry]:
         """Orders only what a rule selected, since a store changes too often to keep ordered."""
-        if self._hashed and len(selected) > 1:
-            return hash_order(selected, len(self.prefix), (_STORE_BUCKETS,))
-        return selected
+        if not self._hashed or len(selected) < 2:
+            return selected
+        places = {bucket: n for n, bucket in enumerate(dict.fromkeys(map(_bucket, self.by_key)))}
+        start = len(self.prefix)
+        return sorted(selected, key=lambda entry: places[_bucket(entry[0][start:].lower())])
+
+
+def _bucket(lower_key: bytes) -> int:
+    return sum(lower_key) % _STORE_BUCKETS
 
 
 def hash_order(

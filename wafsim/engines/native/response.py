@@ -27,19 +27,25 @@ def load_response_body(transaction: Transaction) -> bool:
     """Returns whether phase 4 runs."""
     settings, scalars = transaction.settings, transaction.scalars
     scalars["RESPONSE_BODY"] = b""
-    if not (settings.response_body_access and _has_inspected_type(transaction)):
+    is_read = settings.response_body_access or transaction.dialect.limits_response_without_access
+    if not (is_read and _has_inspected_type(transaction)):
         return not transaction.dialect.body_access_gates_phases
     body = (transaction.exchange.response or _EMPTY).body
-    scalars["OUTBOUND_DATA_ERROR"] = b"0"
+    if settings.response_body_access:
+        scalars["OUTBOUND_DATA_ERROR"] = b"0"
     if settings.response_body_limit and len(body) > settings.response_body_limit:
         scalars["OUTBOUND_DATA_ERROR"] = b"1"
-        transaction.hit_limit("SecResponseBodyLimit")
-        if settings.response_limit_action == "Reject" and settings.rule_engine == "On":
+        rejects = settings.response_limit_action == "Reject" and settings.rule_engine == "On"
+        if rejects or settings.response_body_access:
+            transaction.hit_limit("SecResponseBodyLimit")
+        if rejects:
             transaction.block(None)
             return False
         partial = settings.response_limit_action == "ProcessPartial"
         keeps_start = partial or transaction.dialect.apache_body_parsers
         body = body[: settings.response_body_limit] if keeps_start else b""
+    if not settings.response_body_access:
+        return False
     scalars["RESPONSE_BODY"] = body
     if settings.streams_response:
         scalars["STREAM_OUTPUT_BODY"] = body

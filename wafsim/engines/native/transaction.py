@@ -76,8 +76,9 @@ class Transaction:
             return
         if current and current.changed:
             # It must still be saved, under a name that no rule reads.
-            self.stores[f"{name} {len(self.stores)}"] = current
-        self.stores[name] = self.persistence.open((name, key), self.now)
+            self.stores[repr(current.address)] = current
+        set_aside = self.stores.pop(repr((name, key)), None)
+        self.stores[name] = set_aside or self.persistence.open((name, key), self.now)
         if self.dialect.collections_need_initcol:
             self.stores[name].add_bookkeeping(self.now)
 

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 
 from wafsim.engines.native import regex
 from wafsim.engines.native.bodies.xml import compile_xpath
 from wafsim.engines.native.fields import Entry, Fields, Store
+from wafsim.engines.native.persistent import OpenCollection
 from wafsim.engines.native.transaction import Transaction
 from wafsim.model.errors import WafsimError
 from wafsim.model.outcome import MAX_NAME_BYTES
@@ -48,6 +50,8 @@ def compile_variable(
     """The collector may return a list that it keeps, so callers must not change it."""
     if target.variable == "XML":
         return _xml(target, dialect, namespaces or {})
+    if target.variable in PERSISTENT_COLLECTIONS and dialect.record_in_variable_name:
+        return _record(target, dialect)
     if target.variable in COLLECTIONS:
         return _collection(target, dialect)
     return _scalar(target.variable, dialect)
@@ -154,6 +158,26 @@ def _collection(target: Target, dialect: Dialect) -> Collector:
         if found is None:
             return []
         return found.arrange([entry for entry in found.walk() if wanted(entry[0][key_start:])])
+
+    return collect
+
+
+def _record(target: Target, dialect: Dialect) -> Collector:
+    if target.key is None:
+        return lambda _: []
+    key_start, key = len(target.variable) + 1, to_bytes(target.key)
+    # A pattern is joined to the record's name too.
+    wanted = compile_key_test(replace(target, key=f"::{target.key}"), dialect)
+
+    def collect(transaction: Transaction) -> list[Entry]:
+        store = transaction.store(target.variable)
+        assert isinstance(store, OpenCollection)
+        application = to_bytes(transaction.settings.web_app_id)
+        prefix = b"%s%s::%s::" % (store.prefix, store.address[1], application)
+        if not target.is_regex:
+            return [(prefix + key, value) for _, value in store.get(key.lower())]
+        found = [entry for entry in store.walk() if wanted(b"::" + entry[0][key_start:])]
+        return [(prefix + name[key_start:], value) for name, value in store.arrange(found)]
 
     return collect
 
