@@ -125,8 +125,9 @@ class Generator:
         head = [f"id:{number}", "" if self.one_in(20) else f"phase:{self.pick(self.phases)}"]
         actions = self.actions()
         if self.one_in(40):
-            # No connector is asked for a verdict this early.
+            # It gets no disruptive action: the library is first asked for a verdict after phase 1.
             head[1] = "phase:0"
+            self.updated.add(number)
         else:
             actions.insert(self.pick(range(len(actions) + 1)), self.pick(DISRUPTIVE))
         head += actions + self.some(lambda: f"tag:'{self.pick(TAGS)}'", 0, 1, 1, 2)

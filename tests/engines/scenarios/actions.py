@@ -270,4 +270,11 @@ ACTIONS = [
         + rule(1, "IP:n", "@eq 1"),
         "1",
     ),
+    Scenario(
+        "a record's key in another case",
+        silently("initcol:ip=x")
+        + silently("setvar:ip.n=1,initcol:ip=X", 91)
+        + rule(1, "IP:n", "@eq 1"),
+        "1",
+    ),
 ]

@@ -31,6 +31,7 @@ class Transaction:
     scalars: dict[str, bytes] = field(default_factory=dict)
     collections: dict[str, Fields] = field(default_factory=dict)
     stores: dict[str, OpenCollection] = field(default_factory=dict)
+    record_keys: dict[str, bytes] = field(default_factory=dict)
     xml: "_ElementTree | None" = None
     xml_is_well_formed: bool = False
     arguments_size: int = 0
@@ -71,6 +72,9 @@ class Transaction:
         return self.stores.get(name)
 
     def open_store(self, name: str, key: bytes) -> None:
+        if self.dialect.record_in_variable_name:
+            # As a part of the variables' names, the key ignores case like them.
+            self.record_keys[name], key = key, key.lower()
         current = self.stores.get(name)
         if current and (self.dialect.collections_need_initcol or current.address[1] == key):
             return

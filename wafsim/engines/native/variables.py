@@ -8,7 +8,6 @@ from functools import lru_cache
 from wafsim.engines.native import regex
 from wafsim.engines.native.bodies.xml import compile_xpath
 from wafsim.engines.native.fields import Entry, Fields, Store
-from wafsim.engines.native.persistent import OpenCollection
 from wafsim.engines.native.transaction import Transaction
 from wafsim.model.errors import WafsimError
 from wafsim.model.outcome import MAX_NAME_BYTES
@@ -171,9 +170,13 @@ def _record(target: Target, dialect: Dialect) -> Collector:
 
     def collect(transaction: Transaction) -> list[Entry]:
         store = transaction.store(target.variable)
-        assert isinstance(store, OpenCollection)
+        assert store is not None
         application = to_bytes(transaction.settings.web_app_id)
-        prefix = b"%s%s::%s::" % (store.prefix, store.address[1], application)
+        prefix = b"%s%s::%s::" % (
+            store.prefix,
+            transaction.record_keys[target.variable],
+            application,
+        )
         if not target.is_regex:
             return [(prefix + key, value) for _, value in store.get(key.lower())]
         found = [entry for entry in store.walk() if wanted(b"::" + entry[0][key_start:])]
