@@ -30,7 +30,7 @@ def json_lines(relative):
 
 def listed_failures(heading):
     """The cases that the manual lists in one table."""
-    manual = (needs.PROJECT / "docs/accuracy.md").read_text()
+    manual = (needs.PROJECT / "docs/agreement.md").read_text()
     section = manual.split(f"### {heading}\n")[1].split("\n#")[0]
     return set(re.findall(r"\b\d{6}-\d+\b", section))
 
