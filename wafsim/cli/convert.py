@@ -24,6 +24,7 @@ def convert(
     from wafsim.analysis.summary import SCHEMA
     from wafsim.cli.output import print_json, warn
     from wafsim.model.display import counted, printable
+    from wafsim.runs.outputs import is_standard_output
     from wafsim.workflows.replaying import convert_traffic, labelled_sources
 
     recordings = convert_traffic(labelled_sources(traffic, benign, attack), out, strict).recordings
@@ -31,7 +32,7 @@ def convert(
     skipped = sum(recording.skipped for recording in recordings)
     warn(dict.fromkeys(note for recording in recordings for note in recording.notes), "note")
     warn(skip_warnings(recordings), "warning")
-    if output_format == "json":
+    if output_format == "json" and not is_standard_output(out):
         print_json({"schema": SCHEMA, "requests": requests, "skipped": skipped})
     else:
         click.echo(f"Wrote {counted(requests, 'request')} to {printable(str(out))}.", err=True)
