@@ -2,10 +2,14 @@
 
 import ctypes.util
 import os
+import platform
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
+
+from wafsim.engines.shared_library import packaged_libraries
 
 PROJECT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("WAFSIM_TEST_DATA", PROJECT.parent / "shared"))
@@ -28,3 +32,15 @@ def program(name, package):
 def libmodsecurity():
     if ctypes.util.find_library("modsecurity") is None:
         pytest.skip("needs libmodsecurity (Debian: libmodsecurity3)")
+
+
+def probe():
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        pytest.skip("the probe needs x86-64 Linux")
+    program("cc", "gcc")
+    libmodsecurity()
+
+
+def recent_libmodsecurity():
+    """The path of the PyPI package's build. Load it in a worker, never beside the system's."""
+    return next(packaged_libraries(), None) or pytest.skip("needs the PyPI package libmodsecurity")

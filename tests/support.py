@@ -9,6 +9,7 @@ from tests.needs import PROJECT
 
 COMMAND = [sys.executable, "-m", "wafsim"]
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "COLUMNS"} | {"PYTHONPATH": str(PROJECT)}
+NO_LIBRARY = {"WAFSIM_LIBMODSECURITY": "no-such-library"}
 
 
 def wafsim(*arguments, env=None, **options):
@@ -26,6 +27,11 @@ def summary_of(*arguments, **options):
     done = wafsim(*arguments, "--format", "json", **options)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def no_compiler(tmp_path):
+    """The environment of a machine on which the probe was never built, and cannot be."""
+    return {"CC": "no-such-compiler", "XDG_CACHE_HOME": str(tmp_path / "empty-cache")}
 
 
 def write_trace(path, *requests):

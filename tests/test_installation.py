@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from tests import needs
+from tests.support import no_compiler
 
 
 def run(*command, **options):
@@ -18,16 +19,21 @@ def run(*command, **options):
 
 def test_from_a_wheel_and_from_git(tmp_path):
     needs.program("git", "git")
+    needs.probe()
     # By way of the source distribution, so that it is tested too.
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, needs.PROJECT)
     run(sys.executable, "-m", "venv", tmp_path / "env")
     scripts = tmp_path / "env/bin"
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
-    environment["WAFSIM_LIBMODSECURITY"] = "no-such-library"
+    environment |= no_compiler(tmp_path)
     away = {"cwd": tmp_path, "env": environment}
-    for source in (next(tmp_path.glob("*.whl")), f"git+{needs.PROJECT.as_uri()}"):
+    # The wheel was built with a compiler, and brings its probe. The clone is built without one.
+    sources = {next(tmp_path.glob("*.whl")): "measured", f"git+{needs.PROJECT.as_uri()}": "modeled"}
+    for source, basis in sources.items():
         run(scripts / "pip", "install", "-c", needs.PROJECT / "requirements.lock", source, **away)
         summary = json.loads(run(scripts / "wafsim", "demo", "--format", "json", **away))
+        assert (summary["engine"]["name"], summary["cost"]["basis"]) == ("modsecurity", basis)
         assert summary["blocked"] > 0
+        assert summary["rules"][0]["total_ns"] > 0
         assert all(each["path"].startswith(str(tmp_path)) for each in summary["inputs"])
         run(scripts / "pip", "uninstall", "--yes", "wafsim", **away)

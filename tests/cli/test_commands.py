@@ -4,19 +4,24 @@ import sys
 
 import pytest
 
-from tests.support import ENVIRONMENT, summary_of, wafsim
+from tests.support import ENVIRONMENT, NO_LIBRARY, summary_of, wafsim
 from wafsim import replay_traffic
 from wafsim.workflows import bundled
 
 
 def test_the_demo_needs_no_system_package_and_meets_its_expectations():
-    summary = summary_of("demo", env={"WAFSIM_LIBMODSECURITY": "no-such-library"})
+    summary = summary_of("demo", env=NO_LIBRARY)
     assert [each["format"] for each in summary["inputs"]] == ["pcap", "trace", "trace"]
     assert (summary["warnings"], summary["expectations"]["failed"]) == ([], 0)
     assert all(row["matches"] for row in summary["rules"])
     labels = summary["labels"]
     assert 0 < labels["benign_blocked"] < 0.05 * labels["benign"]
     assert labels["attacks_blocked"] > 0.85 * labels["attacks"]
+
+
+def test_a_trace_on_stdout_stands_alone():
+    done = wafsim("convert", bundled.ATTACK_CORPUS, "--out", "-", "--format", "json")
+    assert all("uri" in json.loads(line) for line in done.stdout.splitlines())
 
 
 def test_a_converted_capture_replays_like_the_capture(tmp_path):

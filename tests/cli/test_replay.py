@@ -8,10 +8,17 @@ import pytest
 from tests import needs
 from tests.engines.harness import PARSERS, SETTINGS
 from tests.engines.scenarios.parts import DETECTING, rule
-from tests.support import COMMAND, ENVIRONMENT, summary_of, wafsim, write_rules, write_trace
+from tests.support import (
+    COMMAND,
+    ENVIRONMENT,
+    NO_LIBRARY,
+    summary_of,
+    wafsim,
+    write_rules,
+    write_trace,
+)
 from wafsim import open_run
 
-NO_LIBRARY = {"WAFSIM_LIBMODSECURITY": "no-such-library"}
 LOG_LINE = '192.0.2.9 - - [01/Jan/2026:00:00:00 +0000] "GET /?q={} HTTP/1.1" 200 5 "-" "agent"\n'
 
 
@@ -25,7 +32,11 @@ def rules(tmp_path):
     return write_rules(tmp_path / "site.conf", text)
 
 
-def test_json_verdicts_and_run_file_tell_one_story(tmp_path, rules):
+@pytest.mark.parametrize("basis", ["measured", "modeled"])
+@pytest.mark.parametrize("engine", ["native", "modsecurity"])
+def test_json_verdicts_and_run_file_tell_one_story(tmp_path, rules, engine, basis):
+    if engine == "modsecurity":
+        needs.probe()
     trace = write_trace(
         tmp_path / "t", {"id": "a1", "uri": "/?q=BAD", "label": "benign"}, "/?q=odd", "/"
     )
@@ -34,6 +45,8 @@ def test_json_verdicts_and_run_file_tell_one_story(tmp_path, rules):
         trace,
         "--rules",
         rules,
+        f"--engine={engine}",
+        f"--basis={basis}",
         "--format",
         "json",
         "--out",
@@ -43,7 +56,7 @@ def test_json_verdicts_and_run_file_tell_one_story(tmp_path, rules):
         cwd=tmp_path,
     )
     summary = json.loads(done.stdout)
-    assert (done.returncode, summary["schema"], summary["engine"]["name"]) == (0, 1, "native")
+    assert (done.returncode, summary["schema"], summary["engine"]["name"]) == (0, 1, engine)
     assert [summary[key] for key in ("requests", "skipped", "matched", "blocked")] == [3, 0, 2, 1]
     first = next(row for row in summary["rules"] if row["id"] == "1")
     keys = ("file", "line", "phase", "evaluations", "matches", "false_positives")
@@ -51,8 +64,10 @@ def test_json_verdicts_and_run_file_tell_one_story(tmp_path, rules):
     for row in summary["rules"]:
         steps = ("targets_ns", "transform_ns", "operator_ns", "action_ns")
         assert sum(row[step] for step in steps) == row["total_ns"]
+        assert row["share_low"] < row["share"] < row["share_high"]
+        assert 1 <= row["rank_best"] <= row["rank_worst"] <= 2
     cost, times = summary["cost"], [row["total_ns"] for row in summary["rules"]]
-    assert (times, cost["basis"]) == (sorted(times, reverse=True), "measured")
+    assert (times, cost["basis"]) == (sorted(times, reverse=True), basis)
     assert sum(times) + cost["outside_rules_ns"] == cost["total_ns"]
     assert cost["p50_ns"] <= cost["p95_ns"] <= cost["p99_ns"] <= cost["max_ns"] <= cost["total_ns"]
     assert [(t["name"], t["calls"], t["bytes"]) for t in summary["transformations"]] == [
@@ -80,9 +95,9 @@ def test_the_table(tmp_path, rules, columns):
         "lowercase",
         "GET /?q=bad",
         "blocked: 1 of 1",
+        "95% interval",
     ):
         assert text in table
-    assert "not what a server pays" in " ".join(table.split())
     assert max(map(len, table.splitlines())) <= int(columns)
 
 
@@ -194,7 +209,8 @@ def test_without_libinjection_the_missing_rules_are_named(tmp_path):
     done = wafsim(*arguments, "--format", "json", env=NO_LIBRARY)
     summary = json.loads(done.stdout)
     assert (list(summary["not_evaluated"]), summary["blocked"], summary["matched"]) == (["1"], 0, 1)
-    assert "NOT EVALUATED" in done.stderr
+    assert "NOT EVALUATED, so verdicts lack" in done.stderr
+    assert all(row["operator_ns"] > 0 for row in summary["rules"])
     assert "apt install libmodsecurity3" in done.stderr
     refused = wafsim(*arguments, "--engine", "modsecurity", env=NO_LIBRARY)
     assert (refused.returncode, "libmodsecurity 3 was not found" in refused.stderr) == (2, True)
@@ -277,21 +293,15 @@ def test_a_terminal_shows_progress_while_stdout_stays_json(tmp_path):
     os.close(terminal)
 
 
-def test_the_core_rule_set_is_ranked_on_a_real_log():
-    needs.libmodsecurity()
+def test_the_core_rule_set_is_ranked_on_a_real_log_and_the_engines_agree():
+    needs.probe()
     log, rules = (
         needs.shared("public/logs/apache-combined-10k.log.gz"),
         needs.shared("rulesets/crs4.conf"),
     )
-    summary = summary_of("replay", log, "--rules", rules, "--engine", "native")
-    reference = summary_of("replay", log, "--rules", rules, "--engine", "modsecurity")
+    summary = summary_of("replay", log, "--rules", rules, "--engine=modsecurity", "--engine=native")
     assert (summary["requests"], summary["skipped"], summary["warnings"]) == (10_000, 0, [])
-    assert all(
-        row["total_ns"] > 0 and row["evaluations"] == 10_000 for row in summary["rules"][:20]
-    )
-    blocked = [
-        [(row["id"], row["rules"]) for row in each["blocked_requests"]]
-        for each in (summary, reference)
-    ]
-    assert blocked[0] == blocked[1]
+    assert all(row["total_ns"] > 0 and row["evaluations"] > 0 for row in summary["rules"][:20])
+    assert all(all(row["mean_ns"]) for row in summary["comparison"]["rules"][:20])
+    assert summary["comparison"]["disagreements"] == []
     assert 0 < summary["blocked"] < 100

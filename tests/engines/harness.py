@@ -59,11 +59,11 @@ def rule_file(text, files=None):
         yield str(Path(folder, "rules.conf"))
 
 
-def open_engine(text, dialect="v3", engine="native", files=None):
+def open_engine(text, dialect="v3", engine="native", files=None, timed=False, **options):
     if engine == "modsecurity":
         needs.libmodsecurity()
     with rule_file(text, files) as path:
-        return engine_spec(engine, EngineOptions((path,), dialect)).open()
+        return engine_spec(engine, EngineOptions((path,), dialect, timed=timed, **options)).open()
 
 
 def outcomes(engine, exchanges, timed=False):

@@ -92,6 +92,14 @@ def test_paranoia_raises_the_level_of_a_release_as_in_libmodsecurity(release):
     assert high == verdicts(4, "modsecurity")
 
 
+@pytest.mark.parametrize("rules", ["crs3.conf", "crs4.conf"])
+def test_the_engines_agree_on_a_recording(rules):
+    traffic, rules = needs.shared("recordings/truth.jsonl"), needs.shared(f"rulesets/{rules}")
+    with replay_traffic(traffic, rules, engine=["native", "modsecurity"], cost=False) as result:
+        summary = result.summary()
+    assert (summary["comparison"]["disagreements"], summary["blocked"] > 5) == ([], True)
+
+
 def with_plugin(tmp_path, name, dialect, engine="native"):
     setup = tmp_path / "setup.conf"
     # CRS opens the IP collection only after the plugins have read it.

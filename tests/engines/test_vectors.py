@@ -1,7 +1,7 @@
 """The operator and transformation vectors of secrules-language-tests.
 
 The native engine may fail a vector only if libmodsecurity fails it in the same way.
-`docs/accuracy.md` lists those.
+`docs/agreement.md` lists those.
 """
 
 import json

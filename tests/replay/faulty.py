@@ -9,21 +9,21 @@ from wafsim.engines.native.engine import NativeEngine, NativeSpec
 
 
 class FaultyEngine(NativeEngine):
-    def _outcome(self, transaction, timed):
-        match transaction.exchange.uri:
+    def _outcome(self, reading):
+        match reading.transaction.exchange.uri:
             case b"/crash":
                 os.kill(os.getpid(), signal.SIGSEGV)
             case b"/hang":
                 time.sleep(600)
             case b"/raise":
                 raise ValueError("a bug")
-        return super()._outcome(transaction, timed)
+        return super()._outcome(reading)
 
 
 @dataclass(frozen=True)
 class FaultySpec(NativeSpec):
     def open(self):
-        return FaultyEngine(self.ruleset)
+        return FaultyEngine(self.ruleset, self.costing)
 
 
 class StillbornSpec:

@@ -35,7 +35,7 @@ def test_a_file_of_every_released_format_opens_whole(tmp_path, version):
 
 
 def test_a_run_holds_its_rules_and_flagged_requests_so_that_it_can_be_repeated(tmp_path):
-    with replay_traffic(bundled.ATTACK_CORPUS, out=tmp_path / "run") as first:
+    with replay_traffic(bundled.ATTACK_CORPUS, engine="native", out=tmp_path / "run") as first:
         verdicts = list(first.verdicts())
     with closing(Run.open(tmp_path / "run")) as run:
         for name, content in run.rule_files().items():

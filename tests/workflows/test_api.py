@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import wafsim
@@ -20,8 +22,8 @@ def without_times(value):
         return sorted((without_times(each) for each in value), key=repr)
     if not isinstance(value, dict):
         return value
-    timed = ("_ns", "share", "outside_rules", "costliest_variable")
-    return {key: without_times(each) for key, each in value.items() if not key.endswith(timed)}
+    timed = re.compile("_ns|share|rank|outside_rules|variable")
+    return {key: without_times(each) for key, each in value.items() if not timed.search(key)}
 
 
 def test_the_api_gives_what_the_command_prints():

@@ -32,7 +32,10 @@ def warnings_on(run: Run, limits: Iterable[LimitRow]) -> Iterator[str]:
         if rule.not_evaluated:
             by_reason.setdefault(rule.not_evaluated, []).append(rule.id)
     for reason, ids in by_reason.items():
-        yield f"NOT EVALUATED, so verdicts and costs lack {_listed(ids)}. {reason}."
+        costs = [run.totals.rules.get(rule) for rule in ids]
+        is_modeled = run.facts.engine.basis == "modeled" and any(c and c.total_ns for c in costs)
+        lacking = "verdicts" if is_modeled else "verdicts and costs"
+        yield f"NOT EVALUATED, so {lacking} lack {_listed(ids)}. {reason}."
     for cause, rule_id, times, first in _failure_groups(run):
         where = f" in rule {rule_id}" if rule_id else ""
         yield (

@@ -3,11 +3,15 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from heapq import nlargest
 
+from wafsim.analysis.uncertainty import standings
 from wafsim.model.cost import OTHER_VARIABLES, RuleCost, Work
 from wafsim.model.display import printable
 from wafsim.model.rules import RuleInfo
 from wafsim.runs.run import Run
+
+VARIABLES_LISTED = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +28,7 @@ class CostSummary:
     p95_ns: int
     p99_ns: int
     max_ns: int
+    speed_variation: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +42,16 @@ class WorkCounts:
     operator_calls: int
     operator_bytes: int
     actions: int
+
+
+@dataclass(frozen=True, slots=True)
+class VariableRow:
+    """The time of a rule's transformations and operator on one variable."""
+
+    name: str
+    values: int
+    bytes: int
+    total_ns: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +76,11 @@ class RuleRow:
     action_ns: int | None = None
     costliest_variable: str | None = None
     work: WorkCounts | None = None
+    share_low: float | None = None
+    share_high: float | None = None
+    rank_best: int | None = None
+    rank_worst: int | None = None
+    variables: list[VariableRow] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,18 +112,28 @@ def summarize_cost(run: Run) -> CostSummary | None:
         outside.total() if engine.times_rules else None,
         dict(outside.most_common()),
         round(total / timed),
-        *map(percentile, (0.5, 0.95, 0.99, 1)),
+        percentile(0.5),
+        percentile(0.95),
+        percentile(0.99),
+        percentile(1),
+        run.facts.speed_variation,
     )
 
 
 def rank_rules(run: Run, false_positives: Counter[str]) -> list[RuleRow]:
     """Costliest first; without costs, most matched first."""
     timed, total = next(run.query("SELECT count(cost_ns), total(cost_ns) FROM requests"))
+    times = {rule: cost.total_ns for rule, cost in run.totals.rules.items()}
+    standing_of = standings(times, run.errors, total or 1)
     rows = []
     for info in run.rules.values():
         row = _uncosted_row(info, run.totals.matches.get(info.id), false_positives[info.id])
         cost = run.totals.rules.get(info.id)
-        rows.append(row if cost is None else _with_cost(row, cost, timed or 1, total or 1))
+        if cost is not None:
+            row = _with_cost(row, cost, timed or 1, total or 1)
+        if standing := standing_of.get(info.id):
+            row = replace(row, **standing._asdict())
+        rows.append(row)
     return sorted(rows, key=lambda row: (-(row.total_ns or 0), -(row.matches or 0)))
 
 
@@ -127,7 +157,11 @@ def _uncosted_row(info: RuleInfo, matches: int | None, false_positives: int) -> 
 
 def _with_cost(row: RuleRow, cost: RuleCost, requests: int, total_ns: float) -> RuleRow:
     transforming = cost.transforming
-    named = {name: work.ns for name, work in cost.variables.items() if name != OTHER_VARIABLES}
+    named = (item for item in cost.variables.items() if item[0] != OTHER_VARIABLES)
+    variables = [
+        VariableRow(printable(name), work.calls, work.size, work.ns)
+        for name, work in nlargest(VARIABLES_LISTED, named, key=lambda item: item[1].ns)
+    ]
     return replace(
         row,
         evaluations=cost.evaluations,
@@ -138,7 +172,8 @@ def _with_cost(row: RuleRow, cost: RuleCost, requests: int, total_ns: float) -> 
         transform_ns=transforming.ns,
         operator_ns=cost.operator.ns,
         action_ns=cost.actions.ns,
-        costliest_variable=printable(max(named, key=named.__getitem__)) if named else None,
+        costliest_variable=variables[0].name if variables else None,
+        variables=variables,
         work=WorkCounts(
             cost.targets.calls,
             cost.targets.size,

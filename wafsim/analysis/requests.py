@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NotRequired, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from wafsim.model.display import mask_uri, printable
 from wafsim.runs.run import Run
@@ -65,6 +65,23 @@ class Expectations:
     failures: list[FailedExpectation]
 
 
+class Counts(NamedTuple):
+    requests: int
+    matched: int
+    blocked: int
+    unfinished: int
+
+
+def count_requests(run: Run) -> Counts:
+    requests, blocked = next(run.query("SELECT count(*), total(blocked) FROM requests"))
+    matched = run.value("SELECT count(DISTINCT request) FROM matches WHERE logs")
+    return Counts(requests, matched, int(blocked), run.value("SELECT count(*) FROM failures"))
+
+
+def shown_uri(uri: bytes, show_secrets: bool) -> str:
+    return printable(uri) if show_secrets else mask_uri(printable(uri))
+
+
 def verdicts(run: Run) -> Iterator[Verdict]:
     rows = run.query(
         "SELECT number, id, blocked, status, rule FROM requests"
@@ -91,7 +108,7 @@ def blocked_requests(run: Run, limit: int, show_secrets: bool) -> Iterator[Block
             restored(request),
             label,
             printable(method),
-            printable(uri) if show_secrets else mask_uri(printable(uri)),
+            shown_uri(uri, show_secrets),
             blocking_rule,
             score,
             list(evidence),

@@ -1,8 +1,10 @@
 """Everything that a replay reports. Field names are the keys of `--format json`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wafsim.analysis.caveats import notes_on, rules_without_input, warnings_on
+from wafsim.analysis.comparison import Comparison, compare
 from wafsim.analysis.false_positives import LabelSummary, judge_labels
 from wafsim.analysis.ranking import (
     CostSummary,
@@ -18,6 +20,7 @@ from wafsim.analysis.requests import (
     LimitRow,
     UnfinishedRequest,
     blocked_requests,
+    count_requests,
     expectations,
     limits_hit,
     unfinished_requests,
@@ -33,6 +36,7 @@ class EngineSummary:
     name: str
     version: str
     dialect: str | None
+    library: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,22 +72,29 @@ class Summary:
     inputs: list[InputSummary]
     warnings: list[str]
     notes: list[str]
+    comparison: Comparison | None
 
 
-def summarize(run: Run, show_secrets: bool = False) -> Summary:
-    facts = run.facts
-    count, blocked = next(run.query("SELECT count(*), total(blocked) FROM requests"))
+def summarize(run: Run, show_secrets: bool = False, others: Sequence[Run] = ()) -> Summary:
+    """`others` are runs of the same traffic through other engines."""
+    facts, engine, counts = run.facts, run.facts.engine, count_requests(run)
     labels, false_positives = judge_labels(run)
     limits = limits_hit(run)
+    warnings, notes = list(warnings_on(run, limits)), list(dict.fromkeys(notes_on(run)))
+    for other in others:
+        name = f"With {other.facts.engine.name} {other.facts.engine.version}"
+        its_warnings = warnings_on(other, limits_hit(other))
+        warnings += [f"{name}: {each}" for each in its_warnings if each not in warnings]
+        notes += [f"{name}: {each}" for each in dict.fromkeys(notes_on(other)) if each not in notes]
     return Summary(
         schema=SCHEMA,
-        engine=EngineSummary(facts.engine.name, facts.engine.version, facts.engine.dialect),
+        engine=EngineSummary(engine.name, engine.version, engine.dialect, engine.library),
         partial=facts.partial,
-        requests=count,
+        requests=counts.requests,
         skipped=sum(recording.skipped for recording in facts.recordings),
-        matched=run.value("SELECT count(DISTINCT request) FROM matches WHERE logs"),
-        blocked=int(blocked),
-        unfinished=run.value("SELECT count(*) FROM failures"),
+        matched=counts.matched,
+        blocked=counts.blocked,
+        unfinished=counts.unfinished,
         cost=summarize_cost(run),
         rules=rank_rules(run, false_positives),
         transformations=rank_transformations(run),
@@ -95,6 +106,7 @@ def summarize(run: Run, show_secrets: bool = False) -> Summary:
         not_evaluated={r.id: r.not_evaluated for r in run.rules.values() if r.not_evaluated},
         nothing_to_inspect=rules_without_input(run),
         inputs=[InputSummary(r.path, r.format, r.requests, r.skipped) for r in facts.recordings],
-        warnings=list(warnings_on(run, limits)),
-        notes=list(dict.fromkeys(notes_on(run))),
+        warnings=warnings,
+        notes=notes,
+        comparison=compare([run, *others], show_secrets) if others else None,
     )

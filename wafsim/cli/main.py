@@ -10,6 +10,8 @@ from wafsim._version import __version__
 from wafsim.cli.completion import completion
 from wafsim.cli.convert import convert
 from wafsim.cli.demo import demo
+from wafsim.cli.doctor import doctor
+from wafsim.cli.model import model
 from wafsim.cli.replay import replay
 from wafsim.cli.status import BAD_INPUT, INTERRUPTED
 from wafsim.model.display import printable
@@ -18,7 +20,7 @@ from wafsim.replay.signals import treat_all_like_ctrl_c
 
 
 @click.group(
-    commands=[demo, replay, convert, completion],
+    commands=[demo, replay, convert, doctor, model, completion],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="wafsim")

@@ -41,12 +41,29 @@ format_option = click.option(
 replay_options = _together(
     click.option(
         "--engine",
-        default="auto",
+        "engines",
+        multiple=True,
+        default=["auto"],
         metavar="[auto|native|modsecurity]",
         shell_complete=_complete_engine,
-        help="native ranks the rules; modsecurity is the system's libmodsecurity, for verdicts "
-        "and time per request. auto is native.",
+        help="modsecurity is the real library; native needs none. auto is modsecurity where that "
+        "is installed. Give several to compare them.",
     ),
+    click.option(
+        "--library",
+        "libraries",
+        multiple=True,
+        type=INPUT,
+        metavar="FILE",
+        help="The libmodsecurity to use instead of the system's. Give several to compare them.",
+    ),
+    click.option(
+        "--basis",
+        type=click.Choice(["measured", "modeled"]),
+        help="measured is the engine's own time; modeled predicts libmodsecurity's. Default: "
+        "measured in libmodsecurity, modeled in the native engine.",
+    ),
+    click.option("--model", type=INPUT, metavar="FILE", help="Costs from 'wafsim model fit'."),
     click.option(
         "--dialect",
         type=click.Choice(["v3", "v2"]),

@@ -18,7 +18,9 @@ from wafsim.replay.driver import ProgressListener
 
 
 @contextmanager
-def progress_bar() -> Iterator[ProgressListener | None]:
+def progress_bar(
+    verb: str = "Replayed", noun: str = "request"
+) -> Iterator[ProgressListener | None]:
     if not sys.stderr.isatty():
         yield None
         return
@@ -34,8 +36,8 @@ def progress_bar() -> Iterator[ProgressListener | None]:
     ) as progress:
         task = progress.add_task("Loading the rules", total=None)
 
-        def advance(requests: int, share: float | None) -> None:
-            description = f"Replayed {counted(requests, 'request')}"
+        def advance(done: int, share: float | None) -> None:
+            description = f"{verb} {counted(done, noun)}"
             # Reading runs ahead of replaying, so the bar stops short of full.
             total, completed = (None, 0.0) if share is None else (1.0, min(share, 0.99))
             progress.update(task, description=description, total=total, completed=completed)

@@ -9,11 +9,15 @@ import click
 
 from wafsim.cli.options import INPUT, replay_options, traffic_options
 from wafsim.cli.status import CHECK_FAILED, DONE, INTERRUPTED
+from wafsim.model.rules import Basis
 
 
 @dataclass(frozen=True, slots=True)
 class ReplayArguments:
-    engine: str
+    engines: tuple[str, ...]
+    libraries: tuple[str, ...]
+    basis: Basis | None
+    model: str | None
     dialect: str
     no_cost: bool
     jobs: int
@@ -63,17 +67,25 @@ def replay_and_print(arguments: ReplayArguments) -> int:
 
     job = ReplayJob(
         labelled_sources(arguments.traffic, arguments.benign, arguments.attack),
-        arguments.engine,
-        EngineOptions(arguments.rules, arguments.dialect, arguments.paranoia),
+        arguments.engines,
+        EngineOptions(
+            arguments.rules,
+            arguments.dialect,
+            arguments.paranoia,
+            basis=arguments.basis,
+            model=arguments.model,
+        ),
         ReplayOptions(not arguments.no_cost, arguments.jobs, arguments.timeout),
         arguments.strict,
         arguments.out,
         arguments.verdicts,
+        arguments.libraries,
     )
     with progress_bar() as on_progress:
-        run = run_replay(job, on_progress)
-    summary = summarize(run, arguments.show_secrets)
-    run.close()
+        runs = run_replay(job, on_progress)
+    summary = summarize(runs[0], arguments.show_secrets, runs[1:])
+    for run in runs:
+        run.close()
     outputs = filter(None, (arguments.out, arguments.verdicts))
     stdout_is_taken = any(map(is_standard_output, outputs))
     shows_table = arguments.output_format == "table" and not stdout_is_taken

@@ -8,7 +8,7 @@ from typing import Protocol
 from wafsim.model.cost import Totals
 from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Outcome
-from wafsim.model.rules import LoadedRules
+from wafsim.model.rules import Basis, LoadedRules
 
 NO_REQUEST = -1
 NO_RULE = -1
@@ -17,9 +17,17 @@ HEARTBEAT_BYTES = 24
 
 @dataclass(frozen=True, slots=True)
 class EngineOptions:
+    """Without `basis`, each engine gives the best figures that it has. `model` is a file of unit
+    costs, and `timed` says whether the replay will ask for costs at all.
+    """
+
     rules: tuple[str, ...]
     dialect: str = "v3"
     paranoia: int | None = None
+    library: str | None = None
+    basis: Basis | None = None
+    model: str | None = None
+    timed: bool = True
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """Engines by name. Other packages add theirs under the `wafsim.engines` entry point group."""
 
+from collections.abc import Iterator
 from importlib.metadata import EntryPoint, entry_points
 
 from wafsim.engines.protocol import EngineFactory, EngineOptions, EngineSpec
@@ -7,19 +8,25 @@ from wafsim.model.errors import WafsimError
 
 _GROUP = "wafsim.engines"
 _BUILT_IN = {
+    "auto": "wafsim.engines.auto:choose_engine",
     "native": "wafsim.engines.native.engine:NativeSpec.from_options",
     "modsecurity": "wafsim.engines.modsecurity.engine:ModSecuritySpec.from_options",
 }
-# The engine that can rank rules.
-_AUTO = "native"
 
 
 def engine_names() -> list[str]:
-    return ["auto", *_entry_points()]
+    return list(_entry_points())
+
+
+def added_engines() -> Iterator[tuple[str, str, str | None]]:
+    """The name, source and version of each engine from another package."""
+    for name, entry in _entry_points().items():
+        if name not in _BUILT_IN:
+            yield name, entry.value, entry.dist.version if entry.dist else None
 
 
 def engine_spec(name: str, options: EngineOptions) -> EngineSpec:
-    entry = _entry_points().get(_AUTO if name == "auto" else name)
+    entry = _entry_points().get(name)
     if entry is None:
         raise WafsimError(f"unknown engine '{name}': use {', '.join(engine_names())}")
     factory: EngineFactory = entry.load()

@@ -7,6 +7,10 @@ from wafsim.model.rules import RuleInfo
 from wafsim.seclang.actions import Assignment, parse_assignment
 from wafsim.seclang.effective import EffectiveRule
 
+# CRS 4's names, then those of CRS 3 and most other scoring rule sets.
+INBOUND_SCORES = ("blocking_inbound_anomaly_score", "anomaly_score")
+OUTBOUND_SCORES = ("blocking_outbound_anomaly_score", "outbound_anomaly_score")
+
 
 def describe(rule: EffectiveRule) -> RuleInfo:
     inspected = [target for target in rule.links[0].targets if not target.excludes]
@@ -29,6 +33,15 @@ def describe(rule: EffectiveRule) -> RuleInfo:
 
 def keeps_state(rule: EffectiveRule) -> bool:
     return any(assignment.collection != "TX" for assignment in _assignments(rule))
+
+
+def scores_silently(rule: EffectiveRule) -> bool:
+    """It detects something and adds to a score, but leaves no line in the log."""
+    return not (rule.logs or _sums_score(rule)) and any(map(adds_score, _assignments(rule)))
+
+
+def stored_keys(rule: EffectiveRule) -> set[str]:
+    return {each.key.lower() for each in _assignments(rule) if each.collection == "TX"}
 
 
 def adds_score(assignment: Assignment) -> bool:

@@ -17,11 +17,15 @@ _SYSTEM_NAMES = (
 )
 
 
+def open_library(name: str) -> ctypes.CDLL:
+    # Not RTLD_GLOBAL: its Lua would then crash any other Lua in the process.
+    return ctypes.CDLL(name, mode=ctypes.RTLD_LOCAL)
+
+
 def open_libmodsecurity(needed_symbol: str) -> ctypes.CDLL | None:
     for candidate in _candidates():
         try:
-            # Not RTLD_GLOBAL: its Lua would then crash any other Lua in the process.
-            library = ctypes.CDLL(candidate, mode=ctypes.RTLD_LOCAL)
+            library = open_library(candidate)
         except OSError:
             continue
         if hasattr(library, needed_symbol):
@@ -34,6 +38,11 @@ def _candidates() -> Iterator[str]:
         yield override
         return
     yield from _SYSTEM_NAMES
+    yield from packaged_libraries()
+
+
+def packaged_libraries() -> Iterator[str]:
+    """Those of the PyPI package `libmodsecurity`."""
     wheel = find_spec("libmodsecurity")
     if wheel is not None and wheel.origin is not None:
         package = Path(wheel.origin).parent

@@ -1,12 +1,18 @@
 """Time and exact work counts, as totals that merge: any split of a replay gives the same counts."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Self
 
+from wafsim.model.noise import Noise
+
 # Variable names come from traffic, so the cheapest are pooled once a rule has seen this many.
 MAX_VARIABLES_PER_RULE = 200
 OTHER_VARIABLES = b"(others)"
+# The steps that belong to no rule.
+PARSING = "parsing"
+FLOW = "phases and skips"
 
 
 @dataclass(slots=True)
@@ -22,6 +28,10 @@ class Work:
         self.size += other.size
         self.ns += other.ns
 
+    def __reduce__(self) -> tuple[type, tuple[int, int, int]]:
+        # A worker sends thousands with each batch, and a dataclass pickles five times as slowly.
+        return Work, (self.calls, self.size, self.ns)
+
 
 @dataclass(slots=True)
 class RuleCost:
@@ -29,7 +39,7 @@ class RuleCost:
 
     `targets.calls` counts the chain links entered and `targets.size` the values collected.
     `actions.calls` counts the actions run. `variables` holds the transformation and operator work
-    again, by the variable that caused it.
+    again, by the variable that caused it. `squares` sums the square of its time in each request.
     """
 
     evaluations: int = 0
@@ -38,6 +48,7 @@ class RuleCost:
     operator: Work = field(default_factory=Work)
     actions: Work = field(default_factory=Work)
     variables: dict[bytes, Work] = field(default_factory=dict)
+    squares: float = 0.0
 
     @property
     def transforming(self) -> Work:
@@ -52,6 +63,7 @@ class RuleCost:
 
     def add(self, other: Self) -> None:
         self.evaluations += other.evaluations
+        self.squares += other.squares
         self.targets.add(other.targets)
         self.operator.add(other.operator)
         self.actions.add(other.actions)
@@ -79,11 +91,22 @@ class Totals:
     matches: Counter[str] = field(default_factory=Counter)
     rules: dict[str, RuleCost] = field(default_factory=dict)
     outside_ns: Counter[str] = field(default_factory=Counter)
+    noise: Noise = field(default_factory=Noise)
 
     def add(self, other: Self) -> None:
         self.matches.update(other.matches)
         self.outside_ns.update(other.outside_ns)
+        self.noise += other.noise
         for rule, cost in other.rules.items():
             if rule not in self.rules:
                 self.rules[rule] = RuleCost()
             self.rules[rule].add(cost)
+
+    def standard_errors(self, systematic: float) -> dict[str, int]:
+        """For each rule's total. `systematic` is the relative error that no repetition shows."""
+        variances = {
+            rule: self.noise.variance(cost.total_ns, cost.squares)
+            + (systematic * cost.total_ns) ** 2
+            for rule, cost in self.rules.items()
+        }
+        return {rule: round(math.sqrt(variance)) for rule, variance in variances.items()}

@@ -1,5 +1,6 @@
 """What an engine made of one exchange."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -10,6 +11,7 @@ Status = Literal["finished", "timeout", "crashed"]
 MAX_HITS_PER_MATCH = 10
 MAX_LIMITS_PER_REQUEST = 50
 MAX_NAME_BYTES = 256
+REGEX_LIMIT = "regex match limit"
 _CONTEXT_BYTES = 100
 _MATCHED_BYTES = 400
 
@@ -70,7 +72,7 @@ class Outcome:
     outbound_score: int | None = None
     limits: tuple[LimitHit, ...] = ()
     cost_ns: int | None = None
-    rule_ns: dict[str, int] | None = None
+    rule_ns: Mapping[str, int] | None = None
     failure: str | None = None
     failed_rule: str | None = None
 

@@ -32,7 +32,9 @@ class RuleInfo:
 class EngineInfo:
     """`cost_meaning` tells a reader whose time the figures are.
 
-    `sees_silent_rules` is false where only rules that log can be observed.
+    `sees_silent_rules` is false where only rules that log can be observed. `systematic_error`
+    is the relative standard error of a rule's cost that measuring again would not show.
+    `clock_cost_ns` is about what was taken out of the figures for each reading of the clock.
     """
 
     name: str
@@ -43,6 +45,9 @@ class EngineInfo:
     times_rules: bool = False
     sees_silent_rules: bool = False
     keeps_state: bool = False
+    systematic_error: float = 0.0
+    library: str | None = None
+    clock_cost_ns: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

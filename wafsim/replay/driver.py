@@ -17,7 +17,7 @@ from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.facts import Facts, Host
 from wafsim.runs.recorder import Recorder
 from wafsim.runs.run import Run
-from wafsim.traffic import Traffic
+from wafsim.traffic import SpooledTraffic, Traffic
 
 _FIRST_BATCH = 8
 _LARGEST_BATCH = 128
@@ -42,7 +42,7 @@ class ReplayOptions:
 
 
 def replay(
-    traffic: Traffic,
+    traffic: Traffic | SpooledTraffic,
     spec: EngineSpec,
     options: ReplayOptions,
     on_progress: ProgressListener | None = None,
@@ -61,7 +61,7 @@ def replay(
         with _reporting_full_disk():
             recorder = Recorder(loaded)
             try:
-                for batch, result in _results(workers, _batches(traffic)):
+                for batch, result in _results(workers, batches(traffic)):
                     # Whole or not at all, or the rows of a partial run would not add up.
                     with interrupts_deferred():
                         recorder.add(batch, result.outcomes, result.totals)
@@ -85,7 +85,7 @@ def _worker_count(options: ReplayOptions, facts: Facts) -> int:
     return min(options.jobs, cores)
 
 
-def _batches(exchanges: Iterable[Exchange]) -> Iterator[list[Exchange]]:
+def batches(exchanges: Iterable[Exchange]) -> Iterator[list[Exchange]]:
     """Small at first, so that progress shows at once."""
     batch: list[Exchange] = []
     size, limit = 0, _FIRST_BATCH

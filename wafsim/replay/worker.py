@@ -17,6 +17,7 @@ from wafsim.model.errors import WafsimError
 from wafsim.replay.signals import STOP_SIGNALS
 
 _PR_SET_PDEATHSIG = 1
+_HEAP_RESERVE = 4 * 2**20
 
 
 def main(heartbeat_path: str) -> None:
@@ -46,11 +47,23 @@ def _serve(requests: BinaryIO, replies: BinaryIO, heartbeat: Heartbeat) -> None:
     # A collection in mid-request would be charged to whichever rule was running.
     gc.freeze()
     gc.disable()
+    _grow_heap()
     _reply(replies, (engine.loaded, restored))
     while True:
         batch, timed = pickle.load(requests)
         _reply(replies, engine.run(batch, timed, heartbeat))
         gc.collect()
+
+
+def _grow_heap() -> None:
+    """Or the rule that first needs a fresh page of memory would pay for it, batch after batch.
+
+    Once glibc has seen a large block freed, it serves and keeps smaller ones in its heap.
+    """
+    untouched = bytes(2 * _HEAP_RESERVE)
+    del untouched
+    touched = b"." * _HEAP_RESERVE
+    del touched
 
 
 def _take_over_streams() -> tuple[BinaryIO, BinaryIO]:

@@ -36,7 +36,10 @@ def _processor() -> str:
 
 @dataclass(slots=True)
 class Facts:
-    """`partial` marks an interrupted run. `absent_parts` are those that no exchange had."""
+    """`partial` marks an interrupted run. `absent_parts` are those that no exchange had.
+
+    `speed_variation` is the relative standard deviation of the machine's speed during the run.
+    """
 
     wafsim_version: str
     created: float
@@ -48,6 +51,7 @@ class Facts:
     recordings: list[Recording] = field(default_factory=list)
     absent_parts: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    speed_variation: float | None = None
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:

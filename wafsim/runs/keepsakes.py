@@ -2,6 +2,7 @@
 
 import heapq
 import random
+from collections.abc import Mapping
 
 from wafsim.model.exchange import Exchange
 
@@ -11,7 +12,7 @@ MAX_SLOWEST_BYTES = 64 * 2**20
 MAX_FLAGGED_KEPT = 10_000
 MAX_FLAGGED_BYTES = 64 * 2**20
 
-CostVector = dict[str, int]
+CostVector = Mapping[str, int]
 
 
 class Keepsakes:

@@ -46,16 +46,21 @@ class Recorder:
 
     def finish(self, facts: Facts) -> Run:
         facts.absent_parts = self._absent_parts if self.requests else []
+        facts.speed_variation = self._totals.noise.speed_variation
         self._insert("facts", ((name, json.dumps(value)) for name, value in asdict(facts).items()))
         self._insert("files", ((number, stored(path)) for path, number in self._files.items()))
         self._insert("rules", self._rule_rows(facts))
         self._insert("rule_files", self._loaded.snapshot.items())
         self._insert("work", self._work_rows())
-        self._insert("cost_vectors", ((n, True, json.dumps(v)) for n, v in self._keepsakes.sample))
+        if facts.engine.basis == "modeled" or self._totals.noise.comparisons:
+            errors = self._totals.standard_errors(facts.engine.systematic_error)
+            self._insert("errors", errors.items())
+        for number, sampled in self._keepsakes.sample:
+            self._insert("cost_vectors", [(number, True, json.dumps(dict(sampled)))])
         for _, number, exchange, vector in self._keepsakes.slowest:
             self._add_exchange(number, exchange)
             if vector is not None:
-                self._insert("cost_vectors", [(number, False, json.dumps(vector))])
+                self._insert("cost_vectors", [(number, False, json.dumps(dict(vector)))])
         self._database.executescript(schema.INDEXES)
         return Run(self._database)
 

@@ -35,7 +35,7 @@ class Run:
         try:
             uri = f"{path.resolve().as_uri()}?mode=ro"
             return cls(
-                _checked(sqlite3.connect(uri, uri=True, check_same_thread=False), position),
+                _migrated(sqlite3.connect(uri, uri=True, check_same_thread=False), position),
                 position,
             )
         except (sqlite3.Error, ValueError, KeyError, TypeError) as error:
@@ -94,6 +94,11 @@ class Run:
                 setattr(totals.rules[rule], step, Work(*numbers))
         return totals
 
+    @cached_property
+    def errors(self) -> dict[str, int]:
+        """The standard error of each rule's total cost. Empty if the run cannot tell."""
+        return dict(self.query("SELECT rule, ns FROM errors"))
+
     def rule_files(self) -> dict[str, bytes]:
         return dict(self.query("SELECT name, content FROM rule_files ORDER BY rowid"))
 
@@ -103,12 +108,14 @@ class Run:
         return None if text is None else exchange_from_json(json.loads(text))
 
 
-def _checked(database: sqlite3.Connection, position: Position) -> sqlite3.Connection:
+def _migrated(database: sqlite3.Connection, position: Position) -> sqlite3.Connection:
     if database.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
         raise WafsimError("not a wafsim run file", position)
     version = database.execute("PRAGMA user_version").fetchone()[0]
     if version > schema.FORMAT_VERSION:
         raise WafsimError(f"this run has format {version}, which needs a newer wafsim", position)
+    for older in range(version, schema.FORMAT_VERSION):
+        database.execute(schema.MIGRATIONS[older])
     return database
 
 

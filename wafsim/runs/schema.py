@@ -1,11 +1,15 @@
 """The run file's tables. `docs/runs.md` describes them.
 
-A released version never changes. A new one needs a migration in `Run.open`; the tests open a
+A released version never changes. A new one needs an entry in `MIGRATIONS`; the tests open a
 stored file of every version.
 """
 
 APPLICATION_ID = 0x57414653  # "WAFS"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+_ERRORS = "TABLE errors (rule TEXT PRIMARY KEY, ns INTEGER NOT NULL)"
+# What makes a file of each version read like one of the next. The file itself stays as it is.
+MIGRATIONS = {1: f"CREATE TEMP {_ERRORS}"}
 
 CREATE = f"""
 PRAGMA application_id = {APPLICATION_ID};
@@ -23,6 +27,7 @@ CREATE TABLE rule_files (name TEXT PRIMARY KEY, content BLOB NOT NULL);
 CREATE TABLE work (
     rule TEXT, step TEXT NOT NULL, name, calls INTEGER, size INTEGER, ns INTEGER NOT NULL
 );
+CREATE {_ERRORS};
 
 CREATE TABLE files (number INTEGER PRIMARY KEY, path TEXT NOT NULL);
 CREATE TABLE requests (

@@ -2,6 +2,7 @@
 
 from wafsim.traffic.formats.trace import trace_line
 from wafsim.traffic.sources import STDIN, Source
+from wafsim.traffic.spool import SpooledTraffic
 from wafsim.traffic.stream import Traffic
 
-__all__ = ["STDIN", "Source", "Traffic", "trace_line"]
+__all__ = ["STDIN", "Source", "SpooledTraffic", "Traffic", "trace_line"]

@@ -9,6 +9,7 @@ from typing import Any, Self
 from wafsim.analysis.requests import Verdict, verdicts
 from wafsim.analysis.summary import summarize
 from wafsim.engines.protocol import EngineOptions
+from wafsim.model.rules import Basis
 from wafsim.replay.driver import ReplayOptions
 from wafsim.runs.run import Run
 from wafsim.workflows.replaying import ReplayJob, labelled_sources, run_replay
@@ -20,19 +21,20 @@ _Paths = _Path | Iterable[_Path]
 class Result:
     """A finished replay. Get one from `replay_traffic` or `open_run`."""
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, *others: Run) -> None:
+        self._run, self._others = run, others
 
     def summary(self, *, show_secrets: bool = False) -> dict[str, Any]:
         """The object that `wafsim replay --format json` prints."""
-        return asdict(summarize(self._run, show_secrets))
+        return asdict(summarize(self._run, show_secrets, self._others))
 
     def verdicts(self) -> Iterator[Verdict]:
         """The objects that `--verdicts` writes, in input order."""
         return verdicts(self._run)
 
     def close(self) -> None:
-        self._run.close()
+        for run in (self._run, *self._others):
+            run.close()
 
     def __enter__(self) -> Self:
         return self
@@ -47,7 +49,7 @@ def replay_traffic(
     *,
     benign: _Paths = (),
     attack: _Paths = (),
-    engine: str = "auto",
+    engine: str | Iterable[str] = "auto",
     dialect: str = "v3",
     paranoia: int | None = None,
     cost: bool = True,
@@ -55,6 +57,9 @@ def replay_traffic(
     jobs: int = 1,
     timeout: float = 10.0,
     out: _Path | None = None,
+    library: _Paths = (),
+    basis: Basis | None = None,
+    model: _Path | None = None,
 ) -> Result:
     """Does what `wafsim replay` does; the arguments are its options.
 
@@ -63,17 +68,24 @@ def replay_traffic(
     """
     job = ReplayJob(
         labelled_sources(_listed(traffic), _listed(benign), _listed(attack)),
-        engine,
-        EngineOptions(_listed(rules), dialect, paranoia),
+        _listed(engine),
+        EngineOptions(
+            _listed(rules),
+            dialect,
+            paranoia,
+            basis=basis,
+            model=None if model is None else os.fspath(model),
+        ),
         ReplayOptions(cost, jobs, timeout),
         strict,
         None if out is None else Path(out),
+        libraries=_listed(library),
     )
-    run = run_replay(job)
+    run, *others = run_replay(job)
     if run.facts.partial:
         run.close()
         raise KeyboardInterrupt
-    return Result(run)
+    return Result(run, *others)
 
 
 def open_run(path: _Path) -> Result:

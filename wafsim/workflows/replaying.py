@@ -2,29 +2,34 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wafsim.analysis.requests import verdicts
-from wafsim.engines.protocol import EngineOptions
+from wafsim.engines.protocol import EngineOptions, EngineSpec
 from wafsim.engines.registry import engine_spec
 from wafsim.model.errors import WafsimError
 from wafsim.replay.driver import ProgressListener, ReplayOptions, replay
+from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.outputs import check_outputs, staged_output
 from wafsim.runs.run import Run
-from wafsim.traffic import STDIN, Source, Traffic, trace_line
+from wafsim.traffic import STDIN, Source, SpooledTraffic, Traffic, trace_line
 from wafsim.workflows.bundled import STARTER_RULES
+
+_TAKE_LIBRARY = frozenset(("auto", "modsecurity"))
 
 
 @dataclass(frozen=True, slots=True)
 class ReplayJob:
     sources: Sequence[Source]
-    engine: str
+    engines: Sequence[str]
     engine_options: EngineOptions
     options: ReplayOptions
     strict: bool = False
     out: Path | None = None
     verdicts: Path | None = None
+    libraries: Sequence[str] = ()
 
 
 def labelled_sources(
@@ -39,26 +44,76 @@ def labelled_sources(
     ]
 
 
-def run_replay(job: ReplayJob, on_progress: ProgressListener | None = None) -> Run:
+def run_replay(job: ReplayJob, on_progress: ProgressListener | None = None) -> list[Run]:
+    """A run for each engine; the outputs hold the first. An interruption leaves only that one."""
     if job.options.jobs < 1 or not job.options.timeout > 0:
         raise WafsimError("jobs and timeout must be greater than 0")
     traffic = Traffic(job.sources, strict=job.strict)
-    engine_options = job.engine_options
+    engine_options = replace(job.engine_options, timed=job.options.timed)
     notes: tuple[str, ...] = ()
     if not engine_options.rules:
         engine_options = replace(engine_options, rules=(str(STARTER_RULES),))
         notes = ("No rules were named, so these are wafsim's starter rules.",)
-    spec = engine_spec(job.engine, engine_options)
+    specs = [
+        engine_spec(name, replace(engine_options, library=library))
+        for name, library in _engines(job)
+    ]
     outputs = [path for path in (job.out, job.verdicts) if path is not None]
-    check_outputs(outputs, [*_input_files(traffic, job.sources), *spec.files])
+    rule_files = [file for spec in specs for file in spec.files]
+    check_outputs(outputs, [*_input_files(traffic, job.sources), *rule_files])
     options = replace(job.options, paranoia=engine_options.paranoia, notes=notes)
-    run = replay(traffic, spec, options, on_progress)
+    if len(specs) == 1:
+        runs = [replay(traffic, specs[0], options, on_progress)]
+    else:
+        runs = _replay_each(traffic, specs, options, on_progress)
+    _write_outputs(job, runs[0])
+    return runs
+
+
+def _engines(job: ReplayJob) -> list[tuple[str, str | None]]:
+    """Each engine with its library. One that takes a library runs once for each that is named."""
+    names = list(dict.fromkeys(job.engines))
+    if not names:
+        raise WafsimError("no engine was named")
+    if job.libraries and _TAKE_LIBRARY.isdisjoint(names):
+        raise WafsimError("--library names a libmodsecurity, so it needs --engine modsecurity")
+    return [
+        (name, library)
+        for name in names
+        for library in (job.libraries if job.libraries and name in _TAKE_LIBRARY else [None])
+    ]
+
+
+def _replay_each(
+    traffic: Traffic,
+    specs: Sequence[EngineSpec],
+    options: ReplayOptions,
+    on_progress: ProgressListener | None,
+) -> list[Run]:
+    """One after the other, so that no engine's times suffer from another's work."""
+    # An engine that cannot start should say so before the others have taken their time.
+    for spec in specs[1:]:
+        with closing(Supervisor(spec, options.timed, options.timeout)) as worker:
+            worker.wait_until_open()
+    with closing(SpooledTraffic(traffic)) as spooled:
+        runs = [replay(spooled, specs[0], options, on_progress)]
+        with suppress(KeyboardInterrupt):
+            while len(runs) < len(specs) and not runs[-1].facts.partial:
+                runs.append(replay(spooled, specs[len(runs)], options, on_progress))
+    if len(runs) < len(specs) or runs[-1].facts.partial:
+        for run in runs[1:]:
+            run.close()
+        runs[0].facts.partial = True
+        return runs[:1]
+    return runs
+
+
+def _write_outputs(job: ReplayJob, run: Run) -> None:
     if job.out is not None:
         run.save(job.out)
     if job.verdicts is not None:
         with staged_output(job.verdicts) as staged, staged.open("w", newline="\n") as file:
             file.writelines(json.dumps(verdict) + "\n" for verdict in verdicts(run))
-    return run
 
 
 def convert_traffic(sources: Sequence[Source], out: Path, strict: bool) -> Traffic:

@@ -6,11 +6,12 @@ import pytest
 
 from tests.engines.harness import SETTINGS, get, open_engine, rule_file
 from tests.engines.scenarios.parts import link, rule
-from wafsim.engines.native import engine, profiler
+from wafsim.engines.native import meters, profiler
 from wafsim.engines.native.persistent import Persistence
 from wafsim.engines.native.plan import compile_plan
 from wafsim.engines.protocol import Heartbeat
 from wafsim.model.cost import Work
+from wafsim.model.noise import Noise
 from wafsim.seclang.dialect import V3
 from wafsim.seclang.ruleset import load_rules
 
@@ -66,7 +67,10 @@ def test_the_cost_of_reading_the_clock_is_taken_out():
 
 
 def test_a_preempted_request_is_repeated_and_counted_once(monkeypatch):
-    answers = [False, True]
-    monkeypatch.setattr(engine.PreemptionWatch, "was_preempted", lambda _: answers.pop())
-    totals = open_engine(RULES).run([REQUEST], True, Heartbeat()).totals
+    engine = open_engine(RULES, basis="measured")
+    engine.run([REQUEST], True, Heartbeat())
+    answers = [0, 1_000_000]
+    monkeypatch.setattr(meters.PreemptionWatch, "paused_ns", lambda _: answers.pop())
+    monkeypatch.setattr(meters.Rehearsals, "repeat_if_due", lambda _: Noise())
+    totals = engine.run([REQUEST], True, Heartbeat()).totals
     assert (answers, totals.rules["1"].evaluations, totals.matches["1"]) == ([], 1, 1)

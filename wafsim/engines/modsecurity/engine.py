@@ -1,147 +1,184 @@
-"""libmodsecurity behind the `Engine` protocol: verdicts, and the time of each whole request."""
+"""libmodsecurity behind the `Engine` protocol."""
 
+import os
+from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from wafsim.engines.evidence import evidence_for
+from wafsim.engines.costing import Costing
 from wafsim.engines.modsecurity.alerts import AlertReader
 from wafsim.engines.modsecurity.configuration import (
     dead_patterns,
+    fit_for_library,
     load_into_library,
-    without_xml_validation,
 )
-from wafsim.engines.modsecurity.library import library_version, load_library
-from wafsim.engines.modsecurity.session import Session, Transcript
-from wafsim.engines.modsecurity.witnesses import Witnesses, switches_engine
-from wafsim.engines.preemption import ATTEMPTS, PreemptionWatch
+from wafsim.engines.modsecurity.library import (
+    library_path,
+    library_version,
+    load_library,
+    stores_collections_on_disk,
+)
+from wafsim.engines.modsecurity.meters import Meter, ModelMeter, NoMeter, ProbeMeter, RequestMeter
+from wafsim.engines.modsecurity.probe.addresses import rule_addresses
+from wafsim.engines.modsecurity.probe.build import ProbeUnavailableError
+from wafsim.engines.modsecurity.probe.probe import Probe
+from wafsim.engines.modsecurity.probe.self_test import check_probe
+from wafsim.engines.modsecurity.reporter import Reporter
+from wafsim.engines.modsecurity.session import Session
+from wafsim.engines.modsecurity.verdicts import Interpreter
+from wafsim.engines.modsecurity.witnesses import Witnesses
 from wafsim.engines.protocol import BatchResult, EngineOptions, Heartbeat
-from wafsim.engines.seclang_rules import describe, keeps_state
-from wafsim.model.cost import Totals
+from wafsim.engines.rehearsals import LAYOUT_ERROR
+from wafsim.engines.seclang_rules import describe, keeps_state, scores_silently
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
-from wafsim.model.outcome import MAX_HITS_PER_MATCH, Hit, LimitHit, Match, Outcome
 from wafsim.model.rules import EngineInfo, LoadedRules
 from wafsim.seclang.dialect import V3
 from wafsim.seclang.effective import EffectiveRule, effective_rules
 from wafsim.seclang.ruleset import RuleSet, load_rules
 
-_COST_MEANING = "time inside libmodsecurity on this machine, for whole requests only"
+_PROBED = "time inside libmodsecurity on this machine"
+_WHOLE = f"{_PROBED}, for whole requests only"
+_SPLIT = "each request's time inside libmodsecurity on this machine, split among rules by a model"
 
 
 @dataclass(frozen=True, slots=True)
 class ModSecuritySpec:
     ruleset: RuleSet
+    costing: Costing
+    library: str | None = None
 
     @classmethod
     def from_options(cls, options: EngineOptions) -> Self:
         if options.dialect != V3.name:
             raise WafsimError("libmodsecurity is version 3; --dialect v2 needs --engine native")
-        return cls(without_xml_validation(load_rules(options.rules, V3, options.paranoia)))
+        ruleset = load_rules(options.rules, V3, options.paranoia)
+        return cls(ruleset, Costing.from_options(options), options.library)
 
     @property
     def files(self) -> Sequence[Path]:
-        return self.ruleset.files
+        library = [Path(self.library)] if self.library else []
+        return (*self.ruleset.files, *self.costing.files, *library)
 
     def open(self) -> "ModSecurityEngine":
-        return ModSecurityEngine(self.ruleset)
+        return ModSecurityEngine(self.ruleset, self.costing, self.library)
 
 
 class ModSecurityEngine:
-    def __init__(self, ruleset: RuleSet) -> None:
+    def __init__(self, ruleset: RuleSet, costing: Costing, library_file: str | None = None) -> None:
+        self._library = library = load_library(library_file)
+        self._ruleset = ruleset = fit_for_library(ruleset)
         entries = effective_rules(ruleset)
-        rules = [each for each in entries if isinstance(each, EffectiveRule) and not each.removed]
-        self._rules = {rule.id: rule for rule in rules}
-        self._infos = {rule.id: describe(rule) for rule in rules}
-        self._switches_to = {rule.id: switches_engine(rule) for rule in rules}
-        self._initial_mode = ruleset.settings.rule_engine
+        self._rules = rules = [e for e in entries if isinstance(e, EffectiveRule) and not e.removed]
+        self._infos = tuple(map(describe, rules))
         self._keeps_state = any(map(keeps_state, rules))
-        self._is_warm = False
-        self._witnesses = Witnesses(rules)
-        library = load_library()
-        instance = library.msc_init()
-        handle, self._folder = load_into_library(library, ruleset, self._witnesses)
-        self._session = Session(library, instance, handle)
-        self._alerts = AlertReader(self._folder.name)
-        version = library_version(library, instance)
-        engine = EngineInfo(
-            "modsecurity",
-            version,
-            V3.name,
-            cost_meaning=_COST_MEANING,
-            keeps_state=self._keeps_state,
+        self._notes = [*ruleset.notes, *self._caveats()]
+        witnesses, reporter = Witnesses(rules), Reporter(rules)
+        reporting = replace(ruleset, statements=(*ruleset.statements, reporter.rule()))
+        path = library_path(library)
+        self._handle, self._folder = load_into_library(library, reporting, witnesses)
+        if stores_collections_on_disk(library):
+            os.chdir(self._folder.name)
+        self._session = Session(library, self._handle)
+        self._interpreter = Interpreter(
+            rules, ruleset.settings.rule_engine, witnesses, reporter, AlertReader(self._folder.name)
         )
-        notes = (*ruleset.notes, *self._notes(ruleset))
-        self.loaded = LoadedRules(engine, tuple(self._infos.values()), notes, ruleset.snapshot())
+        info = EngineInfo(
+            "modsecurity",
+            library_version(library),
+            V3.name,
+            cost_meaning=_WHOLE,
+            keeps_state=self._keeps_state,
+            library=path,
+        )
+        self._meter, info = self._best_meter(costing, info)
+        self.loaded = LoadedRules(info, self._infos, tuple(self._notes), ruleset.snapshot())
 
     def run(self, batch: Sequence[Exchange], timed: bool, heartbeat: Heartbeat) -> BatchResult:
-        result = BatchResult([], Totals())
-        for index, exchange in enumerate(batch):
+        meter = self._meter if timed else NoMeter(self._session)
+        measurements, totals = meter.run(batch, heartbeat)
+        outcomes = []
+        for index, (exchange, measurement) in enumerate(zip(batch, measurements, strict=True)):
             heartbeat.begin_request(index)
-            transcript = self._transcribe(exchange, timed and not self._keeps_state, heartbeat)
-            outcome = self._outcome(exchange, transcript, timed)
-            result.totals.matches.update(match.rule for match in outcome.matches)
-            result.outcomes.append(outcome)
-        return result
+            outcomes.append(self._interpreter.outcome(exchange, measurement))
+        # The probe has counted whole matches. The log also has multiMatch chains that then failed.
+        logged = Counter(match.rule for outcome in outcomes for match in outcome.matches)
+        totals.matches |= logged
+        return BatchResult(outcomes, totals)
 
     def restore(self, state: Mapping[Hashable, object]) -> bool:
         return not self._keeps_state
 
-    def _notes(self, ruleset: RuleSet) -> Iterator[str]:
-        yield from dead_patterns(ruleset)
+    def _caveats(self) -> Iterator[str]:
+        yield from dead_patterns(self._ruleset)
         if self._keeps_state:
             yield (
                 "These rules keep collections. libmodsecurity runs on today's clock, not the "
                 "recording's, and 3.0.9 never expires them: use --engine native for rate limits."
             )
-        if ruleset.settings.keeps_uploads:
+        if self._ruleset.settings.keeps_uploads:
             yield "Uploads are not written to disk, so FILES_TMP_CONTENT is empty."
 
-    def _transcribe(self, exchange: Exchange, may_repeat: bool, heartbeat: Heartbeat) -> Transcript:
-        """A request is repeated if it was the first, which pays for page faults, or preempted."""
-        for _ in range(ATTEMPTS):
-            watch = PreemptionWatch()
-            transcript = self._session.run(exchange, heartbeat)
-            if not may_repeat or (self._is_warm and not watch.was_preempted()):
-                break
-            self._is_warm = True
-        return transcript
+    def _best_meter(self, costing: Costing, info: EngineInfo) -> tuple[Meter, EngineInfo]:
+        """The probe, else the model, else whole requests; and what the figures then are."""
+        may_rehearse = not (self._keeps_state and stores_collections_on_disk(self._library))
+        whole = RequestMeter(self._session, may_rehearse)
+        if not costing.timed:
+            return whole, info
+        if costing.basis != "modeled":
+            try:
+                probe = self._probe()
+                return ProbeMeter(probe, may_rehearse), replace(
+                    info,
+                    cost_meaning=_PROBED,
+                    times_rules=True,
+                    sees_silent_rules=True,
+                    systematic_error=LAYOUT_ERROR,
+                    clock_cost_ns=probe.switch_cost_ns,
+                )
+            except ProbeUnavailableError as error:
+                self._notes.append(f"The probe cannot time rules here: {error}.")
+        if costing.basis != "measured":
+            try:
+                return self._model_meter(whole, costing), replace(
+                    info,
+                    basis="modeled",
+                    cost_meaning=_SPLIT,
+                    times_rules=True,
+                    systematic_error=costing.unit_costs.error,
+                )
+            except WafsimError as error:
+                self._notes.append(f"The cost model cannot run these rules: {error}.")
+        return whole, info
 
-    def _outcome(self, exchange: Exchange, transcript: Transcript, timed: bool) -> Outcome:
-        hits: dict[str, list[Hit]] = {}
-        mode, blocking_rule, limits = self._initial_mode, None, []
-        alerts = [self._alerts.read(line) for line in transcript.lines]
-        logged = {alert.rule for alert in alerts if alert}
-        for line, alert in zip(transcript.lines, alerts, strict=True):
-            if alert is None or alert.rule not in self._rules:
-                if b"body limit" in line[:30]:
-                    limits.append(LimitHit(f"Sec{line.split()[0].decode()}BodyLimit"))
-                continue
-            hits.setdefault(alert.rule, []).extend([alert.hit] if alert.hit else [])
-            if self._witnesses.confirmed_by.get(alert.rule, alert.rule) not in logged:
-                continue
-            mode = self._switches_to[alert.rule] or mode
-            # Under DetectionOnly the library reports no intervention, so the log has to tell.
-            stops = mode == "DetectionOnly" or (mode == "On" and transcript.intervened)
-            if stops and blocking_rule is None and self._infos[alert.rule].blocks:
-                blocking_rule = alert.rule
-        return Outcome(
-            blocked=transcript.intervened or blocking_rule is not None,
-            blocking_rule=blocking_rule,
-            matches=tuple(self._match(exchange, rule, found) for rule, found in hits.items()),
-            limits=tuple(limits),
-            cost_ns=transcript.elapsed_ns if timed else None,
+    def _probe(self) -> Probe:
+        check_probe(self._library)
+        addresses = rule_addresses(self._library, self._handle, self._ruleset.statements)
+        # The library runs a stand-in for these, whose time says nothing about them.
+        switched_off = {info.id for info in self._infos if info.not_evaluated}
+        probe = Probe(
+            self._library,
+            self._handle,
+            {at: rule for at, rule in addresses.items() if rule not in switched_off},
+            [info.id for info in self._infos],
+            [rule.id for rule in self._rules if scores_silently(rule)],
         )
+        if not probe.sees_pauses:
+            self._notes.append(
+                "This system's CPU clock is too coarse to show when the replay was paused, so a "
+                "pause counts as the cost of the rule that was running."
+            )
+        return probe
 
-    def _match(self, exchange: Exchange, rule: str, hits: list[Hit]) -> Match:
-        """The log names the last link's variable only; for the others, any target may be it."""
-        links = [
-            [("&" if each.counts else "") + each.name for each in link.targets if not each.excludes]
-            for link in self._rules[rule].links
-        ]
-        named = [hit.variable.decode("utf-8", "surrogateescape") for hit in hits]
-        if named and not any(name.startswith("&") for name in links[-1]):
-            links[-1] = named
-        evidence = evidence_for(exchange, links)
-        return Match(rule, self._infos[rule].logs, tuple(hits[:MAX_HITS_PER_MATCH]), None, evidence)
+    def _model_meter(self, whole: RequestMeter, costing: Costing) -> Meter:
+        from wafsim.engines.native.cost_model.estimator import Estimator
+        from wafsim.engines.native.plan import compile_plan
+        from wafsim.engines.native.timeline import Timeline
+
+        timeline = Timeline(self._ruleset)
+        plan = compile_plan(self._ruleset)
+        return ModelMeter(
+            whole, Estimator(plan, timeline.persistence, costing.unit_costs), timeline
+        )

@@ -2,7 +2,7 @@
 
 import ctypes
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from wafsim.engines.connection import Connection, protocol_number, response_prot
 from wafsim.engines.modsecurity.library import Intervention, LogCallback
 from wafsim.engines.protocol import NO_RULE, Heartbeat
 from wafsim.model.exchange import Exchange, Headers, Response
+from wafsim.model.outcome import LimitHit
 
 _C_INT_MAX = 2**31 - 1
 
@@ -19,29 +20,48 @@ _Call = tuple[Any, ...]
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
-    """The log lines in order; that of an intervention is among them."""
+    """The log lines in order. Those that came with an intervention are in `disruptions` too."""
 
     lines: list[bytes]
+    disruptions: list[bytes]
     intervened: bool
     elapsed_ns: int
 
 
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """A transcript, and what a meter can add: costs, silent matches and regex limits."""
+
+    transcript: Transcript
+    cost_ns: int | None = None
+    rule_ns: Mapping[str, int] | None = None
+    silent_matches: Sequence[str] = ()
+    limits: Sequence[LimitHit] = ()
+
+
 class Session:
-    def __init__(self, library: ctypes.CDLL, instance: int, rules: int) -> None:
+    """`library` may be a stand-in that passes the calls on; `log_through` then gets the lines."""
+
+    def __init__(self, library: Any, rules: int, log_through: object = None) -> None:
         self._library = library
-        self._instance = instance
         self._rules = rules
         self._lines: list[bytes] = []
+        self._disruptions: list[bytes] = []
         self._elapsed_ns = 0
         # The library keeps only a pointer to the callback.
-        self._callback = LogCallback(lambda _, line: self._lines.append(line))
-        library.msc_set_log_cb(instance, self._callback)
+        self.callback = LogCallback(lambda _, line: self._lines.append(line))
+        # Collections belong to an instance, so rehearsals get one of their own.
+        self._instance, self._rehearsal_instance = library.msc_init(), library.msc_init()
+        for instance in (self._instance, self._rehearsal_instance):
+            library.msc_set_log_cb(instance, log_through or self.callback)
 
-    def run(self, exchange: Exchange, heartbeat: Heartbeat) -> Transcript:
+    def run(self, exchange: Exchange, heartbeat: Heartbeat, rehearsal: bool = False) -> Transcript:
+        """A rehearsal leaves the collections of the replay as they are."""
         library = self._library
-        self._lines, self._elapsed_ns = [], 0
+        instance = self._rehearsal_instance if rehearsal else self._instance
+        self._lines, self._disruptions, self._elapsed_ns = [], [], 0
         intervened = False
-        handle = self._timed(library.msc_new_transaction, self._instance, self._rules, None)
+        handle = self._timed(library.msc_new_transaction, instance, self._rules, None)
         for stage in self._stages(exchange):
             heartbeat.begin_step(NO_RULE)
             for function, *arguments in stage:
@@ -52,7 +72,7 @@ class Session:
         # Too late to block, but the line of a rule that tries to comes only this way.
         self._intervenes(handle)
         self._timed(library.msc_transaction_cleanup, handle)
-        return Transcript(self._lines, intervened, self._elapsed_ns)
+        return Transcript(self._lines, self._disruptions, intervened, self._elapsed_ns)
 
     def _timed(self, function: Callable[..., Any], *arguments: object) -> Any:
         """Only the calls are timed, so that the Python between them is not charged."""
@@ -64,8 +84,8 @@ class Session:
     def _stages(self, exchange: Exchange) -> Iterator[list[_Call]]:
         """After each stage, the library may have decided to intervene."""
         library, response = self._library, exchange.response or Response()
+        yield [(library.msc_process_connection, *Connection.of(exchange))]
         yield [
-            (library.msc_process_connection, *Connection.of(exchange)),
             (library.msc_process_uri, exchange.uri, exchange.method, protocol_number(exchange)),
             *_header_calls(library.msc_add_n_request_header, exchange.headers),
             (library.msc_process_request_headers,),
@@ -87,7 +107,8 @@ class Session:
         if not self._library.msc_intervention(handle, intervention):
             return False
         if intervention.log:
-            self._lines.append(ctypes.string_at(intervention.log))
+            self._disruptions.append(ctypes.string_at(intervention.log))
+            self._lines.append(self._disruptions[-1])
         self._library.free(intervention.log)
         self._library.free(intervention.url)
         return True

@@ -23,7 +23,7 @@ from wafsim.engines.native.response import load_response_body, load_response_hea
 from wafsim.engines.native.transaction import Effect, Transaction
 from wafsim.engines.protocol import NO_RULE, Heartbeat
 from wafsim.model.exchange import Exchange
-from wafsim.model.outcome import MAX_HITS_PER_MATCH, MAX_NAME_BYTES, Hit, Match
+from wafsim.model.outcome import MAX_HITS_PER_MATCH, MAX_NAME_BYTES, REGEX_LIMIT, Hit, Match
 
 _APACHE_CAPTURES = 10
 
@@ -195,7 +195,7 @@ class Evaluator:
         )
 
     def _note_regex_limit(self, transaction: Transaction, rule: PlannedRule, name: bytes) -> None:
-        transaction.hit_limit("regex match limit", rule.info.id, name[:MAX_NAME_BYTES])
+        transaction.hit_limit(REGEX_LIMIT, rule.info.id, name[:MAX_NAME_BYTES])
         transaction.scalars |= {"MSC_PCRE_ERROR": b"1", "MSC_PCRE_LIMITS_EXCEEDED": b"1"}
         if self._dialect.flags_match_limit_in_tx:
             transaction.tx.set(b"MSC_PCRE_LIMITS_EXCEEDED", b"1")

@@ -18,7 +18,7 @@ from wafsim.seclang.actions import engine_mode, parse_assignment
 from wafsim.seclang.effective import EffectiveRule, effective_rules
 from wafsim.seclang.parser import located
 from wafsim.seclang.ruleset import RuleSet
-from wafsim.seclang.syntax import Link, Marker, to_bytes
+from wafsim.seclang.syntax import Link, Marker, Operator, to_bytes
 from wafsim.seclang.vocabulary import BLOCKING_ACTIONS
 
 PHASES = (1, 2, 3, 4, 5)
@@ -120,7 +120,7 @@ class _Compiler:
             ]
         except UnavailableError as error:
             planned.info = replace(planned.info, not_evaluated=str(error))
-            return planned
+            return self._idling(rule, planned)
         planned.fields = self._rule_fields(rule)
         planned.ends_logging = rule.phase == 5 and rule.disruptive.name in BLOCKING_ACTIONS
         if rule.disruptive.name in ("allow", "proxy"):
@@ -135,6 +135,14 @@ class _Compiler:
                 planned.skip_count = int(action.value or 0)
             elif action.name == "skipAfter":
                 planned.skip_marker = action.value
+        return planned
+
+    def _idling(self, rule: EffectiveRule, planned: PlannedRule) -> PlannedRule:
+        """A rule that only lacks libinjection runs without matching, so that it has a cost."""
+        head = rule.links[0]
+        if head.operator and head.operator.name in ("detectSQLi", "detectXSS"):
+            idle = replace(rule, links=[replace(head, operator=Operator("noMatch"))])
+            planned.links = [self._link(idle, 0, planned)]
         return planned
 
     def _link(self, rule: EffectiveRule, number: int, owner: PlannedRule) -> PlannedLink:

@@ -15,11 +15,8 @@ from wafsim.engines.native.operators.base import Found
 from wafsim.engines.native.persistent import Persistence
 from wafsim.engines.native.plan import Plan, PlannedLink, PlannedRule
 from wafsim.engines.native.transaction import Effect, Transaction
-from wafsim.model.cost import RuleCost, Totals, Work
+from wafsim.model.cost import FLOW, PARSING, RuleCost, Totals, Work
 from wafsim.model.outcome import MAX_NAME_BYTES
-
-PARSING = "parsing"
-FLOW = "phases and skips"
 
 _MAX_PENDING_STAMPS = 200_000
 

@@ -1,0 +1,75 @@
+"""The pieces of printed results. Every cell is a `Text`, so traffic is never read as markup."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from wafsim.model.display import printable
+
+Section = Iterable[RenderableType]
+
+_FILE_WIDTH = 170
+_URI_SHOWN = 120
+
+
+def new_console() -> Console:
+    is_sized = sys.stdout.isatty() or "COLUMNS" in os.environ
+    return Console(width=None if is_sized else _FILE_WIDTH, highlight=False)
+
+
+def print_sections(console: Console, sections: Iterable[Section]) -> None:
+    for number, section in enumerate(filter(None, map(list, sections))):
+        if number:
+            console.print()
+        for part in section:
+            console.print(part)
+
+
+def request_line(method: str, uri: str) -> str:
+    return f"{method} {uri}" if len(uri) <= _URI_SHOWN else f"{method} {uri[:_URI_SHOWN]}..."
+
+
+def remarks(title: str, sentences: Sequence[str], style: str) -> Iterator[RenderableType]:
+    if sentences:
+        yield text(title, f"bold {style}")
+        bullets = Table.grid(padding=(0, 1))
+        bullets.add_column()
+        bullets.add_column(overflow="fold")
+        for sentence in sentences:
+            bullets.add_row(text("-"), text(sentence, style))
+        yield bullets
+
+
+def new_table(*headings: str) -> Table:
+    """A heading that starts with > is over numbers."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in headings:
+        if heading.startswith(">"):
+            table.add_column(heading[1:], justify="right", no_wrap=True)
+        else:
+            table.add_column(heading, overflow="fold", no_wrap=heading in ("Rule", "Label"))
+    return table
+
+
+def titled(title: str, table: Table, left_out: int) -> Iterable[RenderableType]:
+    if title:
+        yield text(title, "bold")
+    yield table
+    if left_out > 0:
+        yield text(f"... and {left_out:,} more (--top N).", "dim")
+
+
+def text(content: str, style: str = "") -> Text:
+    return Text(printable(content), style)
+
+
+def duration(ns: int) -> str:
+    for size, unit in ((10**9, "s"), (10**6, "ms"), (10**3, "µs")):
+        if ns >= size:
+            return f"{ns / size:.{2 if ns < 10 * size else 1 if ns < 100 * size else 0}f} {unit}"
+    return f"{ns} ns"

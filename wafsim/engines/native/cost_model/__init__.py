@@ -1,0 +1,1 @@
+"""Predicts libmodsecurity's time: the work that it would do, times fitted unit costs."""

@@ -1,0 +1,1 @@
+"""`wafsim doctor`: what works on this machine, and what would mend the rest."""
