@@ -11,9 +11,12 @@ from wafsim import replay_traffic
 
 ROUNDS = 3
 MODES = {
-    "libmodsecurity": {"engine": "modsecurity"},
+    "libmodsecurity": {"engine": "modsecurity", "cost": False},
+    "libmodsecurity, probed": {"engine": "modsecurity"},
+    "libmodsecurity, modeled": {"engine": "modsecurity", "basis": "modeled"},
     "native, verdicts only": {"engine": "native", "cost": False},
-    "native, with cost": {"engine": "native"},
+    "native, modeled": {"engine": "native"},
+    "native, measured": {"engine": "native", "basis": "measured"},
 }
 
 
@@ -26,7 +29,7 @@ def main(traffic: str, rules: str) -> None:
                 elapsed = time.perf_counter() - start
                 rates[name] = max(rates[name], result.summary()["requests"] / elapsed)
     for name, rate in rates.items():
-        print(f"{name:22} {rate:6.0f} requests/s {rates['libmodsecurity'] / rate:4.1f} times")
+        print(f"{name:24} {rate:6.0f} requests/s {rates['libmodsecurity'] / rate:5.2f} times")
 
 
 if __name__ == "__main__":

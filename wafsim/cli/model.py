@@ -26,7 +26,7 @@ def model() -> None:
 def fit(out: Path, library: str | None, rounds: int, output_format: str) -> None:
     """Time generated rules and requests with the probe, and fit unit costs to the result.
 
-    It takes a minute or two. Use the file with 'wafsim replay --model FILE', on any machine.
+    It takes a few minutes. Use the file with 'wafsim replay --model FILE', on any machine.
     """
     from dataclasses import asdict
 

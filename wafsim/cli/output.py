@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import fields
+from typing import Any
 
 import click
 
@@ -10,7 +11,12 @@ from wafsim.model.display import printable
 
 
 def print_json(result: object) -> None:
-    click.echo(json.dumps(result, default=asdict))
+    click.echo(json.dumps(result, default=_as_object))
+
+
+def _as_object(record: Any) -> dict[str, object]:
+    """Not `asdict`, which copies all that is inside."""
+    return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
 def warn(sentences: Iterable[str], kind: str) -> None:

@@ -8,8 +8,9 @@ from wafsim.engines.protocol import Heartbeat
 from wafsim.model.exchange import Exchange
 from wafsim.model.noise import Noise, RuleTimes
 
-# Where rules and data land in memory differs between processes, and stays put within one.
-LAYOUT_ERROR = 0.03
+# Where rules and data land in memory, and who else uses the caches, differs between replays and
+# stays put within one. benchmarks/probe.py checks that intervals with this much hold.
+LAYOUT_ERROR = 0.05
 
 _MOST_REQUESTS = 8
 _BODY_BYTES = 256

@@ -73,6 +73,9 @@ class RuleCost:
             self.variables.setdefault(variable, Work()).add(work)
         self.pool_cheap_variables()
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return RuleCost, tuple(map(self.__getattribute__, self.__slots__))
+
     def pool_cheap_variables(self) -> None:
         if len(self.variables) <= MAX_VARIABLES_PER_RULE:
             return

@@ -12,16 +12,13 @@ from wafsim._version import __version__
 from wafsim.engines.protocol import BatchResult, EngineSpec
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
+from wafsim.replay.batching import Batcher
 from wafsim.replay.signals import interrupts_deferred
 from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.facts import Facts, Host
 from wafsim.runs.recorder import Recorder
 from wafsim.runs.run import Run
 from wafsim.traffic import SpooledTraffic, Traffic
-
-_FIRST_BATCH = 8
-_LARGEST_BATCH = 128
-_BATCH_BYTES = 256 * 1024
 
 # Told the number of requests done, and the share of the input read if that is known.
 ProgressListener = Callable[[int, float | None], None]
@@ -61,7 +58,7 @@ def replay(
         with _reporting_full_disk():
             recorder = Recorder(loaded)
             try:
-                for batch, result in _results(workers, batches(traffic)):
+                for batch, result in _results(workers, traffic):
                     # Whole or not at all, or the rows of a partial run would not add up.
                     with interrupts_deferred():
                         recorder.add(batch, result.outcomes, result.totals)
@@ -85,38 +82,26 @@ def _worker_count(options: ReplayOptions, facts: Facts) -> int:
     return min(options.jobs, cores)
 
 
-def batches(exchanges: Iterable[Exchange]) -> Iterator[list[Exchange]]:
-    """Small at first, so that progress shows at once."""
-    batch: list[Exchange] = []
-    size, limit = 0, _FIRST_BATCH
-    for exchange in exchanges:
-        batch.append(exchange)
-        size += exchange.total_bytes
-        if len(batch) >= limit or size >= _BATCH_BYTES:
-            yield batch
-            batch, size, limit = [], 0, min(2 * limit, _LARGEST_BATCH)
-    if batch:
-        yield batch
-
-
 def _results(
-    workers: list[Supervisor], batches: Iterable[list[Exchange]]
+    workers: list[Supervisor], exchanges: Iterable[Exchange]
 ) -> Iterator[tuple[list[Exchange], BatchResult]]:
     """In input order. A worker has its next batch before its last is recorded."""
     idle = list(workers)
-    busy: deque[tuple[Supervisor, list[Exchange]]] = deque()
-    for batch in batches:
+    busy: deque[tuple[Supervisor, list[Exchange], float]] = deque()
+    batcher = Batcher()
+    for batch in batcher.batches(exchanges):
         finished = None
         if idle:
             worker = idle.pop(0)
         else:
-            worker, earlier = busy.popleft()
+            worker, earlier, began = busy.popleft()
             finished = earlier, worker.result()
+            batcher.note_time(time.monotonic() - began)
         worker.submit(batch)
-        busy.append((worker, batch))
+        busy.append((worker, batch, time.monotonic()))
         if finished:
             yield finished
-    for worker, batch in busy:
+    for worker, batch, _ in busy:
         yield batch, worker.result()
 
 

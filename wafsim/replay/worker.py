@@ -17,7 +17,7 @@ from wafsim.model.errors import WafsimError
 from wafsim.replay.signals import STOP_SIGNALS
 
 _PR_SET_PDEATHSIG = 1
-_HEAP_RESERVE = 4 * 2**20
+_HEAP_RESERVE = 8 * 2**20
 
 
 def main(heartbeat_path: str) -> None:

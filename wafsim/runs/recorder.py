@@ -12,7 +12,7 @@ from wafsim.model.rules import LoadedRules
 from wafsim.model.trace import exchange_to_json
 from wafsim.runs import schema
 from wafsim.runs.facts import Facts
-from wafsim.runs.keepsakes import Keepsakes
+from wafsim.runs.keepsakes import CostVector, Keepsakes
 from wafsim.runs.run import Run
 from wafsim.runs.schema import stored
 
@@ -55,12 +55,11 @@ class Recorder:
         if facts.engine.basis == "modeled" or self._totals.noise.comparisons:
             errors = self._totals.standard_errors(facts.engine.systematic_error)
             self._insert("errors", errors.items())
-        for number, sampled in self._keepsakes.sample:
-            self._insert("cost_vectors", [(number, True, json.dumps(dict(sampled)))])
+        self._insert("cost_vectors", ((n, True, _as_json(v)) for n, v in self._keepsakes.sample))
         for _, number, exchange, vector in self._keepsakes.slowest:
             self._add_exchange(number, exchange)
             if vector is not None:
-                self._insert("cost_vectors", [(number, False, json.dumps(dict(vector)))])
+                self._insert("cost_vectors", [(number, False, _as_json(vector))])
         self._database.executescript(schema.INDEXES)
         return Run(self._database)
 
@@ -166,3 +165,7 @@ class Recorder:
                 *(("variable", name, work) for name, work in cost.variables.items()),
             ]
             yield from ((rule, step, name, w.calls, w.size, w.ns) for step, name, w in steps)
+
+
+def _as_json(vector: CostVector) -> str:
+    return json.dumps(dict(vector.items()))

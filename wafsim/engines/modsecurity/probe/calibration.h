@@ -1,8 +1,8 @@
 /* The end of hooks.c: measures what the hooks cost, by running them around functions that do
  * nothing. */
 
-#define CALLS_A_ROUND 200
-#define ROUNDS 31
+#define CALLS_A_ROUND CROWD
+#define ROUNDS 61
 
 static Word nothing(void) { return 0; }
 
@@ -12,6 +12,7 @@ static int64_t median_call_ns(void *function, const String *text) {
     volatile LongFunction call = function;
     int64_t rounds[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
+        crowd = value = (Work){0, 0, 0};
         int64_t start = now();
         for (int i = 0; i < CALLS_A_ROUND; i++) call(0, 0, (Word)text, (Word)text, 0, 0, 0);
         rounds[round] = now() - start;

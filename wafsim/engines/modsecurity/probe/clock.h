@@ -4,9 +4,9 @@
 #include <x86intrin.h>
 
 /* A shorter step is not searched for a pause: running another thread in between takes longer. */
-#define SHORTEST_PAUSE_NS 8000
+#define SHORTEST_PAUSE_NS 15000
 /* The two clocks are compared at least this often, so that they cannot drift apart. */
-#define COMPARISON_PERIOD_NS 500000
+#define COMPARISON_PERIOD_NS 1000000
 #define RATE_WINDOW_NS 2000000
 #define SPIN_NS 50000
 
@@ -59,17 +59,14 @@ static void start_counter(void) {
     counter.sees_pauses = cpu_clock_is_fine();
 }
 
-/* How long the thread has been off the processor since the last call. This asks the kernel, which
- * takes about as long as a small rule. */
-static int64_t time_paused(void) {
-    int64_t cpu, wall, before;
-    if (!counter.sees_pauses) return counter.compared_at = now(), 0;
-    /* The system call is itself a likely place to be preempted, between the two readings. */
-    int tries = 3;
-    do before = now(), cpu = system_clock(CLOCK_THREAD_CPUTIME_ID), wall = now();
-    while (wall - before > SHORTEST_PAUSE_NS && --tries);
-    int64_t paused = (wall - counter.compared_at) - (cpu - counter.cpu_then);
-    counter.compared_at = wall;
+/* How long the thread was off the processor between the last call and `time`. This asks the kernel,
+ * which takes about as long as a small rule. The kernel likes to preempt the thread as it answers;
+ * such a pause falls after `time` and before `compared_at`, and so in no step. */
+static int64_t time_paused(int64_t time) {
+    if (!counter.sees_pauses) return counter.compared_at = time, 0;
+    int64_t cpu = system_clock(CLOCK_THREAD_CPUTIME_ID);
+    int64_t paused = (time - counter.compared_at) - (cpu - counter.cpu_then);
+    counter.compared_at = now();
     counter.cpu_then = cpu;
     return paused;
 }

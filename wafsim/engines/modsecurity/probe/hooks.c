@@ -32,6 +32,7 @@ static int slot_count, value_is_shared;
 
 static Word kinds[MAX_KINDS];
 static const char *kind_names[MAX_KINDS];
+static uint8_t recent_kinds[1024];
 static int kind_count;
 
 #define RECENT_RULES 4096
@@ -44,7 +45,9 @@ static Ledger *ledger;
 static Reading *reading;
 static Account *account;
 static Word rule_address;
-static Work value;
+#define CROWD 50
+#define STANDS_OUT 3
+static Work value, crowd;
 static int transformations_done, transformations_due, regex_gave_up;
 
 /* Time goes to a step, and to the request's figure for the rule. `nowhere` takes what is not the
@@ -54,8 +57,8 @@ EXPORT int64_t switch_cost_ns, booking_cost_ns;
 
 static __attribute__((noinline)) int64_t less_pauses(int64_t elapsed) {
     /* Shorter steps hold no pause, so any since the last comparison lies in this one. */
-    int64_t paused = time_paused();
-    last_switch = now();
+    int64_t paused = time_paused(last_switch);
+    last_switch = counter.compared_at;
     return paused > SHORTEST_PAUSE_NS / 2 && elapsed > SHORTEST_PAUSE_NS ? elapsed - paused : elapsed;
 }
 
@@ -72,7 +75,7 @@ static inline int64_t switch_to(int64_t *step) {
 }
 
 static int32_t index_of(Word address) {
-    __typeof__(*recent) *known = &recent[address * 0x9e3779b97f4a7c15 >> 52];
+    __typeof__(*recent) *known = &recent[address * GOLDEN >> 52];
     if (known->address == address) return known->index;
     int32_t low = 0, high = directory.count;
     while (low < high) {
@@ -89,8 +92,10 @@ static int32_t index_of(Word address) {
  * pointer to the class's type_info, whose second word is its name. */
 static int kind_of(Word transformation) {
     Word vtable = *(Word *)transformation;
+    uint8_t *guess = &recent_kinds[vtable * GOLDEN >> 54];
+    if (kinds[*guess] == vtable) return *guess;
     for (int kind = 0; kind < kind_count; kind++)
-        if (kinds[kind] == vtable) return kind;
+        if (kinds[kind] == vtable) return *guess = kind;
     if (kind_count == MAX_KINDS) abort();
     kind_names[kind_count] = ((const char ***)vtable)[-1][1];
     kinds[kind_count] = vtable;
@@ -126,6 +131,7 @@ static Word on_rule(PARAMETERS) {
 static Word on_link(PARAMETERS) {
     account->targets.calls++;
     transformations_done = 0;
+    crowd = (Work){0, 0, 0};
     return ORIGINAL(LINK);
 }
 
@@ -157,6 +163,15 @@ static void note_limit(const String *variable) {
     copy_name(&reading->limit_variables[reading->limit_count++], variable);
 }
 
+/* In a crowd of values, one that does not stand out is not worth the search for its name. */
+static void book_value(const String *variable) {
+    add(&crowd, value);
+    if (crowd.calls > CROWD && value.ns * crowd.calls < STANDS_OUT * crowd.ns)
+        add(&account->details->other_variables, value);
+    else if (book_variable(ledger, account->details, variable, value)) last_switch = now();
+    else last_switch += booking_cost_ns;
+}
+
 static Word on_operator(PARAMETERS) {
     const String *variable = (const String *)c;
     account->operator.calls++;
@@ -167,8 +182,7 @@ static Word on_operator(PARAMETERS) {
     int matched = (uint8_t)result;
     value.ns += switch_to(matched ? &account->actions.ns : &account->targets.ns);
     if (regex_gave_up) note_limit(variable);
-    if (book_variable(ledger, account->details, variable, value)) last_switch = now();
-    else last_switch += booking_cost_ns;
+    book_value(variable);
     value = (Work){0, 0, 0};
     return result;
 }

@@ -5,11 +5,15 @@
 #include <emmintrin.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
+#define HUGE_PAGE (2 << 20)
 /* Among names of equal cost, one in so many takes another's place. */
 #define CREDIT_PER_NS 8
 /* The place that newcomers wear down changes this seldom, so that it stays in the cache. */
 #define CALLS_A_TURN 256
+/* A variable joins the unnamed ones if they took this many times as long. */
+#define NEGLIGIBLE 200
 
 enum { EVALUATIONS, TARGETS, OPERATOR, ACTIONS, TRANSFORMATION, VARIABLE, OTHERS };
 
@@ -27,12 +31,20 @@ EXPORT void ledger_free(Ledger *ledger) {
     free(ledger);
 }
 
+/* Hundreds of small pages would push the library's out of the processor's table of addresses. */
+static void *in_huge_pages(size_t size) {
+    size_t whole = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    void *memory = aligned_alloc(HUGE_PAGE, whole);
+    if (memory) madvise(memory, whole, MADV_HUGEPAGE);
+    return memory;
+}
+
 EXPORT Ledger *ledger_new(int32_t rule_count) {
     Ledger *ledger = malloc(sizeof *ledger);
     if (!ledger) return NULL;
     size_t accounts = rule_count + 1;
     *ledger = (Ledger){rule_count, malloc(accounts * sizeof(Account)),
-                       malloc(accounts * sizeof(Details)),
+                       in_huge_pages(accounts * sizeof(Details)),
                        malloc(accounts * VARIABLE_SLOTS * sizeof(Name))};
     if (!ledger->accounts || !ledger->details || !ledger->names) return ledger_free(ledger), NULL;
     /* Written, not just allocated as zeros, so that no rule pays for the page faults. */
@@ -47,25 +59,18 @@ void copy_name(Name *name, const String *from) {
     memcpy(name->bytes, from->bytes, name->size);
 }
 
-static void add(Work *to, Work work) {
-    to->calls += work.calls;
-    to->size += work.size;
-    to->ns += work.ns;
-}
-
 /* Names with the same hash count as one. */
 static uint64_t hash_of(const String *name) {
-    const uint64_t odd = 0x9e3779b97f4a7c15;
     size_t size = name->size < MAX_NAME ? name->size : MAX_NAME;
-    uint64_t hash = size * odd, piece = 0;
+    uint64_t hash = size * GOLDEN, piece = 0;
     for (size_t at = 0; at + 8 < size; at += 8) {
         memcpy(&piece, name->bytes + at, 8);
-        hash = (hash ^ piece) * odd;
+        hash = (hash ^ piece) * GOLDEN;
         hash ^= hash >> 29;
     }
     if (size >= 8) memcpy(&piece, name->bytes + size - 8, 8);
     else for (size_t at = 0; at < size; at++) piece = piece << 8 | (uint8_t)name->bytes[at];
-    return (hash ^ piece) * odd;
+    return (hash ^ piece) * GOLDEN;
 }
 
 /* Two bits for each place in the bucket that has the tag. */
@@ -117,16 +122,22 @@ EXPORT int32_t ledger_take(Ledger *ledger, int32_t rule, Line *lines, char *text
     *line++ = (Line){TARGETS, 0, account->targets};
     *line++ = (Line){OPERATOR, 0, account->operator};
     *line++ = (Line){ACTIONS, 0, account->actions};
-    if (details->other_variables.calls) *line++ = (Line){OTHERS, 0, details->other_variables};
     for (int kind = 0; kind < MAX_KINDS; kind++)
         if (details->transformations[kind].calls)
             *line++ = (Line){TRANSFORMATION, kind, details->transformations[kind]};
+    int64_t negligible_ns = details->other_variables.ns / NEGLIGIBLE;
     for (int slot = 0; slot < VARIABLE_SLOTS; slot++) {
         const Name *name = &ledger->names[(size_t)rule * VARIABLE_SLOTS + slot];
+        Work work = details->variables[slot].work;
         if (!details->tags[slot]) continue;
-        *line++ = (Line){VARIABLE, name->size, details->variables[slot].work};
+        if (work.ns < negligible_ns) {
+            add(&details->other_variables, work);
+            continue;
+        }
+        *line++ = (Line){VARIABLE, name->size, work};
         text = mempcpy(text, name->bytes, name->size);
     }
+    if (details->other_variables.calls) *line++ = (Line){OTHERS, 0, details->other_variables};
     memset(details, 0, sizeof *details);
     *account = (Account){.details = details};
     return line - lines;

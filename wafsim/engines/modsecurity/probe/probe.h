@@ -5,6 +5,8 @@
 #include <stdint.h>
 
 #define EXPORT __attribute__((visibility("default")))
+/* A product with it spreads a number over the upper bits. */
+#define GOLDEN 0x9e3779b97f4a7c15
 
 /* Hooks pass arguments on as machine words, whatever their C++ types are. */
 typedef uintptr_t Word;
@@ -49,6 +51,12 @@ int write_slot(const Slot *slot, void *function);
 typedef struct {
     int64_t calls, size, ns;
 } Work;
+
+static inline void add(Work *to, Work work) {
+    to->calls += work.calls;
+    to->size += work.size;
+    to->ns += work.ns;
+}
 
 typedef struct {
     uint64_t hash;

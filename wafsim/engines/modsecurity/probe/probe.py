@@ -5,12 +5,13 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from ctypes import c_int32, c_int64, c_size_t, c_void_p
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from wafsim.engines.modsecurity.probe.binding import Directory, Reading, load_binary
 from wafsim.engines.modsecurity.probe.build import ProbeUnavailableError
 from wafsim.engines.modsecurity.probe.ledger import Ledger
+from wafsim.engines.modsecurity.probe.times import PackedTimes
 from wafsim.engines.modsecurity.session import Measurement, Session
 from wafsim.engines.protocol import Heartbeat
 from wafsim.model.cost import FLOW, PARSING, Totals
@@ -48,7 +49,7 @@ class Probe:
         )
         self._watched = {indexes[rule] for rule in watched}
         self._entered, self._matched, self._rule_ns = (
-            array(code, [0] * len(rule_ids)) for code in "iiq"
+            memoryview(array(code, [0] * len(rule_ids))) for code in "iiq"
         )
         self._reading = Reading(
             entered=(c_int32 * len(rule_ids)).from_buffer(self._entered),
@@ -96,7 +97,7 @@ class Probe:
         return Measurement(
             transcript,
             reading.total_ns,
-            PackedTimes(self._rule_ids, self._entered[:count], self._rule_ns[:count]),
+            PackedTimes(self._rule_ids, bytes(self._entered[:count]), bytes(self._rule_ns[:count])),
             self._watched_matches() if self._watched else (),
             self._limits() if reading.limit_count else (),
         )
@@ -118,27 +119,6 @@ class Probe:
             LimitHit(REGEX_LIMIT, self._rule_ids[rule], bytes(name.bytes[: name.size]))
             for rule, name in zip(rules, reading.limit_variables, strict=False)
         ]
-
-
-class PackedTimes(Mapping[str, int]):
-    """Each rule's time in one request, unpacked only if it is read: few requests' are kept."""
-
-    def __init__(self, rule_ids: Sequence[str], rules: Sequence[int], times: Sequence[int]) -> None:
-        self._packed = rule_ids, rules, times
-
-    @cached_property
-    def _times(self) -> dict[str, int]:
-        rule_ids, rules, times = self._packed
-        return {rule_ids[rule]: ns for rule, ns in zip(rules, times, strict=True)}
-
-    def __getitem__(self, rule: str) -> int:
-        return self._times[rule]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._times)
-
-    def __len__(self) -> int:
-        return len(self._times)
 
 
 class _TimedLibrary:
