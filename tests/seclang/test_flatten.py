@@ -24,9 +24,10 @@ def test_apache_includes_from_the_server_root(tmp_path):
     assert [ids_of(load(tmp_path, text, dialect)) for dialect in (V3, V2)] == [[1], [2]]
 
 
-def test_without_a_server_root_apache_looks_above_the_file(tmp_path):
+@pytest.mark.parametrize("dialect", [V2, V3])
+def test_without_a_server_root_the_directories_above_the_file_are_tried(tmp_path, dialect):
     write(tmp_path, {"mods/main.conf": "Include own/", "own/a/b.conf": action(1)})
-    assert ids_of(load_rules([str(tmp_path / "mods/main.conf")], V2)) == [1]
+    assert ids_of(load_rules([str(tmp_path / "mods/main.conf")], dialect)) == [1]
 
 
 def test_sections(tmp_path):

@@ -141,9 +141,11 @@ class Flattener:
         bases = [including.parent, Path()]
         if self._server_root:
             bases.insert(0 if self._dialect.includes_from_server_root else 1, self._server_root)
-        elif self._dialect.includes_from_server_root:
-            # Without ServerRoot, the directories above the file are the likely ones.
-            bases[1:1] = including.absolute().parents[1:3]
+        else:
+            # Without ServerRoot, the directories above the file are the likely ones. Version 3
+            # tries them last, so that it can load an Apache configuration too.
+            at = 1 if self._dialect.includes_from_server_root else len(bases)
+            bases[at:at] = including.absolute().parents[1:3]
         for base in bases:
             if paths := expand(Path(os.path.expandvars(pattern)), base):
                 return [file for path in paths for file in _files_below(path)]
