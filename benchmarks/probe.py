@@ -12,7 +12,6 @@ import os
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict
 from itertools import combinations
 from pathlib import Path
 from statistics import mean
@@ -22,15 +21,19 @@ from common import Checks, pin_to_one_core, workloads, write_trace
 
 from wafsim import replay_traffic
 from wafsim.analysis.requests import verdicts
-from wafsim.analysis.summary import summarize
+from wafsim.analysis.summary import Summary, summarize
 from wafsim.engines.protocol import EngineOptions
 from wafsim.engines.registry import engine_spec
 from wafsim.replay.driver import ReplayOptions, replay
 from wafsim.traffic import Source, Traffic
 
-LONG_SECONDS = 10
+# Run time is compared on a replay that has this many requests, or this many bytes of bodies.
+LONG_REQUESTS = 10_000
+LONG_BODY_BYTES = 2_000_000
+LONG_ROUNDS = 3
+# Each process has a speed of its own, so costs are compared over many short replays.
 SHORT_SECONDS = 2
-ROUNDS = 3
+SHORT_ROUNDS = 10
 REPLAYS = 8
 REMOVED = 20
 
@@ -46,20 +49,20 @@ class Job(NamedTuple):
 
 class Done(NamedTuple):
     seconds: float
-    summary: dict[str, Any]
+    summary: Summary
     verdicts: list[Any]
     detecting: set[str]
 
     @property
     def total_ns(self) -> int:
-        return self.summary["cost"]["total_ns"]
+        return self.summary.cost.total_ns
 
 
 def run(job: Job) -> Done:
     start = sum(os.times()[:4])
     spec = engine_spec("modsecurity", EngineOptions(job.rules, basis="measured", timed=job.probed))
     done = replay(Traffic([Source(job.trace)]), spec, ReplayOptions(job.timed))
-    summary = asdict(summarize(done))
+    summary = summarize(done)
     seconds = sum(os.times()[:4]) - start
     if job.probed and not done.facts.engine.times_rules:
         sys.exit("This needs the probe; see 'wafsim doctor'.")
@@ -67,10 +70,10 @@ def run(job: Job) -> Done:
     return Done(seconds, summary, list(verdicts(done)), detecting)
 
 
-def at_once(*jobs: Job) -> list[tuple[Done, ...]]:
+def at_once(rounds: int, *jobs: Job) -> list[tuple[Done, ...]]:
     """For each job, its result in each round."""
     with ProcessPoolExecutor(len(jobs)) as pool:
-        return list(zip(*[list(pool.map(run, jobs)) for _ in range(ROUNDS)], strict=True))
+        return list(zip(*[list(pool.map(run, jobs)) for _ in range(rounds)], strict=True))
 
 
 def ratio(figure: str, these: tuple[Done, ...], those: tuple[Done, ...]) -> tuple[float, str]:
@@ -78,24 +81,32 @@ def ratio(figure: str, these: tuple[Done, ...], those: tuple[Done, ...]) -> tupl
     return mean(each), f"{mean(each):.3f} ({min(each):.2f} to {max(each):.2f})"
 
 
-def check_against_plain(
-    checks: Checks, rules: str, trace: str, ranked: Done, removal: Path
-) -> None:
-    chosen = [row for row in ranked.summary["rules"] if row["id"] in ranked.detecting][:REMOVED]
-    removal.write_text(f"SecRuleRemoveById {' '.join(row['id'] for row in chosen)}\n")
-    probed, plain, whole, lighter = at_once(
+def check_run_time(checks: Checks, rules: str, trace: str) -> None:
+    probed, plain = at_once(
+        LONG_ROUNDS,
         Job(trace, (rules,), probed=True, timed=True),
         Job(trace, (rules,), probed=False, timed=False),
-        Job(trace, (rules,), probed=False, timed=True),
-        Job(trace, (rules, str(removal)), probed=False, timed=True),
     )
     same = [a == b for a, b in zip(probed[0].verdicts, plain[0].verdicts, strict=True)]
     checks.report(f"Verdicts that differ, of {len(same):,}", str(same.count(False)), "0", all(same))
     value, text = ratio("seconds", probed, plain)
     checks.report("Run time against the plain run's", text, "1.15", value <= 1.15)
+
+
+def check_costs(checks: Checks, rules: str, trace: str, removal: Path) -> None:
+    ranked = run(Job(trace, (rules,), probed=True, timed=True))
+    chosen = [row.id for row in ranked.summary.rules if row.id in ranked.detecting][:REMOVED]
+    removal.write_text(f"SecRuleRemoveById {' '.join(chosen)}\n")
+    probed, whole, lighter = at_once(
+        SHORT_ROUNDS,
+        Job(trace, (rules,), probed=True, timed=True),
+        Job(trace, (rules,), probed=False, timed=True),
+        Job(trace, (rules, str(removal)), probed=False, timed=True),
+    )
     value, text = ratio("total_ns", probed, whole)
     checks.report("Total against an unprobed timing", text, "±10%", abs(value - 1) <= 0.1)
-    saved, predicted = 1 - ratio("total_ns", lighter, whole)[0], sum(row["share"] for row in chosen)
+    saved = 1 - ratio("total_ns", lighter, whole)[0]
+    predicted = mean(sum(r.share for r in each.summary.rules if r.id in chosen) for each in probed)
     checks.report(
         f"Removing {REMOVED} rules: saved, and predicted",
         f"{saved:.1%}, {predicted:.1%}",
@@ -156,9 +167,11 @@ def main(rules: str, *traffic: str) -> int:
             seconds = run(Job(trace, (rules,), probed=False, timed=True)).total_ns / 1e9
             write_trace(trace, exchanges * math.ceil(SHORT_SECONDS / seconds))
             check_repeatability(checks, rules, trace)
-            ranked = run(Job(trace, (rules,), probed=True, timed=True))
-            write_trace(trace, exchanges * math.ceil(LONG_SECONDS / seconds))
-            check_against_plain(checks, rules, trace, ranked, Path(folder, "removal.conf"))
+            check_costs(checks, rules, trace, Path(folder, "removal.conf"))
+            body_bytes = sum(len(each.body) for each in exchanges)
+            share = max(len(exchanges) / LONG_REQUESTS, body_bytes / LONG_BODY_BYTES)
+            write_trace(trace, exchanges * math.ceil(1 / share))
+            check_run_time(checks, rules, trace)
     return int(checks.missed > 0)
 
 

@@ -17,13 +17,17 @@ def observations(costs, noise):
 
 def test_known_costs_are_found_again_without_bias():
     costs = {"a": 900, "b": 40, "c": 0.5, "d": 7, "e": 3}
-    assert fit_costs(list(observations(costs, 0))) == pytest.approx(costs, rel=1e-3)
-    assert fit_costs(list(observations(costs, 0.5))) == pytest.approx(costs, rel=0.1)
+    assert fit_costs(list(observations(costs, 0)), {}) == pytest.approx(costs, rel=1e-3)
+    assert fit_costs(list(observations(costs, 0.5)), {}) == pytest.approx(costs, rel=0.1)
 
 
 def test_no_cost_is_negative():
-    found = fit_costs([Observation({"a": 1}, 10), Observation({"a": 1, "b": 1}, 8)])
+    found = fit_costs([Observation({"a": 1}, 10), Observation({"a": 1, "b": 1}, 8)], {})
     assert found == {"a": pytest.approx(9), "b": 0}
+
+
+def test_a_known_cost_stays_as_it_is():
+    assert fit_costs([Observation({"a": 1, "b": 4}, 10)], {"b": 1}) == {"a": pytest.approx(6)}
 
 
 def test_a_refit_has_the_shipped_units_and_can_be_used(tmp_path):

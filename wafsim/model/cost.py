@@ -9,6 +9,7 @@ from wafsim.model.noise import Noise
 
 # Variable names come from traffic, so the cheapest are pooled once a rule has seen this many.
 MAX_VARIABLES_PER_RULE = 200
+MAX_VARIABLES_IN_A_BATCH = 5000
 OTHER_VARIABLES = b"(others)"
 # The steps that belong to no rule.
 PARSING = "parsing"
@@ -76,8 +77,8 @@ class RuleCost:
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return RuleCost, tuple(map(self.__getattribute__, self.__slots__))
 
-    def pool_cheap_variables(self) -> None:
-        if len(self.variables) <= MAX_VARIABLES_PER_RULE:
+    def pool_cheap_variables(self, most: int = MAX_VARIABLES_PER_RULE) -> None:
+        if len(self.variables) <= most:
             return
         others = self.variables.pop(OTHER_VARIABLES, Work())
         ranked = sorted(self.variables.items(), key=lambda item: -item[1].ns)

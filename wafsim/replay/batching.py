@@ -10,7 +10,7 @@ from wafsim.model.exchange import Exchange
 
 _FIRST_REQUESTS = 8
 _MOST_REQUESTS = 1024
-_BYTES_PER_REQUEST = 4096
+_BYTES_PER_REQUEST = 2048
 _SHORT_SECONDS = 1.5
 _LONG_SECONDS = 5.0
 

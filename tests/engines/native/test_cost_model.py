@@ -10,7 +10,7 @@ from tests.engines.harness import SETTINGS, get, rule_file
 from tests.engines.scenarios.parts import link, rule, silently
 from wafsim import WafsimError
 from wafsim.engines.native.cost_model import estimator
-from wafsim.engines.native.cost_model.recipes import Cookbook
+from wafsim.engines.native.cost_model.recipes import KNOWN_COSTS, Cookbook
 from wafsim.engines.native.cost_model.unit_costs import SHIPPED, UnitCosts
 from wafsim.engines.native.plan import compile_plan
 from wafsim.engines.native.timeline import Timeline
@@ -82,7 +82,7 @@ def test_the_shipped_costs_cover_every_transformation_and_all_of_the_core_rule_s
     recipes = [cookbook.recipe(each, n) for each in effective for n in range(len(each.links))]
     used = {unit for recipe in recipes for units in recipe.units for unit, n in units.items() if n}
     used |= {f"t:{name}" for name in TRANSFORMATIONS.names - {"none", "phpArgsNames"}}
-    assert used - set(UnitCosts.load().ns) == set()
+    assert used - set(UnitCosts.load().ns) == set(KNOWN_COSTS)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from wafsim.engines.native.transaction import Transaction
 from wafsim.engines.preemption import ATTEMPTS, PreemptionWatch
 from wafsim.engines.protocol import Heartbeat
 from wafsim.engines.rehearsals import Rehearsals
-from wafsim.model.cost import Totals
+from wafsim.model.cost import MAX_VARIABLES_IN_A_BATCH, Totals
 from wafsim.model.exchange import Exchange
 from wafsim.model.noise import RuleTimes
 
@@ -71,7 +71,9 @@ class PythonMeter:
                 break
         profiler.book()
         for rule, ns in profiler.rule_ns.items():
-            profiler.totals.rules[rule].squares += ns * ns
+            cost = profiler.totals.rules[rule]
+            cost.squares += ns * ns
+            cost.pool_cheap_variables(MAX_VARIABLES_IN_A_BATCH)
         return Reading(transaction, profiler.cost_ns, profiler.rule_ns)
 
     def end_batch(self) -> Totals:

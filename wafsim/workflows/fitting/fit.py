@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from wafsim.engines.modsecurity.engine import ModSecuritySpec
+from wafsim.engines.native.cost_model.recipes import KNOWN_COSTS
 from wafsim.engines.native.cost_model.regex_time import yardstick_ns
 from wafsim.engines.native.cost_model.unit_costs import UnitCosts
 from wafsim.engines.protocol import EngineOptions
@@ -97,12 +98,12 @@ def fit_model(
     # As undisturbed as the requests' best rounds were.
     reference_ns = sorted(yardsticks)[len(yardsticks) * min(_BEST_ROUNDS, rounds) // (2 * rounds)]
     *generated, starter = (list(each.observations(reference_ns)) for each in subjects)
-    ns = fit_costs([observation for each in generated for _, observation in each])
+    ns = fit_costs([observation for each in generated for _, observation in each], KNOWN_COSTS)
     costs = UnitCosts(
         loaded.engine.version,
         Host.current().processor,
         reference_ns,
-        round(_error_by_rule(ns, starter), 3),
+        round(_error_by_rule(ns | KNOWN_COSTS, starter), 3),
         {unit: float(f"{cost:.4g}") for unit, cost in sorted(ns.items())},
     )
     with staged_output(out) as staged:

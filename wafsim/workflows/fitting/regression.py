@@ -1,6 +1,6 @@
 """Non-negative least squares on relative errors, for sparse rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 _REWEIGHTINGS = 4
@@ -20,23 +20,27 @@ def predict(costs: Mapping[str, float], amounts: Mapping[str, float]) -> float:
     return sum(costs.get(unit, 0.0) * amount for unit, amount in amounts.items())
 
 
-def fit_costs(observations: Sequence[Observation]) -> dict[str, float]:
+def fit_costs(observations: Sequence[Observation], known: Mapping[str, float]) -> dict[str, float]:
     """Weights come from the last prediction; taken from the data, they would favour low times."""
-    costs = dict.fromkeys((unit for each in observations for unit in each.amounts), 0.0)
+    units = (unit for each in observations for unit in each.amounts)
+    costs = dict.fromkeys(units, 0.0) | dict(known)
     sizes = [each.ns for each in observations]
     for _ in range(_REWEIGHTINGS):
         weights = [
             1 / max(size + each.slack_ns, 1.0) ** 2
             for size, each in zip(sizes, observations, strict=True)
         ]
-        _descend(costs, observations, weights)
+        _descend(costs, known, observations, weights)
         # The lower bound keeps one badly explained row from outweighing all others.
         sizes = [max(predict(costs, each.amounts), each.ns / 3) for each in observations]
-    return costs
+    return {unit: cost for unit, cost in costs.items() if unit not in known}
 
 
 def _descend(
-    costs: dict[str, float], observations: Sequence[Observation], weights: Sequence[float]
+    costs: dict[str, float],
+    known: Container[str],
+    observations: Sequence[Observation],
+    weights: Sequence[float],
 ) -> None:
     """Coordinate descent on the normal equations."""
     products: dict[str, dict[str, float]] = {unit: {} for unit in costs}
@@ -50,7 +54,7 @@ def _descend(
     for _ in range(_SWEEPS):
         gain = 0.0
         for unit, row in products.items():
-            if row[unit]:
+            if row.get(unit) and unit not in known:
                 step = max((targets[unit] - predict(costs, row)) / row[unit], -costs[unit])
                 costs[unit] += step
                 gain += step**2 * row[unit]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from wafsim.engines.native.cost_model import recipes as r
 from wafsim.engines.native.cost_model.recipes import Cookbook, Recipe
-from wafsim.engines.native.cost_model.regex_time import RegexTimer
+from wafsim.engines.native.cost_model.regex_time import LONG_SEARCH_NS, RegexTimer
 from wafsim.engines.native.evaluator import Evaluator
 from wafsim.engines.native.fields import Entry
 from wafsim.engines.native.operators.base import Found
@@ -98,9 +98,8 @@ class WorkCounter(Evaluator):
         name, argument = (operator.name, operator.argument) if operator else ("", "")
         is_fixed_regex = name.startswith("rx") and argument and not MACRO.search(argument)
         recipe = self._cookbook.recipe(effective, number)
-        tally = Tally(
-            recipe, not number, to_bytes(argument) if is_fixed_regex else None, name == "eq"
-        )
+        pattern = to_bytes(argument) if is_fixed_regex else None
+        tally = Tally(recipe, not number, pattern, parses_number=name == "eq")
         self._tally_of[link] = self._completes[id(link.on_full_match)] = tally
         return tally
 
@@ -165,9 +164,10 @@ class WorkCounter(Evaluator):
         # The search runs a second time, which must not count toward the time-out twice.
         self.heartbeat.begin_step(self.heartbeat.rule)
         ns = self._regex_timer.time(pattern, value, at_most_ns)
-        first = ns if ns < _FIRST_REGEX_NS else _FIRST_REGEX_NS
+        first, short = min(ns, _FIRST_REGEX_NS), min(ns, LONG_SEARCH_NS)
         self._events[r.FIRST_REGEX_NS] += first
-        self._events[r.REGEX_NS] += ns - first
+        self._events[r.REGEX_NS] += short - first
+        self._events[r.LONG_REGEX_NS] += ns - short
         self._values[-1][1] += ns
 
     def _act(self, transaction: Transaction, effects: list[Effect]) -> None:

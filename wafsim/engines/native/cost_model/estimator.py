@@ -10,7 +10,7 @@ from wafsim.engines.native.cost_model.regex_time import RegexTimer, yardstick_ns
 from wafsim.engines.native.cost_model.unit_costs import UnitCosts
 from wafsim.engines.native.persistent import Persistence
 from wafsim.engines.native.plan import Plan
-from wafsim.model.cost import PARSING, RuleCost, Totals, Work
+from wafsim.model.cost import MAX_VARIABLES_IN_A_BATCH, PARSING, RuleCost, Totals, Work
 from wafsim.model.outcome import MAX_NAME_BYTES
 
 _YARDSTICK_ROUNDS = 300
@@ -30,7 +30,7 @@ class Estimator(WorkCounter):
 
     def __init__(self, plan: Plan, persistence: Persistence, costs: UnitCosts) -> None:
         super().__init__(plan, persistence, RegexTimer(plan.ruleset, costs.yardstick_ns))
-        self._unit_ns = costs.ns
+        self._unit_ns = costs.ns | r.KNOWN_COSTS
         self._slowness = yardstick_ns(_YARDSTICK_ROUNDS) / costs.yardstick_ns
         self._prices: dict[Tally, _Prices] = {}
         self._totals = Totals()
@@ -84,13 +84,15 @@ class Estimator(WorkCounter):
         return rules.get(rule) or rules.setdefault(rule, RuleCost())
 
     def _link_done(self, tally: Tally) -> None:
-        prices, variables = self._prices_of(tally), self._cost_of(tally).variables
+        prices, cost = self._prices_of(tally), self._cost_of(tally)
+        cost.pool_cheap_variables(MAX_VARIABLES_IN_A_BATCH)
+        variables = cost.variables
         for name, (size, regex_ns) in zip(self._names, self._values, strict=True):
             name = name[:MAX_NAME_BYTES]
             work = variables.get(name) or variables.setdefault(name, Work())
             work.calls += 1
             work.size += size
-            work.ns += int(prices.value + prices.byte * size + prices.events[r.REGEX_NS] * regex_ns)
+            work.ns += int(prices.value + prices.byte * size + regex_ns)
 
     def _book_link(self, tally: Tally, prices: list[float], scale: float) -> int:
         cost, events = self._cost_of(tally), tally.events

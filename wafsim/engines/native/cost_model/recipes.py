@@ -27,19 +27,22 @@ Units = Mapping[str, float]
     ENTRIES, VALUES, FIRST_VALUES, VALUE_BYTES, LONG_STRINGS, NAME_VALUES, COUNTED_VALUES,
     KEY_SEARCHES, KEY_COMPARISONS, TAG_SEARCHES, FIRST_TAG_SEARCH, ID_COMPARISONS,
     TESTS, FIRST_TESTS, TESTED_BYTES, FIRST_BYTES, INITIALS,
-    REGEX_NS, FIRST_REGEX_NS, EXCEPTIONS, CAPTURES,
+    FIRST_REGEX_NS, REGEX_NS, LONG_REGEX_NS, EXCEPTIONS, CAPTURES,
     HITS, HIT_BYTES, COMPLETIONS, FIRST_STEP,
-) = range(25)  # fmt: skip
+) = range(26)  # fmt: skip
 # From FIRST_STEP on, each transformation counts its calls, bytes and changed values.
 STEP_EVENTS = 3
 TARGET_EVENTS = slice(ENTRIES, TESTS)
 OPERATOR_EVENTS = slice(TESTS, HITS)
 ACTION_EVENTS = slice(HITS, FIRST_STEP)
 
+# A long search runs as fast in the library as here. A short one finds the caches colder there.
+KNOWN_COSTS = {"regex ns, long": 1.0}
 # A longer std::string is allocated.
 SHORT_STRING = 15
 # Short values repeat, so the processor has learnt their branches. libinjection also stops early.
 _BRANCHY = ("detectSQLi", "detectXSS", "pm")
+_ARGUMENT_NAMES = ("ARGS_NAMES", "ARGS_GET_NAMES", "ARGS_POST_NAMES")
 _STORES = PERSISTENT_COLLECTIONS | {"TX"}
 _SAME_AS = {
     **dict.fromkeys(("eq", "ge", "gt", "le", "lt"), "number"),
@@ -152,10 +155,8 @@ class Cookbook:
     def _operator_units(self, link: Link) -> dict[int, Units]:
         if link.operator is None:
             return {}
-        name, argument = (
-            _SAME_AS.get(link.operator.name, link.operator.name),
-            link.operator.argument,
-        )
+        name = _SAME_AS.get(link.operator.name, link.operator.name)
+        argument = link.operator.argument
         unit = f"@{name}" if name in _OWN_COSTS else "@other"
         macros = len(MACRO.findall(argument))
         test: dict[str, float] = {unit: 1, "macro": macros}
@@ -183,6 +184,7 @@ class Cookbook:
             # A short search is timed with Python's call around it, which weighs on the figure.
             FIRST_REGEX_NS: {"regex ns, first 500": 1},
             REGEX_NS: {"regex ns": 1},
+            LONG_REGEX_NS: {"regex ns, long": 1},
             INITIALS: initial,
             EXCEPTIONS: {"exception": 1},
             CAPTURES: {"capture": 1},
@@ -237,9 +239,7 @@ def _walk(target: Target, link: Link) -> Walk | None:
     events = {
         KEY_SEARCHES: searches if takes_all else 1,
         KEY_COMPARISONS: takes_all * (len(excluded) - searches),
-        NAME_VALUES: takes_all
-        and target.variable.startswith("ARGS")
-        and "NAMES" in target.variable,
+        NAME_VALUES: takes_all and target.variable in _ARGUMENT_NAMES,
         COUNTED_VALUES: takes_all and target.counts,
     }
     listed = tuple((event, int(times)) for event, times in events.items() if times)

@@ -8,13 +8,14 @@ from wafsim.engines.native import regex
 from wafsim.engines.native.operators.patterns import compile_pattern
 from wafsim.seclang.ruleset import RuleSet
 
+LONG_SEARCH_NS = 50_000
+
 _MOST_REMEMBERED = 100_000
 _LONGEST_REMEMBERED = 256
 _GAUGE_EVERY_NS = 20_000_000
 _GAUGE_ROUNDS = 3
 _IDLE_ROUNDS = 20
 _TRIES = 3
-_LONG_SEARCH_NS = 50_000
 
 
 @cache
@@ -60,7 +61,7 @@ class RegexTimer:
         # What is remembered counts many times over, so it must not be a slow first call.
         for _ in range(_TRIES):
             elapsed = min(elapsed, _elapsed(self._patterns[pattern], subject))
-            if elapsed > _LONG_SEARCH_NS:
+            if elapsed > LONG_SEARCH_NS:
                 break
         ns = round(max(elapsed - self._call_ns, 0) * self._scale)
         if len(subject) <= _LONGEST_REMEMBERED:
