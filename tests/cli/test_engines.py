@@ -9,7 +9,9 @@ from tests import needs
 from tests.engines.harness import SETTINGS
 from tests.engines.scenarios.parts import always, rule, silently
 from tests.support import NO_LIBRARY, no_compiler, summary_of, wafsim, write_rules, write_trace
-from wafsim import replay_traffic
+from wafsim import open_run, replay_traffic
+from wafsim.replay import driver
+from wafsim.workflows import replaying
 
 BOTH = ("--engine", "native", "--engine", "modsecurity")
 # The native engine forgets a client after a minute of the recording; libmodsecurity never does.
@@ -127,6 +129,19 @@ def test_several_engines_read_a_pipe_once_and_list_where_they_differ(tmp_path):
     table = " ".join(wafsim(*arguments, input=piped).stdout.split())
     for text in ("disagree on 1 request", "3 GET /?q=odd&token=*** allowed blocked 2", "[bold]"):
         assert text in table
+
+
+def test_an_interrupted_comparison_keeps_the_first_engines_run(replay, tmp_path, monkeypatch):
+    def interrupted_later(traffic, spec, options, _):
+        run = driver.replay(traffic, spec, options)
+        run.facts.partial = run.facts.engine.name == "modsecurity"
+        return run
+
+    monkeypatch.setattr(replaying, "replay", interrupted_later)
+    with pytest.raises(KeyboardInterrupt):
+        replay_traffic(replay[1], engine=["native", "modsecurity"], out=tmp_path / "run")
+    with open_run(tmp_path / "run") as saved:
+        assert [saved.summary()[key] for key in ("requests", "partial")] == [2, False]
 
 
 def test_two_libraries_side_by_side(replay):

@@ -35,6 +35,10 @@ def keeps_state(rule: EffectiveRule) -> bool:
     return any(assignment.collection != "TX" for assignment in _assignments(rule))
 
 
+def reads_clock(rule: EffectiveRule) -> bool:
+    return any(each.variable.startswith("TIME") for link in rule.links for each in link.targets)
+
+
 def scores_silently(rule: EffectiveRule) -> bool:
     """It detects something and adds to a score, but leaves no line in the log."""
     return not (rule.logs or _sums_score(rule)) and any(map(adds_score, _assignments(rule)))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,7 +45,7 @@ def labelled_sources(
 
 
 def run_replay(job: ReplayJob, on_progress: ProgressListener | None = None) -> list[Run]:
-    """A run for each engine; the outputs hold the first. An interruption leaves only that one."""
+    """A run for each engine; the outputs hold the first. If that is partial, no other follows."""
     if job.options.jobs < 1 or not job.options.timeout > 0:
         raise WafsimError("jobs and timeout must be greater than 0")
     traffic = Traffic(job.sources, strict=job.strict)
@@ -62,11 +62,16 @@ def run_replay(job: ReplayJob, on_progress: ProgressListener | None = None) -> l
     rule_files = [file for spec in specs for file in spec.files]
     check_outputs(outputs, [*_input_files(traffic, job.sources), *rule_files])
     options = replace(job.options, paranoia=engine_options.paranoia, notes=notes)
-    if len(specs) == 1:
-        runs = [replay(traffic, specs[0], options, on_progress)]
-    else:
-        runs = _replay_each(traffic, specs, options, on_progress)
-    _write_outputs(job, runs[0])
+    first, *others = specs
+    _check_engines(others, options)
+    with closing(SpooledTraffic(traffic)) if others else nullcontext(traffic) as exchanges:
+        runs = [replay(exchanges, first, options, on_progress)]
+        _write_outputs(job, runs[0])
+        # One after the other, so that no engine's times suffer from another's work.
+        for spec in () if runs[0].facts.partial else others:
+            runs.append(replay(exchanges, spec, options, on_progress))
+            if runs[-1].facts.partial:
+                raise KeyboardInterrupt
     return runs
 
 
@@ -84,28 +89,11 @@ def _engines(job: ReplayJob) -> list[tuple[str, str | None]]:
     ]
 
 
-def _replay_each(
-    traffic: Traffic,
-    specs: Sequence[EngineSpec],
-    options: ReplayOptions,
-    on_progress: ProgressListener | None,
-) -> list[Run]:
-    """One after the other, so that no engine's times suffer from another's work."""
-    # An engine that cannot start should say so before the others have taken their time.
-    for spec in specs[1:]:
+def _check_engines(specs: Sequence[EngineSpec], options: ReplayOptions) -> None:
+    """An engine that cannot start should say so before the others have taken their time."""
+    for spec in specs:
         with closing(Supervisor(spec, options.timed, options.timeout)) as worker:
             worker.wait_until_open()
-    with closing(SpooledTraffic(traffic)) as spooled:
-        runs = [replay(spooled, specs[0], options, on_progress)]
-        with suppress(KeyboardInterrupt):
-            while len(runs) < len(specs) and not runs[-1].facts.partial:
-                runs.append(replay(spooled, specs[len(runs)], options, on_progress))
-    if len(runs) < len(specs) or runs[-1].facts.partial:
-        for run in runs[1:]:
-            run.close()
-        runs[0].facts.partial = True
-        return runs[:1]
-    return runs
 
 
 def _write_outputs(job: ReplayJob, run: Run) -> None:

@@ -144,6 +144,11 @@ def test_a_pattern_that_the_library_cannot_compile_is_noted():
     assert ["rules.conf:4: this pattern never" in note for note in engine.loaded.notes] == [True]
 
 
+def test_a_rule_on_the_clock_is_noted():
+    engine = open_engine(SETTINGS + rule(7, "TIME_HOUR", "@lt 6", "deny"), engine="modsecurity")
+    assert ["(first: 7). libmodsecurity sees today's" in n for n in engine.loaded.notes] == [True]
+
+
 def test_the_library_is_version_3_only():
     with pytest.raises(WafsimError, match="needs --engine native"):
         open_engine(always(1), "v2", "modsecurity")

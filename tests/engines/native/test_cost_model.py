@@ -110,11 +110,15 @@ def changed(**fields):
         (b"[" * 100_000, "not a JSON text file"),
         (b" " * 2**21, "at most 1 MiB"),
         (b"[]", "not a cost model"),
-        (changed(format=2), "not a cost model"),
-        (changed(yardstick_ns=0), "not a cost model"),
-        (changed(ns={"rule": -1}), "not a cost model"),
-        (changed(ns={"rule": float("nan")}), "not a cost model"),
-        (changed(ns={"rule": "1"}), "not a cost model"),
+        (changed(format=2), 'needs "format": 1'),
+        (changed(yardstick_ns=0), '"yardstick_ns" must be a number from 1'),
+        (changed(processor=None), '"processor" must be text'),
+        (changed(ns=[]), '"ns" must be an object'),
+        *(
+            (changed(ns=UnitCosts.load().ns | {"rule": cost}), '"rule" must be a number')
+            for cost in (-1, float("nan"), "1", None)
+        ),
+        (changed(ns={"rule": 1}), '"@contains" must be a number'),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

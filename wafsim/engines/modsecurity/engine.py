@@ -31,7 +31,8 @@ from wafsim.engines.modsecurity.verdicts import Interpreter
 from wafsim.engines.modsecurity.witnesses import Witnesses
 from wafsim.engines.protocol import BatchResult, EngineOptions, Heartbeat
 from wafsim.engines.rehearsals import LAYOUT_ERROR
-from wafsim.engines.seclang_rules import describe, keeps_state, scores_silently
+from wafsim.engines.seclang_rules import describe, keeps_state, reads_clock, scores_silently
+from wafsim.model.display import counted
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.model.rules import EngineInfo, LoadedRules
@@ -117,6 +118,11 @@ class ModSecurityEngine:
             yield (
                 "These rules keep collections. libmodsecurity runs on today's clock, not the "
                 "recording's, and 3.0.9 never expires them: use --engine native for rate limits."
+            )
+        if timely := [rule.id for rule in self._rules if reads_clock(rule)]:
+            yield (
+                f"The time is tested by {counted(len(timely), 'rule')} (first: {timely[0]}). "
+                "libmodsecurity sees today's; --engine native sees the recording's."
             )
         if self._ruleset.settings.keeps_uploads:
             yield "Uploads are not written to disk, so FILES_TMP_CONTENT is empty."

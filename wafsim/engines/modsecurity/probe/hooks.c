@@ -59,7 +59,8 @@ static __attribute__((noinline)) int64_t less_pauses(int64_t elapsed) {
     /* Shorter steps hold no pause, so any since the last comparison lies in this one. */
     int64_t paused = time_paused(last_switch);
     last_switch = counter.compared_at;
-    return paused > SHORTEST_PAUSE_NS / 2 && elapsed > SHORTEST_PAUSE_NS ? elapsed - paused : elapsed;
+    int holds_pause = elapsed > SHORTEST_PAUSE_NS && paused > SHORTEST_PAUSE_NS / 2;
+    return holds_pause ? elapsed - paused : elapsed;
 }
 
 static inline int64_t switch_to(int64_t *step) {

@@ -68,10 +68,10 @@ int find_slots(void *library, const Hook *hooks, int hook_count, Slot *slots) {
             for (int hook = 0; hook < hook_count; hook++) {
                 if (!names_hook(symbol, &hooks[hook])) continue;
                 if (count == MAX_SLOTS) return -1;
-                int is_read_only = image.read_only_start <= address && address < image.read_only_end;
+                int is_locked = image.read_only_start <= address && address < image.read_only_end;
                 /* Not what the slot holds, which may still be the stub of lazy binding. */
                 void *original = dlsym(library, symbol);
-                slots[count++] = (Slot){(void **)address, original, symbol, hook, is_read_only};
+                slots[count++] = (Slot){(void **)address, original, symbol, hook, is_locked};
             }
         }
     }

@@ -1,8 +1,8 @@
 """The fitted costs, and their JSON file."""
 
 import json
-import math
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ SHIPPED = Path(__file__).with_name("libmodsecurity.json")
 MAX_FILE_BYTES = 2**20
 
 _FORMAT = 1
+_MOST_NS = 1e12
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,31 +31,30 @@ class UnitCosts:
     @classmethod
     def load(cls, path: Path = SHIPPED) -> Self:
         values = _read_json(path)
-        if isinstance(values, dict) and values.pop("format", None) == _FORMAT:
-            try:
-                costs = cls(**values)
-            except TypeError:
-                pass
-            else:
-                if costs._is_sound():
-                    return costs
-        raise WafsimError(
-            "not a cost model that this wafsim knows; 'wafsim model fit' writes one",
-            Position(str(path)),
-        )
+        if fault := next(_faults(values, path), None):
+            raise WafsimError(
+                f"not a cost model: {fault}. See 'wafsim model fit'", Position(str(path))
+            )
+        return cls(**{field.name: values[field.name] for field in fields(cls)})
 
     def to_json(self) -> str:
         return json.dumps({"format": _FORMAT, **asdict(self)}, indent=1) + "\n"
 
-    def _is_sound(self) -> bool:
-        if not (isinstance(self.ns, dict) and self.ns):
-            return False
-        numbers = (self.yardstick_ns, self.error, *self.ns.values())
-        return (
-            all(isinstance(text, str) for text in (self.library_version, self.processor))
-            and all(type(each) in (int, float) and 0 <= each < 1e12 for each in numbers)
-            and math.floor(self.yardstick_ns) > 0
-        )
+
+def _faults(values: Any, path: Path) -> Iterator[str]:
+    if not isinstance(values, dict) or values.get("format") != _FORMAT:
+        yield f'it needs "format": {_FORMAT}'
+    for key in ("library_version", "processor"):
+        if not isinstance(values.get(key), str):
+            yield f'"{key}" must be text'
+    if not isinstance(values.get("ns"), dict):
+        yield '"ns" must be an object'
+    units = values["ns"] if path == SHIPPED else UnitCosts.load().ns | values["ns"]
+    numbers = {unit: values["ns"].get(unit) for unit in units}
+    for key, number in ({k: values.get(k) for k in ("yardstick_ns", "error")} | numbers).items():
+        least = 1 if key == "yardstick_ns" else 0
+        if type(number) not in (int, float) or not least <= number < _MOST_NS:
+            yield f'"{key[:60]}" must be a number from {least} to {_MOST_NS:.0e}'
 
 
 def _read_json(path: Path) -> Any:
