@@ -118,7 +118,7 @@ def test_verdicts_are_those_without_it(library):
 
 def test_one_costly_variable_is_found_among_thousands(library):
     fields = [b"k%d=v" % number for number in range(3000)]
-    fields.insert(1500, b"comment=" + b"a" * 1500 + b"!1")
+    fields.insert(1500, b"comment=" + b"a" * 8000 + b"!1")
     text = SETTINGS + rule(1, "ARGS", "@streq x") + rule(2, "ARGS", QUADRATIC)
     rules = run(text, [post(FORM, b"&".join(fields))], library).totals.rules
     assert rules["2"].operator.ns > 10 * rules["1"].operator.ns
@@ -128,24 +128,32 @@ def test_one_costly_variable_is_found_among_thousands(library):
     assert max(variables, key=lambda name: variables[name].ns) == b"ARGS:comment"
 
 
+def pause_in_a_rule(supervisor, exchange):
+    """The request's cost, and its time less the pause; or None if the pause came too late."""
+    process, start = supervisor._worker, time.perf_counter_ns()
+    supervisor.submit([exchange])
+    while process._heartbeat.rule < 0 and process._replies.empty():
+        time.sleep(0.001)
+    os.kill(process._process.pid, signal.SIGSTOP)
+    stopped = time.perf_counter_ns()
+    time.sleep(0.5)
+    pause, was_in_a_rule = time.perf_counter_ns() - stopped, process._heartbeat.rule >= 0
+    os.kill(process._process.pid, signal.SIGCONT)
+    (outcome,) = supervisor.result().outcomes
+    awake = time.perf_counter_ns() - start - 0.9 * pause
+    return (outcome.cost_ns, awake) if was_in_a_rule else None
+
+
 def test_a_pause_is_charged_to_no_rule():
     text = SETTINGS + "".join(rule(n, "ARGS", QUADRATIC) for n in range(1, 21))
+    exchange = post(FORM, b"a=" + b"a" * 4000 + b"!1")
     with worker(text) as supervisor:
+        # So that the pause falls in the request, and not in the warm-up.
         supervisor.submit([get()])
         supervisor.result()
-        process, start = supervisor._worker, time.perf_counter_ns()
-        supervisor.submit([post(FORM, b"a=" + b"a" * 600 + b"!1")])
-        while process._heartbeat.rule < 0:
-            assert time.perf_counter_ns() - start < 30e9
-        os.kill(process._process.pid, signal.SIGSTOP)
-        paused = time.perf_counter_ns()
-        time.sleep(0.5)
-        paused, was_in_a_rule = time.perf_counter_ns() - paused, process._heartbeat.rule >= 0
-        os.kill(process._process.pid, signal.SIGCONT)
-        (outcome,) = supervisor.result().outcomes
-        elapsed = time.perf_counter_ns() - start
-    assert was_in_a_rule
-    assert 0 < outcome.cost_ns < elapsed - 0.9 * paused
+        tries = (pause_in_a_rule(supervisor, exchange) for _ in range(10))
+        cost_ns, awake_ns = next(filter(None, tries))
+    assert 0 < cost_ns < awake_ns
 
 
 def test_a_crash_of_the_library_costs_one_request_and_names_its_rule():

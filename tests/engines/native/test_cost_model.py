@@ -72,7 +72,7 @@ def test_an_exclusion_by_tag_makes_every_later_rule_search_its_tags(estimate):
 
 def test_a_regex_costs_its_own_time(estimate):
     text = rule(1, "ARGS", "[0-9]{2}") + rule(2, "ARGS", "[a-z]+(?:.[a-z])*[0-9]{2}")
-    _, totals = estimate(text, {"regex ns": 1}, get(b"/?a=" + b"a" * 500 + b"!1"))
+    _, totals = estimate(text, {"regex ns": 1}, get(b"/?a=" + b"a" * 5000 + b"!1"))
     assert totals.rules["2"].operator.ns > 100 * totals.rules["1"].operator.ns + 100
 
 
