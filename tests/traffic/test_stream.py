@@ -3,12 +3,14 @@ import io
 import os
 import sys
 import threading
+from itertools import islice
 
 import pytest
 
 from tests.traffic.support import LOG_LINE, TRACE_LINE, skips
 from wafsim.model.errors import Position, WafsimError
 from wafsim.traffic import Source, Traffic, limits
+from wafsim.traffic.limits import SAMPLE_BYTES
 
 
 def write(path, content):
@@ -124,3 +126,20 @@ def test_reading_gives_up_on_an_endless_run_of_bad_lines(load, monkeypatch):
     assert load((LOG_LINE + b"x\n" * 3) * 2)[1].skipped == 6
     with pytest.raises(WafsimError, match=":5: gave up after 3 records"):
         load(LOG_LINE + b"x\n" * 4)
+
+
+def test_what_a_pipe_holds_is_read_without_waiting_for_more(monkeypatch):
+    """Python handles a signal only between calls, so one call must not read and then wait."""
+    count = SAMPLE_BYTES // len(LOG_LINE) + 10
+
+    class QuietPipe(io.RawIOBase):
+        content = io.BytesIO(LOG_LINE * count)
+
+        def readable(self):
+            return True
+
+        def readinto(self, buffer):
+            return self.content.readinto(buffer) or pytest.fail("it waits for more")
+
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(QuietPipe())))
+    assert len(list(islice(Traffic([Source("-")]), count))) == count

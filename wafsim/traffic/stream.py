@@ -3,7 +3,9 @@
 import sys
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, nullcontext
+from io import BufferedIOBase
 from pathlib import Path
+from typing import cast
 
 from wafsim.model.errors import Position, WafsimError
 from wafsim.model.exchange import Exchange
@@ -96,7 +98,8 @@ class Traffic:
                 if file.path == STDIN
                 else open(file.path, "rb") as stream
             ):
-                while chunk := stream.read(step):
+                # `read` would go on waiting for a pipe to fill the chunk, even after a Ctrl-C.
+                while chunk := cast(BufferedIOBase, stream).read1(step):
                     self._bytes_read += len(chunk)
                     yield chunk
         except OSError as error:
