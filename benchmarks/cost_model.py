@@ -63,13 +63,8 @@ def measure_once(rules: str, work: list[list[Exchange]]) -> list[Totals]:
                 sys.exit("This needs the probe; see 'wafsim doctor'.")
         for batch in work:
             for side, worker in zip(sides, workers, strict=True):
-                side.add(min((run(worker, batch) for _ in range(ROUNDS)), key=total_ns))
+                side.add(min((worker.run(batch).totals for _ in range(ROUNDS)), key=total_ns))
     return sides
-
-
-def run(worker: Supervisor, batch: list[Exchange]) -> Totals:
-    worker.submit(batch)
-    return worker.result().totals
 
 
 def measure(rules: str, exchanges: list[Exchange]) -> list[tuple[Totals, ...]]:

@@ -4,15 +4,16 @@ import pytest
 
 from tests import needs
 from tests.support import no_compiler, summary_of, wafsim
+from wafsim.engines.native.cost_model.recipes import price
 from wafsim.engines.native.cost_model.unit_costs import UnitCosts
-from wafsim.workflows.fitting.regression import Observation, fit_costs, predict
+from wafsim.workflows.fitting.regression import Observation, fit_costs
 
 
 def observations(costs, noise):
     random = Random(0)
     for _ in range(2000):
         amounts = {unit: 10 ** random.uniform(0, 3) for unit in random.sample(list(costs), 3)}
-        yield Observation(amounts, predict(costs, amounts) * random.uniform(1 - noise, 1 + noise))
+        yield Observation(amounts, price(costs, amounts) * random.uniform(1 - noise, 1 + noise))
 
 
 def test_known_costs_are_found_again_without_bias():

@@ -1,6 +1,6 @@
 """What an engine must provide."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -53,9 +53,12 @@ class Heartbeat:
     def rest(self) -> None:
         self.cells[0], self.cells[1] = NO_REQUEST, NO_RULE
 
-    def begin_request(self, index: int) -> None:
-        self.cells[0] = index
-        self.begin_step(NO_RULE)
+    def through(self, batch: Iterable[Exchange]) -> Iterator[Exchange]:
+        """Yields each exchange once it has been marked as the current request."""
+        for index, exchange in enumerate(batch):
+            self.cells[0] = index
+            self.begin_step(NO_RULE)
+            yield exchange
 
     def begin_step(self, rule_index: int) -> None:
         self.cells[1] = rule_index

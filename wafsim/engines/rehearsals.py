@@ -38,8 +38,7 @@ class Rehearsals:
         if self._requests:
             return
         start = self._clock()
-        for index, exchange in enumerate(map(_shortened, batch[:_MOST_REQUESTS])):
-            heartbeat.begin_request(index)
+        for exchange in heartbeat.through(map(_shortened, batch[:_MOST_REQUESTS])):
             began = self._clock()
             self._rehearse(exchange)
             if self._clock() - began < _SLOW_REQUEST_NS:

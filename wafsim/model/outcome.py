@@ -1,10 +1,10 @@
 """What an engine made of one exchange."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Self
 
 from wafsim.model.exchange import Mark
+from wafsim.model.noise import RuleTimes
 
 Status = Literal["finished", "timeout", "crashed"]
 
@@ -72,7 +72,7 @@ class Outcome:
     outbound_score: int | None = None
     limits: tuple[LimitHit, ...] = ()
     cost_ns: int | None = None
-    rule_ns: Mapping[str, int] | None = None
+    rule_ns: RuleTimes | None = None
     failure: str | None = None
     failed_rule: str | None = None
 

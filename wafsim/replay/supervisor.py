@@ -72,11 +72,11 @@ class Supervisor:
             if self._died_idle:
                 raise WafsimError(f"the engine keeps failing between requests: {loss}")
             self._died_idle = True
-            return self._run(batch)
+            return self.run(batch)
         rule = None if loss.rule == NO_RULE else self.wait_until_open().rules[loss.rule].id
-        result = self._run(batch[: loss.request])
+        result = self.run(batch[: loss.request])
         result.outcomes.append(Outcome(loss.status, failure=loss.cause, failed_rule=rule))
-        rest = self._run(batch[loss.request + 1 :])
+        rest = self.run(batch[loss.request + 1 :])
         result.outcomes += rest.outcomes
         result.totals.add(rest.totals)
         return result
@@ -87,7 +87,7 @@ class Supervisor:
         self._worker.send((self._spec, self._state))
         self._await_opening()
 
-    def _run(self, batch: Sequence[Exchange]) -> BatchResult:
+    def run(self, batch: Sequence[Exchange]) -> BatchResult:
         if not batch:
             return BatchResult([], Totals())
         self.submit(batch)

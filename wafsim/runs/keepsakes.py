@@ -2,9 +2,9 @@
 
 import heapq
 import random
-from collections.abc import Mapping
 
 from wafsim.model.exchange import Exchange
+from wafsim.model.noise import RuleTimes
 
 SAMPLE_SIZE = 1000
 SLOWEST_KEPT = 100
@@ -12,20 +12,18 @@ MAX_SLOWEST_BYTES = 64 * 2**20
 MAX_FLAGGED_KEPT = 10_000
 MAX_FLAGGED_BYTES = 64 * 2**20
 
-CostVector = Mapping[str, int]
-
 
 class Keepsakes:
     def __init__(self) -> None:
-        self.sample: list[tuple[int, CostVector]] = []
-        self.slowest: list[tuple[int, int, Exchange, CostVector | None]] = []
+        self.sample: list[tuple[int, RuleTimes]] = []
+        self.slowest: list[tuple[int, int, Exchange, RuleTimes | None]] = []
         self._random = random.Random(0)
         self._vectors_seen = 0
         self._slowest_bytes = 0
         self._flagged = 0
         self._flagged_bytes = 0
 
-    def offer_vector(self, number: int, vector: CostVector) -> None:
+    def offer_vector(self, number: int, vector: RuleTimes) -> None:
         """Reservoir sampling: every request is equally likely to stay."""
         self._vectors_seen += 1
         if len(self.sample) < SAMPLE_SIZE:
@@ -34,7 +32,7 @@ class Keepsakes:
             self.sample[slot] = (number, vector)
 
     def offer_slow(
-        self, number: int, exchange: Exchange, cost_ns: int, vector: CostVector | None
+        self, number: int, exchange: Exchange, cost_ns: int, vector: RuleTimes | None
     ) -> None:
         if len(self.slowest) == SLOWEST_KEPT and cost_ns <= self.slowest[0][0]:
             return

@@ -7,12 +7,13 @@ from dataclasses import asdict
 
 from wafsim.model.cost import Totals
 from wafsim.model.exchange import Exchange, Expectation, find_header
+from wafsim.model.noise import RuleTimes
 from wafsim.model.outcome import Outcome
 from wafsim.model.rules import LoadedRules
 from wafsim.model.trace import exchange_to_json
 from wafsim.runs import schema
 from wafsim.runs.facts import Facts
-from wafsim.runs.keepsakes import CostVector, Keepsakes
+from wafsim.runs.keepsakes import Keepsakes
 from wafsim.runs.run import Run
 from wafsim.runs.schema import stored
 
@@ -167,5 +168,5 @@ class Recorder:
             yield from ((rule, step, name, w.calls, w.size, w.ns) for step, name, w in steps)
 
 
-def _as_json(vector: CostVector) -> str:
+def _as_json(vector: RuleTimes) -> str:
     return json.dumps(dict(vector.items()))

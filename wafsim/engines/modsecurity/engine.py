@@ -100,10 +100,10 @@ class ModSecurityEngine:
     def run(self, batch: Sequence[Exchange], timed: bool, heartbeat: Heartbeat) -> BatchResult:
         meter = self._meter if timed else NoMeter(self._session)
         measurements, totals = meter.run(batch, heartbeat)
-        outcomes = []
-        for index, (exchange, measurement) in enumerate(zip(batch, measurements, strict=True)):
-            heartbeat.begin_request(index)
-            outcomes.append(self._interpreter.outcome(exchange, measurement))
+        outcomes = [
+            self._interpreter.outcome(exchange, measurement)
+            for exchange, measurement in zip(heartbeat.through(batch), measurements, strict=True)
+        ]
         # The probe has counted whole matches. The log also has multiMatch chains that then failed.
         logged = Counter(match.rule for outcome in outcomes for match in outcome.matches)
         totals.matches |= logged

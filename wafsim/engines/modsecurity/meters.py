@@ -1,6 +1,6 @@
 """The ways to run a batch through libmodsecurity, from no timing at all to the probe."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
@@ -23,18 +23,12 @@ class Meter(Protocol):
     def run(self, batch: Sequence[Exchange], heartbeat: Heartbeat) -> Measured: ...
 
 
-def _announced(batch: Sequence[Exchange], heartbeat: Heartbeat) -> Iterator[Exchange]:
-    for index, exchange in enumerate(batch):
-        heartbeat.begin_request(index)
-        yield exchange
-
-
 class NoMeter:
     def __init__(self, session: Session) -> None:
         self._session = session
 
     def run(self, batch: Sequence[Exchange], heartbeat: Heartbeat) -> Measured:
-        transcripts = [self._session.run(each, heartbeat) for each in _announced(batch, heartbeat)]
+        transcripts = [self._session.run(each, heartbeat) for each in heartbeat.through(batch)]
         return list(map(Measurement, transcripts)), Totals()
 
 
@@ -48,9 +42,9 @@ class RequestMeter:
     def run(self, batch: Sequence[Exchange], heartbeat: Heartbeat) -> Measured:
         if self._needs_warm_up:
             self._needs_warm_up = False
-            for exchange in _announced(batch[:1], heartbeat):
+            for exchange in heartbeat.through(batch[:1]):
                 self._session.run(exchange, heartbeat, rehearsal=True)
-        return [self._measure(each, heartbeat) for each in _announced(batch, heartbeat)], Totals()
+        return [self._measure(each, heartbeat) for each in heartbeat.through(batch)], Totals()
 
     def _measure(self, exchange: Exchange, heartbeat: Heartbeat) -> Measurement:
         watch = PreemptionWatch()
@@ -72,7 +66,7 @@ class ModelMeter:
         wholes, _ = self._whole.run(batch, heartbeat)
         self._estimator.heartbeat = heartbeat
         measurements = []
-        for exchange, whole in zip(_announced(batch, heartbeat), wholes, strict=True):
+        for exchange, whole in zip(heartbeat.through(batch), wholes, strict=True):
             self._timeline.save(
                 self._estimator.evaluate(exchange, self._timeline.advance(exchange))
             )
@@ -91,7 +85,7 @@ class ProbeMeter:
         with self._probe.attached(heartbeat):
             if self._may_rehearse:
                 self._rehearsals.warm_up(batch, heartbeat)
-            measurements = list(map(self._probe.measure, _announced(batch, heartbeat)))
+            measurements = list(map(self._probe.measure, heartbeat.through(batch)))
             noise = self._rehearsals.repeat_if_due()
         totals = self._probe.take_totals()
         totals.noise = noise

@@ -1,4 +1,4 @@
-"""One added rule, the last of all, that logs what the C API does not tell: scores and limits."""
+"""One rule, added after the user's, that logs what the C API does not tell: scores and limits."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field

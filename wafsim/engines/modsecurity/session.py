@@ -2,7 +2,7 @@
 
 import ctypes
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from wafsim.engines.connection import Connection, protocol_number, response_prot
 from wafsim.engines.modsecurity.library import Intervention, LogCallback
 from wafsim.engines.protocol import NO_RULE, Heartbeat
 from wafsim.model.exchange import Exchange, Headers, Response
+from wafsim.model.noise import RuleTimes
 from wafsim.model.outcome import LimitHit
 
 _C_INT_MAX = 2**31 - 1
@@ -34,7 +35,7 @@ class Measurement:
 
     transcript: Transcript
     cost_ns: int | None = None
-    rule_ns: Mapping[str, int] | None = None
+    rule_ns: RuleTimes | None = None
     silent_matches: Sequence[str] = ()
     limits: Sequence[LimitHit] = ()
 

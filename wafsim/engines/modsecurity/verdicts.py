@@ -23,6 +23,8 @@ class Interpreter:
     ) -> None:
         self._rules = {rule.id: rule for rule in rules}
         self._switches_to = {rule.id: switches_engine(rule) for rule in rules}
+        self._logging = {rule.id for rule in rules if rule.logs}
+        self._blocking = {rule.id for rule in rules if rule.blocks}
         self._initial_mode = initial_mode
         self._witnesses = witnesses
         self._reporter = reporter
@@ -49,7 +51,7 @@ class Interpreter:
             mode = self._switches_to[alert.rule] or mode
             # Under DetectionOnly the library reports no intervention, so the log has to tell.
             stops = mode == "DetectionOnly" or (mode == "On" and transcript.intervened)
-            if stops and blocking_rule is None and self._rules[alert.rule].blocks:
+            if stops and blocking_rule is None and alert.rule in self._blocking:
                 blocking_rule = alert.rule
         for rule in measurement.silent_matches:
             hits.setdefault(rule, [])
@@ -75,4 +77,4 @@ class Interpreter:
         if named and not any(name.startswith("&") for name in links[-1]):
             links[-1] = named
         evidence = evidence_for(exchange, links)
-        return Match(rule, self._rules[rule].logs, tuple(hits[:MAX_HITS_PER_MATCH]), None, evidence)
+        return Match(rule, rule in self._logging, tuple(hits[:MAX_HITS_PER_MATCH]), None, evidence)

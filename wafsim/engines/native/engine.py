@@ -1,7 +1,9 @@
 """The native engine behind the `Engine` protocol."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -57,7 +59,6 @@ class NativeEngine:
         self._evaluator = Evaluator(plan, self._timeline.persistence)
         self._unit_costs = costs = costing.unit_costs
         self._is_modeled = is_modeled = costing.basis != "measured"
-        self._meter: Meter | None = None
         engine = EngineInfo(
             "native",
             __version__,
@@ -76,36 +77,35 @@ class NativeEngine:
         self.loaded = LoadedRules(engine, rules, notes, ruleset.snapshot())
 
     def run(self, batch: Sequence[Exchange], timed: bool, heartbeat: Heartbeat) -> BatchResult:
-        meter = self._ready_meter() if timed else None
+        meter = self._meter if timed else None
         self._evaluator.heartbeat = heartbeat
         if meter:
             meter.begin_batch(batch, heartbeat)
-        totals, outcomes = Totals(), []
-        for index, exchange in enumerate(batch):
-            heartbeat.begin_request(index)
+        matches, outcomes = Counter[str](), []
+        for exchange in heartbeat.through(batch):
             now = self._timeline.advance(exchange)
             if meter:
                 reading = meter.measure(exchange, now)
             else:
                 reading = Reading(self._evaluator.evaluate(exchange, now))
             self._timeline.save(reading.transaction)
-            totals.matches.update(reading.transaction.matched_rules)
+            matches.update(reading.transaction.matched_rules)
             outcomes.append(self._outcome(reading))
-        if meter:
-            totals.add(meter.end_batch())
+        totals = meter.end_batch() if meter else Totals()
+        totals.matches = matches
         return BatchResult(outcomes, totals, self._timeline.persistence.take_changes())
 
     def restore(self, state: Mapping[Hashable, object]) -> bool:
         self._timeline.persistence.restore(state)
         return True
 
-    def _ready_meter(self) -> Meter:
+    @cached_property
+    def _meter(self) -> Meter:
         """Made on first use, because it takes time to calibrate."""
         plan, persistence = self._plan, self._timeline.persistence
-        if self._meter is None and self._is_modeled:
-            self._meter = ModelMeter(Estimator(plan, persistence, self._unit_costs))
-        self._meter = self._meter or PythonMeter(plan, persistence)
-        return self._meter
+        if self._is_modeled:
+            return ModelMeter(Estimator(plan, persistence, self._unit_costs))
+        return PythonMeter(plan, persistence)
 
     def _outcome(self, reading: Reading) -> Outcome:
         transaction = reading.transaction

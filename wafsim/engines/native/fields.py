@@ -98,9 +98,7 @@ def _bucket(lower_key: bytes) -> int:
     return sum(lower_key) % _STORE_BUCKETS
 
 
-def hash_order(
-    entries: list[Entry], key_start: int, bucket_counts: tuple[int, ...] = _BUCKET_COUNTS
-) -> list[Entry]:
+def hash_order(entries: list[Entry], key_start: int, bucket_counts: tuple[int, ...]) -> list[Entry]:
     """The order in which libmodsecurity yields a collection.
 
     It decides which of several matching values ends up in MATCHED_VAR and the captures, and so

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from wafsim.engines.modsecurity.engine import ModSecuritySpec
-from wafsim.engines.native.cost_model.recipes import KNOWN_COSTS
+from wafsim.engines.native.cost_model.recipes import KNOWN_COSTS, price
 from wafsim.engines.native.cost_model.regex_time import yardstick_ns
 from wafsim.engines.native.cost_model.unit_costs import UnitCosts
 from wafsim.engines.protocol import EngineOptions
@@ -24,7 +24,7 @@ from wafsim.workflows.bundled import STARTER_RULES
 from wafsim.workflows.fitting.cells import Cell, counted_cells, timed_cells
 from wafsim.workflows.fitting.exercise_rules import exercise_rules
 from wafsim.workflows.fitting.exercise_traffic import exercise_traffic
-from wafsim.workflows.fitting.regression import Observation, fit_costs, predict
+from wafsim.workflows.fitting.regression import Observation, fit_costs
 
 _RULE_SETS = 6
 _BEST_ROUNDS = 3
@@ -47,9 +47,8 @@ class _Subject:
     def time_once(self) -> None:
         for number, group in enumerate(self.groups):
             # The first pass only fills the caches, which other workers have used meanwhile.
-            for batch in (group[:1], group):
-                self.worker.submit(batch)
-                result = self.worker.result()
+            self.worker.run(group[:1])
+            result = self.worker.run(group)
             if failure := next((each.failure for each in result.outcomes if each.failure), None):
                 raise WafsimError(f"the library failed on a generated request: {failure}")
             kept = [*self.rounds.get(number, ()), timed_cells(result.totals)]
@@ -119,7 +118,7 @@ def _error_by_rule(
     predicted: dict[str, float] = {}
     for (rule, _), each in observations:
         measured[rule] = measured.get(rule, 0) + each.ns
-        predicted[rule] = predicted.get(rule, 0) + predict(ns, each.amounts)
+        predicted[rule] = predicted.get(rule, 0) + price(ns, each.amounts)
     bias = sum(predicted.values()) / sum(measured.values())
     errors = [math.log(predicted[rule] / measured[rule] / bias) for rule in measured if rule]
     return math.sqrt(sum(error**2 for error in errors) / len(errors))

@@ -3,6 +3,8 @@
 from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
+from wafsim.engines.native.cost_model.recipes import price
+
 _REWEIGHTINGS = 4
 _SWEEPS = 5000
 _SETTLED = 1e-11
@@ -14,10 +16,6 @@ class Observation(NamedTuple):
     amounts: Mapping[str, float]
     ns: float
     slack_ns: float = 0.0
-
-
-def predict(costs: Mapping[str, float], amounts: Mapping[str, float]) -> float:
-    return sum(costs.get(unit, 0.0) * amount for unit, amount in amounts.items())
 
 
 def fit_costs(observations: Sequence[Observation], known: Mapping[str, float]) -> dict[str, float]:
@@ -32,7 +30,7 @@ def fit_costs(observations: Sequence[Observation], known: Mapping[str, float]) -
         ]
         _descend(costs, known, observations, weights)
         # The lower bound keeps one badly explained row from outweighing all others.
-        sizes = [max(predict(costs, each.amounts), each.ns / 3) for each in observations]
+        sizes = [max(price(costs, each.amounts), each.ns / 3) for each in observations]
     return {unit: cost for unit, cost in costs.items() if unit not in known}
 
 
@@ -55,7 +53,7 @@ def _descend(
         gain = 0.0
         for unit, row in products.items():
             if row.get(unit) and unit not in known:
-                step = max((targets[unit] - predict(costs, row)) / row[unit], -costs[unit])
+                step = max((targets[unit] - price(costs, row)) / row[unit], -costs[unit])
                 costs[unit] += step
                 gain += step**2 * row[unit]
         if gain < _SETTLED * len(observations):

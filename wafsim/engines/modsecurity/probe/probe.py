@@ -22,7 +22,7 @@ _SET_UP_CALLS = ("msc_init", "msc_set_log_cb", "msc_intervention", "free")
 
 
 class Probe:
-    """`addresses` gives each rule's id by its address; those not in `rule_ids` cost nothing.
+    """`addresses` gives each rule's id by its address; a rule that it lacks costs nothing.
 
     A measurement lists which of the `watched` rules matched.
     """

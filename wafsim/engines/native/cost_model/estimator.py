@@ -1,6 +1,5 @@
 """Puts a price on the counted work, and books it like measured time."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from operator import mul
 
@@ -37,7 +36,7 @@ class Estimator(WorkCounter):
 
     def book(self, measured_ns: int | None = None) -> tuple[int, dict[str, int]]:
         """The request's cost, and each rule's. If its time is known, the model only splits it."""
-        outside = {step: self._price(units) for step, units in self.outside.items()}
+        outside = {step: r.price(self._unit_ns, units) for step, units in self.outside.items()}
         priced = [list(map(mul, t.events, self._prices_of(t).events)) for t in self.tallies]
         scale = self._slowness
         if measured_ns is not None:
@@ -67,12 +66,9 @@ class Estimator(WorkCounter):
                 work.ns = round(work.ns * scale)
         return totals
 
-    def _price(self, units: Mapping[str, float]) -> float:
-        return sum(self._unit_ns.get(unit, 0.0) * amount for unit, amount in units.items())
-
     def _prices_of(self, tally: Tally) -> _Prices:
         if tally not in self._prices:
-            events = list(map(self._price, tally.recipe.units))
+            events = [r.price(self._unit_ns, units) for units in tally.recipe.units]
             calls, sizes = (events[r.FIRST_STEP + at :: r.STEP_EVENTS] for at in (0, 1))
             self._prices[tally] = _Prices(
                 events, events[r.TESTS] + sum(calls), events[r.TESTED_BYTES] + sum(sizes)

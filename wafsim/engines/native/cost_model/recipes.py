@@ -61,6 +61,10 @@ _OWN_COSTS = (
 )  # fmt: skip
 
 
+def price(costs: Mapping[str, float], units: Units) -> float:
+    return sum(costs.get(unit, 0.0) * amount for unit, amount in units.items())
+
+
 class Walk(NamedTuple):
     """A target that goes through a whole collection, and the events that each key there means."""
 
