@@ -4,7 +4,7 @@ import base64
 import json
 
 from tests.needs import shared
-from wafsim.traffic import Source, Traffic
+from wafsim.traffic import ReadOptions, Source, Traffic
 
 LOG_LINE = (
     b'203.0.113.7 - - [25/Dec/2026:05:10:04 +0000] "GET /a?b=1 HTTP/1.1" 200 5 '
@@ -15,7 +15,7 @@ TRACE_LINE = b'{"method": "GET", "uri": "/caf\xc3\xa9", "headers": [["Host", "sh
 
 def read(path, **options):
     """The exchanges of one file, and its recording."""
-    traffic = Traffic([Source(str(path))], **options)
+    traffic = Traffic([Source(str(path))], ReadOptions(**options))
     return list(traffic), traffic.recordings[0]
 
 

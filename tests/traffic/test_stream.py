@@ -9,7 +9,7 @@ import pytest
 
 from tests.traffic.support import LOG_LINE, TRACE_LINE, skips
 from wafsim.model.errors import Position, WafsimError
-from wafsim.traffic import Source, Traffic, limits
+from wafsim.traffic import ReadOptions, Source, Traffic, limits
 from wafsim.traffic.limits import SAMPLE_BYTES
 
 
@@ -74,7 +74,7 @@ def test_other_files_in_a_directory_are_counted(tmp_path):
     assert len(list(traffic)) == 1
     assert skips(traffic.recordings[1]) == [("no requests: the file is empty", 0, 1)]
     with pytest.raises(WafsimError, match="empty"):
-        list(Traffic([Source(str(tmp_path))], strict=True))
+        list(Traffic([Source(str(tmp_path))], ReadOptions(strict=True)))
 
 
 @pytest.mark.parametrize(

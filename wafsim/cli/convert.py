@@ -16,6 +16,9 @@ def convert(
     benign: tuple[str, ...],
     attack: tuple[str, ...],
     strict: bool,
+    log_format: str | None,
+    keylogs: tuple[str, ...],
+    client_header: str | None,
     out: Path,
     output_format: str,
 ) -> None:
@@ -25,9 +28,14 @@ def convert(
     from wafsim.cli.output import print_json, warn
     from wafsim.model.display import counted, printable
     from wafsim.runs.outputs import is_standard_output
+    from wafsim.traffic import ReadOptions
     from wafsim.workflows.replaying import convert_traffic, labelled_sources
 
-    recordings = convert_traffic(labelled_sources(traffic, benign, attack), out, strict).recordings
+    recordings = convert_traffic(
+        labelled_sources(traffic, benign, attack),
+        out,
+        ReadOptions(strict, log_format, keylogs, client_header),
+    ).recordings
     requests = sum(recording.requests for recording in recordings)
     skipped = sum(recording.skipped for recording in recordings)
     warn(dict.fromkeys(note for recording in recordings for note in recording.notes), "note")

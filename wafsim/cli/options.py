@@ -33,6 +33,24 @@ traffic_options = _together(
     click.option("--benign", multiple=True, type=INPUT, help="More traffic, labelled benign."),
     click.option("--attack", multiple=True, type=INPUT, help="More traffic, labelled attack."),
     click.option("--strict", is_flag=True, help="Stop at a bad line or packet; do not skip it."),
+    click.option(
+        "--log-format",
+        metavar="STRING",
+        help="The layout of an access log: nginx's log_format or Apache's LogFormat.",
+    ),
+    click.option(
+        "--keylog",
+        "keylogs",
+        multiple=True,
+        type=INPUT,
+        metavar="FILE",
+        help="A TLS key log (SSLKEYLOGFILE), to decrypt captures.",
+    ),
+    click.option(
+        "--client-header",
+        metavar="NAME",
+        help="Take the client's address from this header, such as X-Forwarded-For.",
+    ),
 )
 format_option = click.option(
     "--format", "output_format", type=click.Choice(["table", "json"]), default="table",

@@ -31,6 +31,9 @@ class ReplayArguments:
     benign: tuple[str, ...] = ()
     attack: tuple[str, ...] = ()
     strict: bool = False
+    log_format: str | None = None
+    keylogs: tuple[str, ...] = ()
+    client_header: str | None = None
     rules: tuple[str, ...] = ()
     paranoia: int | None = None
 
@@ -63,6 +66,7 @@ def replay_and_print(arguments: ReplayArguments) -> int:
     from wafsim.engines.protocol import EngineOptions
     from wafsim.replay.driver import ReplayOptions
     from wafsim.runs.outputs import is_standard_output
+    from wafsim.traffic import ReadOptions
     from wafsim.workflows.replaying import ReplayJob, labelled_sources, run_replay
 
     job = ReplayJob(
@@ -76,7 +80,9 @@ def replay_and_print(arguments: ReplayArguments) -> int:
             model=arguments.model,
         ),
         ReplayOptions(not arguments.no_cost, arguments.jobs, arguments.timeout),
-        arguments.strict,
+        ReadOptions(
+            arguments.strict, arguments.log_format, arguments.keylogs, arguments.client_header
+        ),
         arguments.out,
         arguments.verdicts,
         arguments.libraries,

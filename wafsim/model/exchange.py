@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wafsim.model.errors import Position
+from wafsim.model.production import Production
 
 Headers = tuple[tuple[bytes, bytes], ...]
 Label = Literal["benign", "attack"]
@@ -82,6 +83,7 @@ class Exchange:
     expect: Expectation | None = None
     provenance: Provenance = FULLY_RECORDED
     position: Position | None = None
+    production: Production | None = None
 
     def mark(self, part: str) -> Mark:
         """How far a part can be trusted."""

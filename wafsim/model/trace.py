@@ -19,8 +19,11 @@ from wafsim.model.exchange import (
     Response,
     header_part,
 )
+from wafsim.model.production import Alert, Production
 
 _MARKS = ("assumed", "truncated", "absent", "recorded")
+_ALERT_TEXTS = ("message", "variable", "data")
+_PRODUCTION_FACTS = ("blocked", "complete", "engine", "rule_set")
 _REQUEST_PARTS = {"time", "client", "method", "uri", "version", "headers", "body"}
 _PARTS = _REQUEST_PARTS | {"response", "response.headers", "response.body"}
 _HEADER_PREFIX = re.compile(r"\Aheaders?[:.]", re.IGNORECASE)
@@ -47,6 +50,7 @@ def exchange_to_json(exchange: Exchange) -> dict[str, object]:
         "response": response and {"status": response.status, **_message_to_json(response)},
         "label": exchange.label,
         "expect": expect and {"match": list(expect.match), "no_match": list(expect.no_match)},
+        "production": exchange.production and _production_to_json(exchange.production),
         **{mark: sorted(getattr(exchange.provenance, mark)) or None for mark in _MARKS},
     }
     return {key: value for key, value in obj.items() if value is not None}
@@ -79,6 +83,7 @@ def exchange_from_json(obj: object) -> Exchange:
         label=_label(fields.get("label")),
         expect=_expectation(fields.get("expect")),
         provenance=Provenance(**marks) if any(marks.values()) else FULLY_RECORDED,
+        production=_production(fields.get("production")),
     )
 
 
@@ -93,6 +98,14 @@ def _message_to_json(message: Exchange | Response) -> _Object:
     if _is_text(message.body):
         return {"headers": headers, "body": _decode(message.body)}
     return {"headers": headers, "body_base64": base64.b64encode(message.body).decode()}
+
+
+def _production_to_json(production: Production) -> _Object:
+    alerts = [
+        {"rule": alert.rule, **{key: _decode(getattr(alert, key)) for key in _ALERT_TEXTS}}
+        for alert in production.alerts
+    ]
+    return {"alerts": alerts, **{key: getattr(production, key) for key in _PRODUCTION_FACTS}}
 
 
 def _is_text(body: bytes) -> bool:
@@ -239,6 +252,32 @@ def _expectation(value: object) -> Expectation | None:
         for key in ("match", "no_match")
     )
     return Expectation(match, no_match)
+
+
+def _production(value: object) -> Production | None:
+    if value is None:
+        return None
+    fields = _object(value, '"production"')
+    return Production(
+        tuple(map(_alert, _list(fields.get("alerts")))),
+        _flag(fields, "blocked", default=False),
+        _flag(fields, "complete", default=True),
+        _string(fields.get("engine") or "", '"engine"'),
+        _string(fields.get("rule_set") or "", '"rule_set"'),
+    )
+
+
+def _alert(value: object) -> Alert:
+    fields = _object(value, 'each of "alerts"')
+    texts = (_bytes(fields.get(key) or "", f"an alert's {key}") for key in _ALERT_TEXTS)
+    return Alert(_identifier(fields.get("rule"), "a rule id"), *texts)
+
+
+def _flag(fields: _Object, key: str, *, default: bool) -> bool:
+    value = fields.get(key)
+    if value is not None and not isinstance(value, bool):
+        raise _wrong(f'"{key}"', "true or false", value)
+    return default if value is None else value
 
 
 def _parts(value: object, mark: str) -> frozenset[str]:

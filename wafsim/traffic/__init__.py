@@ -1,8 +1,9 @@
 """Traffic files to a stream of exchanges. Compression and format are recognised by content."""
 
 from wafsim.traffic.formats.trace import trace_line
+from wafsim.traffic.options import ReadOptions
 from wafsim.traffic.sources import STDIN, Source
 from wafsim.traffic.spool import SpooledTraffic
 from wafsim.traffic.stream import Traffic
 
-__all__ = ["STDIN", "Source", "SpooledTraffic", "Traffic", "trace_line"]
+__all__ = ["STDIN", "ReadOptions", "Source", "SpooledTraffic", "Traffic", "trace_line"]

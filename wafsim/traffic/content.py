@@ -29,6 +29,7 @@ class Content:
     """`chunks` and `lines` each give the whole content; a reader uses one of them, once."""
 
     def __init__(self, chunks: Iterator[bytes], reading: Reading) -> None:
+        self.options = reading.options
         self._reading = reading
         chunks = _without_leading_nuls(_as_utf8(chunks))
         size = limits.SAMPLE_BYTES

@@ -1,4 +1,4 @@
-"""Every limit on what the readers take in or hold. docs/traffic.md says what happens at each."""
+"""The limits that all readers share. docs/traffic.md says what happens at each."""
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -15,25 +15,9 @@ MAX_LOG_LINE_BYTES = 1 * MIB
 MAX_SKIP_REASONS = 20
 MAX_SKIPS_IN_A_ROW = 1_000_000
 
-# HTTP messages in a capture
+# HTTP messages
 MAX_HEAD_BYTES = 1 * MIB
 MAX_HEADER_LINES = 2_000
 MAX_REQUEST_BODY_BYTES = 16 * MIB
 MAX_RESPONSE_BODY_BYTES = 4 * MIB
 MAX_UNANSWERED_REQUESTS = 10_000
-
-# Packets and connections
-MAX_PACKET_BYTES = 16 * MIB
-MAX_INTERFACES = 65_536
-MAX_STREAM_BYTES = 16 * MIB
-MAX_BUFFERED_BYTES = 256 * MIB
-MAX_OPEN_CONNECTIONS = 20_000
-MAX_CLOSED_CONNECTIONS = 10_000
-MAX_SEQUENCE_JUMP_BYTES = 64 * MIB
-MAX_QUEUED_REQUESTS = 10_000
-MAX_QUEUED_BYTES = 64 * MIB
-
-# Seconds on the capture's clock
-REORDER_SECONDS = 2
-RETRANSMIT_SECONDS = 60
-IDLE_SECONDS = 300

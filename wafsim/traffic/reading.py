@@ -1,20 +1,37 @@
 """What a reader reports while it works on one file: skipped records and notes."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 from wafsim.model.errors import Position, WafsimError
 from wafsim.model.recording import Recording, Skipped
 from wafsim.traffic import limits
+from wafsim.traffic.options import DEFAULTS, ReadOptions
 
 _OTHER_REASONS = "other reasons"
 
 
+@dataclass(frozen=True, slots=True)
+class Remedies:
+    """How to record what a format lacks: each a sentence that names the setting, or empty."""
+
+    body: str = ""
+    cut_body: str = ""
+    cookies: str = ""
+    headers: str = ""
+    responses: str = ""
+
+
 class Reading:
-    def __init__(self, path: str, *, strict: bool = False) -> None:
+    """A reader sets `remedies`; the summary gives those for the parts that exchanges lacked."""
+
+    def __init__(self, path: str, options: ReadOptions = DEFAULTS) -> None:
         self.path = path
+        self.options = options
+        self.remedies = Remedies()
+        self.bytes_read = 0
         self.recording = Recording(path, "unknown")
         self.why_empty = "it holds no records"
-        self._strict = strict
         self._skips: dict[str, Skipped] = {}
         self._skips_in_a_row = self._requests_at_last_skip = 0
         self._counts: Counter[str] = Counter()
@@ -28,7 +45,7 @@ class Reading:
         Reasons of one `kind` are counted together, under the words of the first.
         """
         position = position or Position(self.path)
-        if self._strict:
+        if self.options.strict:
             raise WafsimError(reason, position)
         if self._requests_at_last_skip != self.recording.requests:
             self._requests_at_last_skip, self._skips_in_a_row = self.recording.requests, 0

@@ -12,6 +12,7 @@ from wafsim.engines.protocol import EngineOptions
 from wafsim.model.rules import Basis
 from wafsim.replay.driver import ReplayOptions
 from wafsim.runs.run import Run
+from wafsim.traffic import ReadOptions
 from wafsim.workflows.replaying import ReplayJob, labelled_sources, run_replay
 
 _Path = str | os.PathLike[str]
@@ -77,7 +78,7 @@ def replay_traffic(
             model=None if model is None else os.fspath(model),
         ),
         ReplayOptions(cost, jobs, timeout),
-        strict,
+        ReadOptions(strict),
         None if out is None else Path(out),
         libraries=_listed(library),
     )

@@ -14,7 +14,7 @@ from wafsim.replay.driver import ProgressListener, ReplayOptions, replay
 from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.outputs import check_outputs, staged_output
 from wafsim.runs.run import Run
-from wafsim.traffic import STDIN, Source, SpooledTraffic, Traffic, trace_line
+from wafsim.traffic import STDIN, ReadOptions, Source, SpooledTraffic, Traffic, trace_line
 from wafsim.workflows.bundled import STARTER_RULES
 
 _TAKE_LIBRARY = frozenset(("auto", "modsecurity"))
@@ -26,7 +26,7 @@ class ReplayJob:
     engines: Sequence[str]
     engine_options: EngineOptions
     options: ReplayOptions
-    strict: bool = False
+    reading: ReadOptions
     out: Path | None = None
     verdicts: Path | None = None
     libraries: Sequence[str] = ()
@@ -48,7 +48,7 @@ def run_replay(job: ReplayJob, on_progress: ProgressListener | None = None) -> l
     """A run for each engine; the outputs hold the first. If that is partial, no other follows."""
     if job.options.jobs < 1 or not job.options.timeout > 0:
         raise WafsimError("jobs and timeout must be greater than 0")
-    traffic = Traffic(job.sources, strict=job.strict)
+    traffic = Traffic(job.sources, job.reading)
     engine_options = replace(job.engine_options, timed=job.options.timed)
     notes: tuple[str, ...] = ()
     if not engine_options.rules:
@@ -104,9 +104,9 @@ def _write_outputs(job: ReplayJob, run: Run) -> None:
             file.writelines(json.dumps(verdict) + "\n" for verdict in verdicts(run))
 
 
-def convert_traffic(sources: Sequence[Source], out: Path, strict: bool) -> Traffic:
+def convert_traffic(sources: Sequence[Source], out: Path, reading: ReadOptions) -> Traffic:
     """Writes the traffic as one trace. The result's `recordings` say what was read."""
-    traffic = Traffic(sources, strict=strict)
+    traffic = Traffic(sources, reading)
     check_outputs([out], _input_files(traffic, sources))
     with staged_output(out) as staged, staged.open("wb") as file:
         file.writelines(map(trace_line, traffic))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.traffic import wire
 from tests.traffic.support import outline, skips
 from tests.traffic.wire import Flow, answer, get, post
-from wafsim.traffic import limits
+from wafsim.traffic.capture import limits
 
 CHUNKED = b"PUT /c HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n3\r\nabc\r\n1\r\nd\r\n0\r\n\r\n"
 TURNS = [

@@ -3,7 +3,7 @@ import pytest
 from tests.traffic import wire
 from tests.traffic.support import skips
 from tests.traffic.wire import Flow, get, post
-from wafsim.traffic import limits
+from wafsim.traffic.capture import limits
 from wafsim.traffic.capture.exchanges import exchanges
 from wafsim.traffic.capture.packets import Frame
 from wafsim.traffic.reading import Reading

@@ -4,7 +4,7 @@ import ipaddress
 from functools import lru_cache
 
 from wafsim.model.errors import Position
-from wafsim.traffic import limits
+from wafsim.traffic.capture import limits
 from wafsim.traffic.capture.packets import ACK, FIN, RST, SYN, Address, Segment
 from wafsim.traffic.capture.protocols import Protocol, Sniffer, from_opening
 from wafsim.traffic.capture.reassembly import Stream

@@ -8,7 +8,7 @@ import heapq
 from collections.abc import Iterable, Iterator
 from itertools import count
 
-from wafsim.traffic import limits
+from wafsim.traffic.capture import limits
 from wafsim.traffic.http1.transaction import Transaction
 
 

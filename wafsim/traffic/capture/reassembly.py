@@ -8,8 +8,9 @@ import heapq
 from collections import OrderedDict
 from typing import NamedTuple
 
-from wafsim.traffic import limits
+from wafsim.traffic.capture import limits
 from wafsim.traffic.http1.inbox import Inbox, Stamp
+from wafsim.traffic.limits import MIB
 
 _SEQUENCE_SPACE = 1 << 32
 _SEGMENT_COST_BYTES = 400
@@ -72,7 +73,7 @@ class Stream:
         """Whether a SYN belongs to this stream, and not to a later one on the same ports."""
         if self.origin is not None:
             return distance(sequence, self.origin) == 0
-        return not self._waiting or 0 <= distance(self._waiting[0].place, sequence) < limits.MIB
+        return not self._waiting or 0 <= distance(self._waiting[0].place, sequence) < MIB
 
     def could_hold(self, sequence: int) -> bool:
         if self.origin is None and not self._waiting:

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wafsim.traffic import limits
+from wafsim.traffic.capture import limits
 from wafsim.traffic.capture.connection import Connection
 from wafsim.traffic.capture.ordering import StartOrder
 from wafsim.traffic.capture.packets import SYN, Address, Segment, Vlans

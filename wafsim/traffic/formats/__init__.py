@@ -1,30 +1,19 @@
 """The traffic formats by name. To add one, write its module and list it here."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-
-from wafsim.model.exchange import Exchange
+from wafsim.traffic.audit import formats as audit_logs
 from wafsim.traffic.content import Content
-from wafsim.traffic.formats import access_log, pcap, pcapng, trace
+from wafsim.traffic.format import Format
+from wafsim.traffic.formats import pcap, pcapng, trace
 from wafsim.traffic.formats.unknown import is_archive
-from wafsim.traffic.reading import Reading
+from wafsim.traffic.logs import formats as access_logs
 
-
-@dataclass(frozen=True, slots=True)
-class Format:
-    """`recognises` looks at the content's `head` or `sample` only. `read` makes new exchanges."""
-
-    name: str
-    recognises: Callable[[Content], bool]
-    read: Callable[[Content, Reading], Iterator[Exchange]]
-
-
-# Tried in order. Captures come first, since their packets can hold text of any other format.
+# Tried in order: a format that can hold text of another comes before it.
 FORMATS = (
     Format("pcap", pcap.recognises, pcap.read),
     Format("pcapng", pcapng.recognises, pcapng.read),
+    *audit_logs.FORMATS,
+    *access_logs.FORMATS,
     Format("trace", trace.recognises, trace.read),
-    Format("access-log", access_log.recognises, access_log.read),
 )
 
 

@@ -12,7 +12,7 @@ from dpkt import pcapng
 
 from wafsim.model.errors import Position, WafsimError
 from wafsim.model.exchange import Exchange
-from wafsim.traffic import limits
+from wafsim.traffic.capture import limits
 from wafsim.traffic.capture.exchanges import CUT_OFF, exchanges
 from wafsim.traffic.capture.packets import Frame
 from wafsim.traffic.chunks import ChunkReader

@@ -10,6 +10,7 @@ from wafsim.model.exchange import Exchange
 from wafsim.model.trace import exchange_from_json, exchange_to_json
 from wafsim.traffic import limits
 from wafsim.traffic.content import Content
+from wafsim.traffic.loose_json import decode_line
 from wafsim.traffic.reading import Reading
 
 _LONGER_DOCUMENT = re.compile(rb"[\[{]\Z|\[\s*\{")
@@ -52,12 +53,12 @@ def parse_line(line: bytes) -> Exchange:
         raise WafsimError(
             "the line is not UTF-8; a byte such as 0xE9 is written \\udce9 in a trace"
         ) from None
-    return exchange_from_json(_load(text))
+    return exchange_from_json(decode_line(_DECODER, text))
 
 
 def _has_request(line: bytes) -> bool:
     try:
-        obj = _load(line.decode("utf-8", "replace"))
+        obj = decode_line(_DECODER, line.decode("utf-8", "replace"))
     except WafsimError:
         return False
     return isinstance(obj, dict) and "method" in obj and "uri" in obj
@@ -71,16 +72,3 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
-
-
-def _load(text: str) -> object:
-    try:
-        return _DECODER.decode(text)
-    except json.JSONDecodeError as error:
-        if error.pos >= len(text) or error.msg.startswith("Unterminated"):
-            raise WafsimError("the line is cut off inside its JSON") from None
-        raise WafsimError(f"the line is not JSON ({error.msg.removesuffix(' at')})") from None
-    except RecursionError:
-        raise WafsimError("the line's JSON is nested too deeply") from None
-    except ValueError:
-        raise WafsimError("the line holds a number with too many digits") from None

@@ -9,6 +9,7 @@ from collections.abc import Generator
 from typing import NamedTuple, TypeVar
 
 from wafsim.traffic import limits
+from wafsim.traffic.capture import limits as capture_limits
 
 _T = TypeVar("_T")
 Parser = Generator[None, None, _T]
@@ -70,7 +71,7 @@ class Inbox:
 
     @property
     def is_full(self) -> bool:
-        return self.held_bytes > limits.MAX_STREAM_BYTES
+        return self.held_bytes > capture_limits.MAX_STREAM_BYTES
 
     @property
     def is_empty(self) -> bool:

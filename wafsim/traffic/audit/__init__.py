@@ -1,0 +1,1 @@
+"""The audit and error logs of ModSecurity and Coraza."""
