@@ -1,21 +1,14 @@
 """Damaged input gives exchanges or a WafsimError, never a traceback."""
 
 import gzip
-import json
-import os
 import random
 
 import pytest
 import zstandard
 
 from tests.traffic import wire
-from tests.traffic.support import LOG_LINE, TRACE_LINE, request
-from wafsim.model.errors import WafsimError
-from wafsim.model.trace import exchange_from_json
-from wafsim.traffic import trace_line
-
-ROUNDS = 20_000 if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else 250
-SPLINTERS = [b"\r\n", b"\n", b'"', b"\\", b" ", b"\0", b"\xff" * 4, b"9" * 30, b"[", b"HTTP/1.1"]
+from tests.traffic.fuzzing import ROUNDS, count_exchanges, damaged
+from tests.traffic.support import LOG_LINE, TRACE_LINE
 
 
 def packets():
@@ -46,28 +39,6 @@ SEEDS = {
     "gzip": gzip.compress(LOG_LINE * 3, mtime=0),
     "zstd": zstandard.compress(LOG_LINE * 3),
 }
-
-
-def damaged(data, chance):
-    data = bytearray(data)
-    for _ in range(chance.randint(1, 6)):
-        at = chance.randrange(len(data) + 1)
-        piece = chance.choice([chance.randbytes(1), chance.choice(SPLINTERS)])
-        # Most changes keep the length, or a capture's framing would never survive.
-        size = len(piece) if chance.random() < 0.85 else chance.choice([0, 7, 5000])
-        data[at : at + size] = piece
-    return bytes(data)
-
-
-def count_exchanges(load, content):
-    try:
-        exchanges, recording = load(content)
-    except WafsimError:
-        return 0
-    assert recording.requests == len(exchanges)
-    for exchange in exchanges:
-        assert request(exchange_from_json(json.loads(trace_line(exchange)))) == request(exchange)
-    return len(exchanges)
 
 
 @pytest.mark.parametrize("name", SEEDS)
