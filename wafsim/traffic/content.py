@@ -32,12 +32,7 @@ class Content:
         self.options = reading.options
         self._reading = reading
         chunks = _without_leading_nuls(_as_utf8(chunks))
-        size = limits.SAMPLE_BYTES
-        self.head, self.chunks = peek(chunks, size)
-        # A JSON record says nothing of its format until it is whole.
-        while size <= len(self.head) <= limits.MAX_TRACE_LINE_BYTES and self._inside_first_record():
-            size = 2 * len(self.head)
-            self.head, self.chunks = peek(self.chunks, size)
+        self.head, self.chunks = peek(chunks, limits.SAMPLE_BYTES)
         self._newline = b"\r" if b"\r" in self.head and b"\n" not in self.head else b"\n"
 
     def _inside_first_record(self) -> bool:
@@ -47,6 +42,11 @@ class Content:
     @cached_property
     def sample(self) -> list[bytes]:
         """The first lines that are not blank. The last may be cut short."""
+        size = limits.SAMPLE_BYTES
+        # A JSON record says nothing of its format until it is whole.
+        while size <= len(self.head) <= limits.MAX_TRACE_LINE_BYTES and self._inside_first_record():
+            size = 2 * len(self.head)
+            self.head, self.chunks = peek(self.chunks, size)
         lines = self.head.lstrip().split(self._newline, _SAMPLE_LINES)[:_SAMPLE_LINES]
         return [line for line in map(_trimmed, lines) if line]
 

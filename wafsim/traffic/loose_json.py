@@ -22,6 +22,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
+# What the decoder raises for deep nesting, a huge value or a number of thousands of digits.
+TOO_COMPLEX = (RecursionError, MemoryError, ValueError)
 
 
 def load_line(line: bytes) -> Any:
@@ -38,6 +40,8 @@ def decode_line(decoder: json.JSONDecoder, text: str) -> Any:
         raise WafsimError(f"the line is not JSON ({error.msg.removesuffix(' at')})") from None
     except RecursionError:
         raise WafsimError("the line's JSON is nested too deeply") from None
+    except MemoryError:
+        raise WafsimError("the line's JSON does not fit in memory") from None
     except ValueError:
         raise WafsimError("the line holds a number with too many digits") from None
 
