@@ -1,0 +1,4 @@
+"""The limits of the log readers. docs/access-logs.md says what happens at each."""
+
+MAX_WRAPPERS = 8
+MAX_REPEATS = 1_000

@@ -1,0 +1,166 @@
+"""Takes off what syslog, container runtimes and log shippers put around a program's lines.
+
+Wrappers may be nested. A line without one passes unchanged.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from wafsim.model.errors import Position, WafsimError
+from wafsim.traffic.content import Content
+from wafsim.traffic.limits import MAX_JSON_RECORD_BYTES, MIB
+from wafsim.traffic.logs import limits
+from wafsim.traffic.loose_json import as_bytes, load_line
+from wafsim.traffic.reading import Reading
+
+_CLOCK = rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
+_ZONE = rb"(?:Z|[+-]\d\d:?\d\d)"
+_ISO = _CLOCK + rb"(?:\.\d++)?" + _ZONE
+_BSD = rb"[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d(?:\.\d++)?"
+# Over TCP, a length may come first.
+_PRIORITY = rb"(?:\d++ )?<\d{1,3}>"
+_TAG = rb"[\w./@()-]++(?:\[[\w.-]++\])?:"
+_STRUCTURED_DATA = rb'(?:-|(?:\[[^\s\]]++(?: [^\s=\]]++="(?:[^"\\]++|\\.)*+")*+\])++)'
+_COLOUR = rb"(?:\x1b\[[\d;]*+m)?"
+_CRI = _ISO + rb" (?P<stream>stdout|stderr) (?P<piece>[PF])"
+_PREFIXES = (
+    _CRI,
+    # `docker logs -t`. A load balancer's own line starts with a time too, but in microseconds.
+    _CLOCK + rb"\.\d{7,9}" + _ZONE,
+    _PRIORITY + rb"1 (?:\S++ ){5}" + _STRUCTURED_DATA,  # RFC 5424
+    rb"(?:%s)?%s (?:\S++ )??%s" % (_PRIORITY, _BSD, _TAG),  # RFC 3164, journalctl
+    rb"(?:%s)?%s \S++ %s" % (_PRIORITY, _ISO, _TAG),  # rsyslog's files
+    _COLOUR + rb"[\w.@-]++ ++\|" + _COLOUR,  # Docker Compose and Swarm
+    rb"\[pod/[^\s\]]++\]",  # `kubectl logs --prefix`
+)
+_PREFIX = re.compile(rb"(?:%s)(?: (?:\xef\xbb\xbf)?|\Z)|<\d{1,3}>" % b"|".join(_PREFIXES))
+_CRI_LINE = re.compile(_CRI)
+_REPEATED = re.compile(rb"message repeated (\d{1,9}) times: \[ ?(.*)\]", re.DOTALL)
+
+_PAYLOAD_KEYS = ("log", "message", "MESSAGE", "textPayload", "line")
+_PAYLOAD = re.compile(rb'"(?:%s)" ?: ?(?:"|\[ ?\d)' % "|".join(_PAYLOAD_KEYS).encode())
+# With one of these, an object is a record that happens to have a message.
+_RECORD_KEY = re.compile(r"(?:.*[._])?(?:method|request|uri)|transaction|\w*RequestMethod")
+_DOCKER_KEYS = frozenset(["log", "stream", "time", "attrs"])
+_SAMPLE_LINES = 1000
+_PADDING = b" \t\r\0\x1a"
+
+_Lines = Iterator[tuple[Position, bytes]]
+_samples: WeakKeyDictionary[Content, list[bytes]] = WeakKeyDictionary()
+
+
+class _Inner(NamedTuple):
+    """What one wrapper held. A piece that `continues` is joined to the next of its `stream`."""
+
+    text: bytes
+    stream: bytes | None = None
+    continues: bool = False
+
+
+def unwrapped_sample(content: Content) -> list[bytes]:
+    """Like `Content.sample`."""
+    if content not in _samples:
+        lines = ((Position(""), line) for line in content.sample)
+        unwrapper = _Unwrapper(content, Reading(""), MAX_JSON_RECORD_BYTES)
+        _samples[content] = [line for _, line in islice(unwrapper.run(lines), _SAMPLE_LINES)]
+    return _samples[content]
+
+
+def unwrapped_lines(content: Content, reading: Reading, limit: int) -> _Lines:
+    """Like `Content.lines`. A line that was split has the position of its first piece."""
+    is_cri = b"\n" in content.head and any(map(_CRI_LINE.match, content.sample))
+    lines = _untrimmed(content, limit) if is_cri else content.lines(limit)
+    return _Unwrapper(content, reading, limit).run(lines)
+
+
+def _untrimmed(content: Content, limit: int) -> _Lines:
+    """A piece of a split line can end in a space, which a mark behind it keeps from trimming."""
+    content.chunks = (chunk.replace(b"\n", b"$\n") for chunk in chain(content.chunks, [b"\n"]))
+    for position, line in content.lines(limit):
+        line = line[:-1].removesuffix(b"\r")
+        if line := line if _CRI_LINE.match(line) else line.strip(_PADDING):
+            yield position, line
+
+
+class _Unwrapper:
+    def __init__(self, content: Content, reading: Reading, limit: int) -> None:
+        self._reading, self._limit = reading, limit
+        # Docker ends a whole line with its newline, which a shipper may have taken off.
+        self._keeps_newlines = b'\\n"' in content.head
+        self._unfinished: dict[tuple[int, bytes], tuple[Position, bytearray]] = {}
+
+    def run(self, lines: Iterable[tuple[Position, bytes]]) -> _Lines:
+        wrapped = _PREFIX.match
+        for numbered in lines:
+            line = numbered[1]
+            if wrapped(line) or (line.startswith(b"{") and _PAYLOAD.search(line)):
+                yield from self._unwrap(*numbered, 0)
+            else:
+                yield numbered
+        while self._unfinished:
+            depth, stream = min(self._unfinished)
+            position, _ = self._unfinished[depth, stream]
+            yield from self._inside(position, _Inner(b"", stream), depth)
+
+    def _unwrap(self, position: Position, line: bytes, depth: int) -> _Lines:
+        inner = self._open(line) if depth < limits.MAX_WRAPPERS else None
+        if inner is not None:
+            yield from self._inside(position, inner, depth)
+        elif line := line.strip(_PADDING):
+            repeated = _REPEATED.fullmatch(line) if depth else None  # By rsyslog.
+            if repeated and int(repeated[1]) <= limits.MAX_REPEATS:
+                yield from [(position, repeated[2])] * int(repeated[1])
+            else:
+                yield position, line
+
+    def _inside(self, position: Position, inner: _Inner, depth: int) -> _Lines:
+        text = inner.text
+        if inner.stream and (inner.continues or (depth, inner.stream) in self._unfinished):
+            key = depth, inner.stream
+            position, pieces = self._unfinished.setdefault(key, (position, bytearray()))
+            if len(pieces) <= self._limit:
+                pieces += text
+            if inner.continues:
+                return
+            del self._unfinished[key]
+            if len(pieces) > self._limit:
+                self._reading.skip(f"the line is longer than {self._limit // MIB} MiB", position)
+                return
+            text = bytes(pieces)
+        for line in text.split(b"\n"):
+            if line:
+                yield from self._unwrap(position, line.lstrip(b" "), depth + 1)
+
+    def _open(self, line: bytes) -> _Inner | None:
+        if prefix := _PREFIX.match(line):
+            return _Inner(line[prefix.end() :], prefix["stream"], prefix["piece"] == b"P")
+        if not line.startswith(b"{") or not _PAYLOAD.search(line):
+            return None
+        try:
+            envelope = load_line(line)
+        except WafsimError:
+            return None
+        payloads = (_payload(envelope.get(key)) for key in _PAYLOAD_KEYS)
+        text = next((payload for payload in payloads if payload is not None), None)
+        if text is None or any(map(_RECORD_KEY.fullmatch, envelope)):
+            return None
+        if "CONTAINER_ID" in envelope:  # Docker's journald driver.
+            is_last = envelope.get("CONTAINER_PARTIAL_LAST") == "true"
+            is_piece = envelope.get("CONTAINER_PARTIAL_MESSAGE") == "true"
+            return _Inner(text, b"journal", is_piece and not is_last)
+        if self._keeps_newlines and "stream" in envelope and _DOCKER_KEYS.issuperset(envelope):
+            stream = b"stderr" if envelope["stream"] == "stderr" else b"stdout"
+            return _Inner(text, stream, not text.endswith(b"\n"))
+        return _Inner(text)
+
+
+def _payload(value: Any) -> bytes | None:
+    if isinstance(value, str):
+        return as_bytes(value)
+    # journalctl gives text that is not printable UTF-8 as an array of bytes.
+    if isinstance(value, list) and all(type(byte) is int and 0 <= byte < 256 for byte in value):
+        return bytes(value)
+    return None
