@@ -30,7 +30,9 @@ def test_a_combined_line(load):
     assert exchange.provenance.assumed == {f"header:{name}" for name in assumed}
     assert all(header(exchange, name)[0] for name in assumed)
     assert exchange.provenance.absent == {"headers", "body", "response.headers", "response.body"}
-    assert "understates" in recording.notes[0]
+    assert recording.notes[0].endswith(
+        "Host, Accept, Accept-Language, Accept-Encoding, Connection."
+    )
 
 
 def test_a_dash_is_known_not_to_have_been_sent(parse):

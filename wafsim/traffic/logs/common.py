@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from wafsim.model.errors import Position, WafsimError
+from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.traffic import limits
 from wafsim.traffic.content import Content
 from wafsim.traffic.http1.request_line import is_plausible, split_request_line
 from wafsim.traffic.logs.addresses import split_addresses
-from wafsim.traffic.logs.assumptions import NOTE, Unlogged, logged_exchange
+from wafsim.traffic.logs.assumptions import Builder, Logged
 from wafsim.traffic.logs.escapes import unescape
 from wafsim.traffic.logs.times import parse_time
+from wafsim.traffic.logs.wrappers import unwrapped_lines, unwrapped_sample
 from wafsim.traffic.reading import Reading
 
 _QUOTED = rb'"([^"\\]*+(?:\\.[^"\\]*+)*+)"'
@@ -30,9 +31,9 @@ _NO_TIME = "Lines whose time could not be read, and which are replayed without o
 
 
 def recognises(content: Content) -> bool:
-    for line in content.sample:
+    for line in unwrapped_sample(content):
         try:
-            _parse(line, None)
+            _parse(line)
         except WafsimError as error:
             if error.cause != _NO_REQUEST:
                 continue
@@ -41,10 +42,10 @@ def recognises(content: Content) -> bool:
 
 
 def read(content: Content, reading: Reading) -> Iterator[Exchange]:
-    reading.note(NOTE)
-    for position, line in content.lines(limits.MAX_LOG_LINE_BYTES):
+    builder = Builder(reading)
+    for position, line in unwrapped_lines(content, reading, limits.MAX_LOG_LINE_BYTES):
         try:
-            exchange = _parse(line, position)
+            exchange = builder.exchange(_parse(line), position)
         except WafsimError as error:
             reading.skip(error.cause, position)
             continue
@@ -53,7 +54,7 @@ def read(content: Content, reading: Reading) -> Iterator[Exchange]:
         yield exchange
 
 
-def _parse(line: bytes, position: Position | None) -> Exchange:
+def _parse(line: bytes) -> Logged:
     if b"\x1b" in line:
         line = _COLOUR.sub(b"", line)
     time_end = line.find(b'] "')
@@ -69,27 +70,21 @@ def _parse(line: bytes, position: Position | None) -> Exchange:
     request_line = split_request_line(unescape(request[1]))
     if request_line is None or not is_plausible(request_line):
         raise WafsimError(_NO_REQUEST)
-    referer, agent, agent_is_cut = _referer_and_agent(line, request.end())
-    return logged_exchange(
+    logged = Logged(
         request_line,
-        addresses,
-        time=parse_time(line[time_start + 2 : time_end]),
+        host=addresses.host,
         # nginx logs 000 or 009 where it sent no status line.
         status=int(request[2]) if request[2] >= b"100" else None,
-        referer=referer,
-        agent=agent,
-        agent_is_cut=agent_is_cut,
-        position=position,
+        time=parse_time(line[time_start + 2 : time_end]),
+        client=addresses.client,
+        client_port=addresses.client_port,
+        server_port=addresses.server_port,
     )
-
-
-def _referer_and_agent(line: bytes, start: int) -> tuple[bytes | Unlogged, bytes | Unlogged, bool]:
-    if fields := _REFERER_AND_AGENT.match(line, start):
-        return _header(fields[1]), _header(fields[2]), False
-    if fields := _UNESCAPED_REFERER_AND_AGENT.match(line, start):
-        return _header(fields[1]), _header(fields[2]), fields[3] is None
-    return Unlogged.NO_FIELD, Unlogged.NO_FIELD, False
-
-
-def _header(field: bytes) -> bytes | Unlogged:
-    return Unlogged.NOT_SENT if field == b"-" else unescape(field)
+    fields = _REFERER_AND_AGENT.match(line, request.end())
+    if not fields and (fields := _UNESCAPED_REFERER_AND_AGENT.match(line, request.end())):
+        logged.truncated = frozenset([] if fields[3] else ["header:user-agent"])
+    if fields:
+        pairs = (b"User-Agent", fields[2]), (b"Referer", fields[1])
+        logged.headers = [(name, unescape(value)) for name, value in pairs if value != b"-"]
+        logged.not_sent = frozenset(name.lower() for name, value in pairs if value == b"-")
+    return logged
