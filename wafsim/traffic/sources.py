@@ -35,6 +35,12 @@ class Input:
     def name(self) -> str:
         return "<stdin>" if self.path == STDIN else self.path
 
+    @property
+    def paths(self) -> Iterator[str]:
+        """Every file that is read for it. A concurrent audit log can have a great many."""
+        if self.path != STDIN:
+            yield self.path
+
 
 def resolve(source: Source) -> list[Input]:
     """The source's files, at least one, in the order in which they are read."""
