@@ -1,1 +1,3 @@
 __version__ = "0.1.0"
+# Of the objects that `--format json` prints.
+SCHEMA = 1

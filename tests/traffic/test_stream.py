@@ -28,7 +28,7 @@ def test_ids_labels_and_positions_across_sources(tmp_path):
         ("2", "benign", Position(str(trace), 3)),
         ("3", None, Position(str(log), 1)),
     ]
-    assert traffic.files == [trace, log]
+    assert list(traffic.inputs) == [trace, log]
     assert [(each.format, each.requests) for each in traffic.recordings] == [
         ("trace", 2),
         ("access-log", 1),
@@ -55,14 +55,14 @@ def test_directories_and_globs_are_read_oldest_log_first(tmp_path):
     names = ["access.log.10.gz", "access.log.2", "access.log", "sub/part2", "sub/part10"]
     files = [write(tmp_path / name, LOG_LINE) for name in names]
     write(tmp_path / ".git" / "index", b"x")
-    assert Traffic([Source(str(tmp_path))]).files == files
-    assert Traffic([Source(str(tmp_path / "access*"))]).files == files[:3]
-    assert sorted(Traffic([Source(str(tmp_path / "**"))]).files) == sorted(files)
+    assert list(Traffic([Source(str(tmp_path))]).inputs) == files
+    assert list(Traffic([Source(str(tmp_path / "access*"))]).inputs) == files[:3]
+    assert sorted(Traffic([Source(str(tmp_path / "**"))]).inputs) == sorted(files)
 
 
 def test_a_name_that_exists_is_not_a_pattern(tmp_path):
     path = write(tmp_path / "log[1]", LOG_LINE)
-    assert Traffic([Source(str(path))]).files == [path]
+    assert list(Traffic([Source(str(path))]).inputs) == [path]
 
 
 def test_other_files_in_a_directory_are_counted(tmp_path):
@@ -87,7 +87,7 @@ def test_paths_are_checked_at_once(tmp_path, name, cause):
 
 def test_a_file_that_vanishes_is_an_error(tmp_path):
     traffic = Traffic([Source(str(write(tmp_path / "a", LOG_LINE)))])
-    traffic.files[0].unlink()
+    next(traffic.inputs).unlink()
     with pytest.raises(WafsimError, match="cannot read"):
         list(traffic)
 
@@ -96,7 +96,7 @@ def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(LOG_LINE))))
     traffic = Traffic([Source("-")])
     assert [str(exchange.position) for exchange in traffic] == ["<stdin>:1"]
-    assert (traffic.files, traffic.progress()) == ([], None)
+    assert (list(traffic.inputs), traffic.progress()) == ([0], None)
     with pytest.raises(WafsimError, match="only once"):
         Traffic([Source("-"), Source("-")])
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from wafsim.analysis.production import dialect_warnings
+from wafsim.analysis.reading import reading_notes, reading_warnings
 from wafsim.analysis.requests import LimitRow
 from wafsim.model.display import counted
-from wafsim.model.recording import Recording
 from wafsim.runs.run import Run
 from wafsim.runs.schema import restored
 
@@ -48,13 +49,8 @@ def warnings_on(run: Run, limits: Iterable[LimitRow]) -> Iterator[str]:
             f"Limit reached: {limit.kind}{where}, by {counted(limit.requests, 'request')} "
             f"(first: {limit.first_request}). Inspection stopped there."
         )
-    yield from skip_warnings(run.facts.recordings)
-
-
-def skip_warnings(recordings: Iterable[Recording]) -> Iterator[str]:
-    for recording in recordings:
-        for skip in recording.skips:
-            yield f"Skipped {counted(skip.count, 'record')}: {skip.reason} (first: {skip.first})."
+    yield from dialect_warnings(run)
+    yield from reading_warnings(run.facts.recordings)
 
 
 def _failure_groups(run: Run) -> Iterator[tuple[str, str | None, int, str]]:
@@ -68,8 +64,7 @@ def _failure_groups(run: Run) -> Iterator[tuple[str, str | None, int, str]]:
 
 def notes_on(run: Run) -> Iterator[str]:
     yield from run.facts.notes
-    for recording in run.facts.recordings:
-        yield from recording.notes
+    yield from reading_notes(run.facts.recordings)
     if blind := rules_without_input(run):
         read = {part for rule in blind for part in run.rules[rule].parts}
         lacking = ", ".join(name for part, name in _PART_NAMES.items() if part in read)

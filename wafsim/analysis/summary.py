@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wafsim._version import SCHEMA
 from wafsim.analysis.caveats import notes_on, rules_without_input, warnings_on
 from wafsim.analysis.comparison import Comparison, compare
 from wafsim.analysis.false_positives import LabelSummary, judge_labels
+from wafsim.analysis.production import ProductionSummary, compare_with_production
 from wafsim.analysis.ranking import (
     CostSummary,
     RuleRow,
@@ -14,6 +16,7 @@ from wafsim.analysis.ranking import (
     rank_transformations,
     summarize_cost,
 )
+from wafsim.analysis.reading import GapRow, gaps_in
 from wafsim.analysis.requests import (
     BlockedRequest,
     Expectations,
@@ -27,7 +30,6 @@ from wafsim.analysis.requests import (
 )
 from wafsim.runs.run import Run
 
-SCHEMA = 1
 MAX_LISTED = 1000
 
 
@@ -45,6 +47,7 @@ class InputSummary:
     format: str
     requests: int
     skipped: int
+    left_out: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +76,8 @@ class Summary:
     warnings: list[str]
     notes: list[str]
     comparison: Comparison | None
+    not_recorded: list[GapRow]
+    production: ProductionSummary | None
 
 
 def summarize(run: Run, show_secrets: bool = False, others: Sequence[Run] = ()) -> Summary:
@@ -105,8 +110,13 @@ def summarize(run: Run, show_secrets: bool = False, others: Sequence[Run] = ()) 
         limits=limits,
         not_evaluated={r.id: r.not_evaluated for r in run.rules.values() if r.not_evaluated},
         nothing_to_inspect=rules_without_input(run),
-        inputs=[InputSummary(r.path, r.format, r.requests, r.skipped) for r in facts.recordings],
+        inputs=[
+            InputSummary(r.path, r.format, r.selected, r.skipped, r.left_out)
+            for r in facts.recordings
+        ],
         warnings=warnings,
         notes=notes,
         comparison=compare([run, *others], show_secrets) if others else None,
+        not_recorded=gaps_in(facts.recordings),
+        production=compare_with_production(run, MAX_LISTED, show_secrets),
     )

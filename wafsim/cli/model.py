@@ -30,7 +30,7 @@ def fit(out: Path, library: str | None, rounds: int, output_format: str) -> None
     """
     from dataclasses import asdict
 
-    from wafsim.analysis.summary import SCHEMA
+    from wafsim._version import SCHEMA
     from wafsim.cli.output import print_json
     from wafsim.cli.progress import progress_bar
     from wafsim.model.display import printable

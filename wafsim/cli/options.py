@@ -13,7 +13,7 @@ INPUT = click.Path(readable=False, allow_dash=True)
 OUTPUT = click.Path(readable=False, path_type=Path)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         for option in reversed(options):
             command = option(command)
@@ -28,42 +28,38 @@ def _complete_engine(_context: click.Context, _option: click.Parameter, start: s
     return [name for name in engine_names() if name.startswith(start)]
 
 
-traffic_options = _together(
-    click.argument("traffic", nargs=-1, type=INPUT),
-    click.option("--benign", multiple=True, type=INPUT, help="More traffic, labelled benign."),
-    click.option("--attack", multiple=True, type=INPUT, help="More traffic, labelled attack."),
-    click.option("--strict", is_flag=True, help="Stop at a bad line or packet; do not skip it."),
-    click.option(
-        "--log-format",
-        metavar="STRING",
-        help="The layout of an access log: nginx's log_format or Apache's LogFormat.",
-    ),
-    click.option(
-        "--keylog",
-        "keylogs",
-        multiple=True,
-        type=INPUT,
-        metavar="FILE",
-        help="A TLS key log (SSLKEYLOGFILE), to decrypt captures.",
-    ),
-    click.option(
-        "--client-header",
-        metavar="NAME",
-        help="Take the client's address from this header, such as X-Forwarded-For.",
-    ),
+def rules_option(help: str) -> Callable[[_Command], _Command]:
+    return click.option("--rules", multiple=True, type=INPUT, help=help)
+
+
+def engine_option(name: str, **settings: Any) -> Callable[[_Command], _Command]:
+    metavar = "[auto|native|modsecurity]"
+    return click.option(
+        "--engine", name, metavar=metavar, shell_complete=_complete_engine, **settings
+    )
+
+
+paranoia_option = click.option(
+    "--paranoia", type=click.IntRange(1, 4), metavar="N", help="The CRS level, 1 to 4."
+)
+dialect_option = click.option(
+    "--dialect",
+    type=click.Choice(["v3", "v2"]),
+    default="v3",
+    help="Follow libmodsecurity 3 (the default) or Apache's ModSecurity 2.",
+)
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Worker processes."
 )
 format_option = click.option(
     "--format", "output_format", type=click.Choice(["table", "json"]), default="table",
     help="Print tables, or one JSON object.",
 )  # fmt: skip
-replay_options = _together(
-    click.option(
-        "--engine",
+replay_options = together(
+    engine_option(
         "engines",
         multiple=True,
         default=["auto"],
-        metavar="[auto|native|modsecurity]",
-        shell_complete=_complete_engine,
         help="modsecurity is the real library; native needs none. auto is modsecurity where that "
         "is installed. Give several to compare them.",
     ),
@@ -82,16 +78,9 @@ replay_options = _together(
         "measured in libmodsecurity, modeled in the native engine.",
     ),
     click.option("--model", type=INPUT, metavar="FILE", help="Costs from 'wafsim model fit'."),
-    click.option(
-        "--dialect",
-        type=click.Choice(["v3", "v2"]),
-        default="v3",
-        help="Follow libmodsecurity 3 (the default) or Apache's ModSecurity 2.",
-    ),
+    dialect_option,
     click.option("--no-cost", is_flag=True, help="Verdicts only, which is faster."),
-    click.option(
-        "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Worker processes."
-    ),
+    jobs_option,
     click.option(
         "--timeout",
         type=click.FloatRange(0, min_open=True),

@@ -7,13 +7,14 @@ from typing import Any
 
 import click
 
-from wafsim.cli.options import INPUT, replay_options, traffic_options
+from wafsim.cli.options import paranoia_option, replay_options, rules_option
 from wafsim.cli.status import CHECK_FAILED, DONE, INTERRUPTED
+from wafsim.cli.traffic import TrafficArguments, traffic_options
 from wafsim.model.rules import Basis
 
 
-@dataclass(frozen=True, slots=True)
-class ReplayArguments:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReplayArguments(TrafficArguments):
     engines: tuple[str, ...]
     libraries: tuple[str, ...]
     basis: Basis | None
@@ -27,33 +28,24 @@ class ReplayArguments:
     output_format: str
     top: int
     show_secrets: bool
-    traffic: tuple[str, ...] = ()
-    benign: tuple[str, ...] = ()
-    attack: tuple[str, ...] = ()
-    strict: bool = False
-    log_format: str | None = None
-    keylogs: tuple[str, ...] = ()
-    client_header: str | None = None
     rules: tuple[str, ...] = ()
     paranoia: int | None = None
 
 
 @click.command(short_help="Rank rules by cost, and list the requests that they block.")
-@click.option(
-    "--rules",
-    multiple=True,
-    type=INPUT,
-    help="A rule file, glob or directory, such as a CRS checkout. Several load in the order "
-    "given. Default: the starter rules.",
+@rules_option(
+    "A rule file, glob or directory, such as a CRS checkout. Several load in the order given. "
+    "Default: the starter rules."
 )
-@click.option("--paranoia", type=click.IntRange(1, 4), metavar="N", help="The CRS level, 1 to 4.")
+@paranoia_option
 @traffic_options
 @replay_options
 def replay(**arguments: Any) -> int:
     """Replay TRAFFIC through the rules; rank them by cost and list the blocked requests.
 
-    TRAFFIC is a capture, an access log or a trace, plain or compressed: a file, directory or glob,
-    or - for standard input. The exit status is 1 if an 'expect' of a trace fails.
+    TRAFFIC is a capture, an access, audit or error log, a HAR file, a go-ftw suite, raw HTTP or a
+    trace, plain or compressed: a file, directory or glob, or - for standard input. The exit status
+    is 1 if a go-ftw test or an 'expect' of a trace fails.
     """
     return replay_and_print(ReplayArguments(**arguments))
 
@@ -66,11 +58,10 @@ def replay_and_print(arguments: ReplayArguments) -> int:
     from wafsim.engines.protocol import EngineOptions
     from wafsim.replay.driver import ReplayOptions
     from wafsim.runs.outputs import is_standard_output
-    from wafsim.traffic import ReadOptions
-    from wafsim.workflows.replaying import ReplayJob, labelled_sources, run_replay
+    from wafsim.workflows.replaying import ReplayJob, run_replay
 
     job = ReplayJob(
-        labelled_sources(arguments.traffic, arguments.benign, arguments.attack),
+        arguments.sources(),
         arguments.engines,
         EngineOptions(
             arguments.rules,
@@ -80,9 +71,7 @@ def replay_and_print(arguments: ReplayArguments) -> int:
             model=arguments.model,
         ),
         ReplayOptions(not arguments.no_cost, arguments.jobs, arguments.timeout),
-        ReadOptions(
-            arguments.strict, arguments.log_format, arguments.keylogs, arguments.client_header
-        ),
+        arguments.read_options(),
         arguments.out,
         arguments.verdicts,
         arguments.libraries,

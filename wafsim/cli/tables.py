@@ -21,6 +21,7 @@ from wafsim.cli.layout import (
     text,
     titled,
 )
+from wafsim.cli.production import production_section
 from wafsim.model.display import counted
 
 _WIDE = 130
@@ -42,6 +43,7 @@ def print_summary(summary: Summary, top: int) -> None:
             if summary.comparison
             else findings
         ),
+        production_section(summary.production, top),
         _expectations(summary, top),
         remarks("Notes", summary.notes, ""),
         remarks("Warnings", summary.warnings, "yellow"),

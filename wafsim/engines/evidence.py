@@ -3,38 +3,7 @@
 from collections.abc import Iterable
 
 from wafsim.model.exchange import Exchange, Mark
-
-# The first prefix that fits decides. Variables that derive from other matches have no parts.
-_PARTS: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...] = (
-    (("REQUEST_COOKIES",), ("header:cookie",)),
-    (("SERVER_NAME",), ("header:host",)),
-    (("AUTH_TYPE", "REMOTE_USER"), ("header:authorization",)),
-    (("REQBODY_PROCESSOR_",), ("body",)),
-    (("REQBODY_PROCESSOR",), ("header:content-type",)),
-    (("ARGS_GET", "QUERY_STRING", "REQUEST_URI", "PATH_INFO"), ("uri",)),
-    (("REQUEST_FILENAME", "REQUEST_BASENAME"), ("uri",)),
-    (("ARGS_POST", "FILES", "MULTIPART", "REQBODY", "REQUEST_BODY", "XML"), ("body",)),
-    (("INBOUND", "STREAM_INPUT"), ("body",)),
-    (("ARGS", "URLENCODED_ERROR"), ("uri", "body")),
-    (("FULL_REQUEST",), ("headers", "body")),
-    (("REQUEST_LINE",), ("method", "uri", "version")),
-    (("REQUEST_METHOD",), ("method",)),
-    (("REQUEST_PROTOCOL",), ("version",)),
-    (("RESPONSE_STATUS", "RESPONSE_PROTOCOL", "STATUS"), ("response",)),
-    (("RESPONSE_HEADERS", "RESPONSE_CONTENT_TYPE"), ("response.headers",)),
-    (("RESPONSE", "OUTBOUND", "STREAM_OUTPUT"), ("response.body",)),
-    (("REMOTE_ADDR", "REMOTE_HOST", "USERAGENT_IP", "GEO"), ("client",)),
-    (("IP",), ("client", "time")),
-    (("TIME",), ("time",)),
-)
-
-
-def parts_of(variable: str) -> tuple[str, ...]:
-    """The parts of an exchange behind a name such as `ARGS` or `&REQUEST_HEADERS:Host`."""
-    collection, _, key = variable.lstrip("&").partition(":")
-    if collection.startswith("REQUEST_HEADERS"):
-        return (f"header:{key.lower()}",) if key and not key.startswith("/") else ("headers",)
-    return next((parts for prefixes, parts in _PARTS if collection.startswith(prefixes)), ())
+from wafsim.model.variables import parts_of
 
 
 def evidence_for(exchange: Exchange, links: Iterable[Iterable[str]]) -> Mark:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from wafsim.engines.evidence import parts_of
 from wafsim.model.rules import RuleInfo
+from wafsim.model.variables import parts_of
 from wafsim.seclang.actions import Assignment, parse_assignment
 from wafsim.seclang.effective import EffectiveRule
 

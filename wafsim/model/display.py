@@ -29,6 +29,10 @@ def _escape(code: int) -> str:
     return f"\\x{code:02x}" if code < 0x80 else f"\\u{code:04x}"
 
 
+def sounds_secret(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
 def mask_uri(uri: str) -> str:
     """The URI without its user information and the values of parameters that sound secret."""
 
@@ -36,7 +40,7 @@ def mask_uri(uri: str) -> str:
         name, value = parameter.groups()
         # Percent escapes stand between words, as in user%5Bpin%5D.
         words = re.sub(r"%[0-9A-Fa-f]{2}", ".", name)
-        return f"{name}={MASK}" if value and _SECRET_NAME.search(words) else parameter[0]
+        return f"{name}={MASK}" if value and sounds_secret(words) else parameter[0]
 
     return _PARAMETER.sub(masked, _USERINFO.sub(f"{MASK}@", uri))
 

@@ -10,7 +10,7 @@ class Position:
 
     file: str
     number: int = 0
-    unit: Literal["line", "packet"] = "line"
+    unit: Literal["line", "packet", "entry"] = "line"
 
     def __str__(self) -> str:
         if not self.number:

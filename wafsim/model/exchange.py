@@ -57,10 +57,15 @@ class Response:
 
 @dataclass(frozen=True, slots=True)
 class Expectation:
-    """Ids of the rules that must, and must not, log a match."""
+    """Ids of the rules that must, and must not, log a match.
+
+    With `isolated`, no rule but those of `match` may.
+    """
 
     match: tuple[str, ...] = ()
     no_match: tuple[str, ...] = ()
+    isolated: bool = False
+    blocked: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,7 +49,7 @@ def exchange_to_json(exchange: Exchange) -> dict[str, object]:
         **_message_to_json(exchange),
         "response": response and {"status": response.status, **_message_to_json(response)},
         "label": exchange.label,
-        "expect": expect and {"match": list(expect.match), "no_match": list(expect.no_match)},
+        "expect": expect and _expectation_to_json(expect),
         "production": exchange.production and _production_to_json(exchange.production),
         **{mark: sorted(getattr(exchange.provenance, mark)) or None for mark in _MARKS},
     }
@@ -98,6 +98,12 @@ def _message_to_json(message: Exchange | Response) -> _Object:
     if _is_text(message.body):
         return {"headers": headers, "body": _decode(message.body)}
     return {"headers": headers, "body_base64": base64.b64encode(message.body).decode()}
+
+
+def _expectation_to_json(expect: Expectation) -> _Object:
+    flags = {"isolated": expect.isolated or None, "blocked": expect.blocked}
+    given = {key: value for key, value in flags.items() if value is not None}
+    return {"match": list(expect.match), "no_match": list(expect.no_match), **given}
 
 
 def _production_to_json(production: Production) -> _Object:
@@ -245,13 +251,13 @@ def _expectation(value: object) -> Expectation | None:
         return None
     fields = _object(value, '"expect"')
     for key in fields:
-        if key not in ("match", "no_match"):
-            raise _wrong('a key of "expect"', '"match" or "no_match"', key)
+        if key not in ("match", "no_match", "isolated", "blocked"):
+            raise _wrong('a key of "expect"', '"match", "no_match", "isolated" or "blocked"', key)
     match, no_match = (
         tuple(_identifier(rule, "a rule id") for rule in _list(fields.get(key)))
         for key in ("match", "no_match")
     )
-    return Expectation(match, no_match)
+    return Expectation(match, no_match, bool(_flag(fields, "isolated")), _flag(fields, "blocked"))
 
 
 def _production(value: object) -> Production | None:
@@ -260,8 +266,8 @@ def _production(value: object) -> Production | None:
     fields = _object(value, '"production"')
     return Production(
         tuple(map(_alert, _list(fields.get("alerts")))),
-        _flag(fields, "blocked", default=False),
-        _flag(fields, "complete", default=True),
+        bool(_flag(fields, "blocked")),
+        _flag(fields, "complete") is not False,
         _string(fields.get("engine") or "", '"engine"'),
         _string(fields.get("rule_set") or "", '"rule_set"'),
     )
@@ -273,11 +279,11 @@ def _alert(value: object) -> Alert:
     return Alert(_identifier(fields.get("rule"), "a rule id"), *texts)
 
 
-def _flag(fields: _Object, key: str, *, default: bool) -> bool:
+def _flag(fields: _Object, key: str) -> bool | None:
     value = fields.get(key)
     if value is not None and not isinstance(value, bool):
         raise _wrong(f'"{key}"', "true or false", value)
-    return default if value is None else value
+    return value
 
 
 def _parts(value: object, mark: str) -> frozenset[str]:

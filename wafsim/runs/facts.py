@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from wafsim.model.errors import Position
-from wafsim.model.recording import Recording, Skipped
+from wafsim.model.recording import Gap, Recording, Skipped
 from wafsim.model.rules import EngineInfo
 
 
@@ -65,4 +65,8 @@ class Facts:
 
 def _recording(values: dict[str, Any]) -> Recording:
     skips = [Skipped(**each | {"first": Position(**each["first"])}) for each in values["skips"]]
-    return Recording(values["path"], values["format"], values["requests"], skips, values["notes"])
+    nested: dict[str, Any] = {
+        "skips": skips,
+        "gaps": [Gap(**each) for each in values.get("gaps", ())],
+    }
+    return Recording(**values | nested)

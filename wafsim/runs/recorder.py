@@ -9,8 +9,10 @@ from wafsim.model.cost import Totals
 from wafsim.model.exchange import Exchange, Expectation, find_header
 from wafsim.model.noise import RuleTimes
 from wafsim.model.outcome import Outcome
+from wafsim.model.production import Production
 from wafsim.model.rules import LoadedRules
 from wafsim.model.trace import exchange_to_json
+from wafsim.model.variables import alert_evidence
 from wafsim.runs import schema
 from wafsim.runs.facts import Facts
 from wafsim.runs.keepsakes import Keepsakes
@@ -20,6 +22,8 @@ from wafsim.runs.schema import stored
 MAX_URI_BYTES = 2048
 
 _MAX_TOKEN_BYTES = 256
+_MAX_ALERT_BYTES = 1024
+_BLOCK = "(block)"
 _OFTEN_ABSENT = ("body", "header:cookie", "response.headers", "response.body")
 
 
@@ -32,6 +36,7 @@ class Recorder:
         self._totals = Totals()
         self._keepsakes = Keepsakes()
         self._absent_parts = list(_OFTEN_ABSENT)
+        self._rule_parts = {rule.id: rule.parts for rule in loaded.rules}
         self._files: dict[str, int] = {}
 
     def add(self, batch: Sequence[Exchange], outcomes: Sequence[Outcome], totals: Totals) -> None:
@@ -43,6 +48,8 @@ class Recorder:
             self._keep(self.requests, exchange, outcome)
             if exchange.expect is not None:
                 self._add_expectation(self.requests, exchange.expect, outcome)
+            if exchange.production is not None:
+                self._add_production(self.requests, exchange, exchange.production)
             self._absent_parts = [p for p in self._absent_parts if exchange.mark(p) == "absent"]
 
     def finish(self, facts: Facts) -> Run:
@@ -113,10 +120,24 @@ class Recorder:
         logged = set(outcome.logged_rules)
         missing = [rule for rule in expect.match if rule not in logged]
         unexpected = [rule for rule in expect.no_match if rule in logged]
+        if expect.isolated:
+            unexpected = [rule for rule in outcome.logged_rules if rule not in expect.match]
+        if expect.blocked is not None and expect.blocked != outcome.blocked:
+            (missing if expect.blocked else unexpected).append(_BLOCK)
         passed = outcome.status == "finished" and not missing and not unexpected
         self._insert(
             "expectations", [(number, passed, json.dumps(missing), json.dumps(unexpected))]
         )
+
+    def _add_production(self, number: int, exchange: Exchange, production: Production) -> None:
+        source = stored(production.engine), stored(production.rule_set)
+        self._insert("production", [(number, production.blocked, production.complete, *source)])
+        for alert in production.alerts:
+            texts = (
+                each[:_MAX_ALERT_BYTES] for each in (alert.message, alert.variable, alert.data)
+            )
+            evidence = alert_evidence(exchange, alert, self._rule_parts.get(alert.rule, ()))
+            self._insert("alerts", [(number, stored(alert.rule), *texts, evidence)])
 
     def _keep(self, number: int, exchange: Exchange, outcome: Outcome) -> None:
         if outcome.rule_ns is not None:

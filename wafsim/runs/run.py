@@ -115,7 +115,7 @@ def _migrated(database: sqlite3.Connection, position: Position) -> sqlite3.Conne
     if version > schema.FORMAT_VERSION:
         raise WafsimError(f"this run has format {version}, which needs a newer wafsim", position)
     for older in range(version, schema.FORMAT_VERSION):
-        database.execute(schema.MIGRATIONS[older])
+        database.executescript(schema.MIGRATIONS[older])
     return database
 
 

@@ -5,11 +5,19 @@ stored file of every version.
 """
 
 APPLICATION_ID = 0x57414653  # "WAFS"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _ERRORS = "TABLE errors (rule TEXT PRIMARY KEY, ns INTEGER NOT NULL)"
+_PRODUCTION = """TABLE production (
+    request INTEGER PRIMARY KEY, blocked INTEGER NOT NULL, complete INTEGER NOT NULL, engine TEXT,
+    rule_set TEXT
+)"""
+_ALERTS = """TABLE alerts (
+    request INTEGER NOT NULL, rule TEXT NOT NULL, message BLOB, variable BLOB, data BLOB,
+    evidence TEXT NOT NULL
+)"""
 # What makes a file of each version read like one of the next. The file itself stays as it is.
-MIGRATIONS = {1: f"CREATE TEMP {_ERRORS}"}
+MIGRATIONS = {1: f"CREATE TEMP {_ERRORS}", 2: f"CREATE TEMP {_PRODUCTION}; CREATE TEMP {_ALERTS}"}
 
 CREATE = f"""
 PRAGMA application_id = {APPLICATION_ID};
@@ -50,6 +58,8 @@ CREATE TABLE failures (request INTEGER PRIMARY KEY, cause TEXT NOT NULL, rule TE
 CREATE TABLE expectations (
     request INTEGER PRIMARY KEY, passed INTEGER NOT NULL, missing TEXT, unexpected TEXT
 );
+CREATE {_PRODUCTION};
+CREATE {_ALERTS};
 CREATE TABLE cost_vectors (request INTEGER PRIMARY KEY, sampled INTEGER NOT NULL, json TEXT);
 CREATE TABLE exchanges (request INTEGER PRIMARY KEY, json TEXT NOT NULL);
 """
@@ -61,6 +71,7 @@ CREATE INDEX requests_by_id ON requests (id);
 CREATE INDEX matches_by_request ON matches (request);
 CREATE INDEX matches_by_rule ON matches (rule);
 CREATE INDEX hits_by_request ON hits (request, rule);
+CREATE INDEX alerts_by_request ON alerts (request);
 """
 
 

@@ -4,6 +4,14 @@ from wafsim.traffic.formats.trace import trace_line
 from wafsim.traffic.options import ReadOptions
 from wafsim.traffic.sources import STDIN, Source
 from wafsim.traffic.spool import SpooledTraffic
-from wafsim.traffic.stream import Traffic
+from wafsim.traffic.stream import Traffic, labelled_sources
 
-__all__ = ["STDIN", "ReadOptions", "Source", "SpooledTraffic", "Traffic", "trace_line"]
+__all__ = [
+    "STDIN",
+    "ReadOptions",
+    "Source",
+    "SpooledTraffic",
+    "Traffic",
+    "labelled_sources",
+    "trace_line",
+]

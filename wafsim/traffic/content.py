@@ -33,7 +33,7 @@ class Content:
         self._reading = reading
         chunks = _without_leading_nuls(_as_utf8(chunks))
         self.head, self.chunks = peek(chunks, limits.SAMPLE_BYTES)
-        self._newline = b"\r" if b"\r" in self.head and b"\n" not in self.head else b"\n"
+        self.newline = b"\r" if b"\r" in self.head and b"\n" not in self.head else b"\n"
 
     def _inside_first_record(self) -> bool:
         text = self.head.removeprefix(codecs.BOM_UTF8).lstrip()
@@ -47,7 +47,7 @@ class Content:
         while size <= len(self.head) <= limits.MAX_TRACE_LINE_BYTES and self._inside_first_record():
             size = 2 * len(self.head)
             self.head, self.chunks = peek(self.chunks, size)
-        lines = self.head.lstrip().split(self._newline, _SAMPLE_LINES)[:_SAMPLE_LINES]
+        lines = self.head.lstrip().split(self.newline, _SAMPLE_LINES)[:_SAMPLE_LINES]
         return [line for line in map(_trimmed, lines) if line]
 
     def lines(self, limit: int) -> Iterator[tuple[Position, bytes]]:
@@ -55,11 +55,11 @@ class Content:
         path = self._reading.path
         number = 0
         unfinished = bytearray()
-        for chunk in chain(self.chunks, [self._newline]):
+        for chunk in chain(self.chunks, [self.newline]):
             if not unfinished and chunk.isspace():
-                number += chunk.count(self._newline)
+                number += chunk.count(self.newline)
                 continue
-            *lines, rest = chunk.split(self._newline)
+            *lines, rest = chunk.split(self.newline)
             if lines:
                 lines[0] = bytes(unfinished) + lines[0]
                 unfinished.clear()

@@ -9,6 +9,7 @@ class ReadOptions:
 
     `log_format` is a server's own format string, and `keylogs` are paths of TLS key logs.
     `client_header` names the header with the real client, behind any `trusted_proxies`.
+    The rest select exchanges, and are as the user typed them.
     """
 
     strict: bool = False
@@ -16,6 +17,10 @@ class ReadOptions:
     keylogs: tuple[str, ...] = ()
     client_header: str | None = None
     trusted_proxies: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    since: str | None = None
+    until: str | None = None
 
 
 DEFAULTS = ReadOptions()

@@ -23,18 +23,21 @@ class Remedies:
 
 
 class Reading:
-    """A reader sets `remedies`; the summary gives those for the parts that exchanges lacked."""
+    """A reader sets `remedies`; the summary gives those for the parts that exchanges lacked.
+
+    They are None for requests that were written by hand, and so lack nothing.
+    """
 
     def __init__(self, path: str, options: ReadOptions = DEFAULTS) -> None:
         self.path = path
         self.options = options
-        self.remedies = Remedies()
+        self.remedies: Remedies | None = Remedies()
         self.bytes_read = 0
         self.recording = Recording(path, "unknown")
         self.why_empty = "it holds no records"
         self._skips: dict[str, Skipped] = {}
         self._skips_in_a_row = self._requests_at_last_skip = 0
-        self._counts: Counter[str] = Counter()
+        self._counts: Counter[tuple[str, bool]] = Counter()
 
     def error(self, cause: str) -> WafsimError:
         return WafsimError(cause, Position(self.path))
@@ -69,13 +72,14 @@ class Reading:
         if sentence not in self.recording.notes:
             self.recording.notes.append(sentence)
 
-    def count(self, sentence: str) -> None:
-        """Add one to the figure in a note. `sentence` has `{}` where the figure goes."""
-        self._counts[sentence] += 1
+    def count(self, sentence: str, *, warns: bool = False) -> None:
+        """Add one to the figure in a note or warning. `sentence` has `{}` where the figure goes."""
+        self._counts[sentence, warns] += 1
 
     def finish(self) -> None:
-        for sentence, count in self._counts.items():
-            self.note(sentence.format(f"{count:,}"))
+        for (sentence, warns), count in self._counts.items():
+            self.recording.counts[sentence] = count
+            (self.recording.warnings.append if warns else self.note)(sentence.format(f"{count:,}"))
 
     def no_requests(self) -> WafsimError:
         """The error for a file that gave nothing, with the commonest reasons."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,8 +13,8 @@ from wafsim.engines.protocol import EngineOptions
 from wafsim.model.rules import Basis
 from wafsim.replay.driver import ReplayOptions
 from wafsim.runs.run import Run
-from wafsim.traffic import ReadOptions
-from wafsim.workflows.replaying import ReplayJob, labelled_sources, run_replay
+from wafsim.traffic import ReadOptions, labelled_sources
+from wafsim.workflows.replaying import ReplayJob, run_replay
 
 _Path = str | os.PathLike[str]
 _Paths = _Path | Iterable[_Path]
@@ -61,6 +62,14 @@ def replay_traffic(
     library: _Paths = (),
     basis: Basis | None = None,
     model: _Path | None = None,
+    log_format: str | None = None,
+    keylog: _Paths = (),
+    client_header: str | None = None,
+    trusted_proxy: str | Iterable[str] = (),
+    host: str | Iterable[str] = (),
+    path: str | Iterable[str] = (),
+    since: str | datetime | None = None,
+    until: str | datetime | None = None,
 ) -> Result:
     """Does what `wafsim replay` does; the arguments are its options.
 
@@ -78,7 +87,17 @@ def replay_traffic(
             model=None if model is None else os.fspath(model),
         ),
         ReplayOptions(cost, jobs, timeout),
-        ReadOptions(strict),
+        ReadOptions(
+            strict,
+            log_format,
+            _listed(keylog),
+            client_header,
+            _listed(trusted_proxy),
+            _listed(host),
+            _listed(path),
+            None if since is None else str(since),
+            None if until is None else str(until),
+        ),
         None if out is None else Path(out),
         libraries=_listed(library),
     )

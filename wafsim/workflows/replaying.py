@@ -14,7 +14,7 @@ from wafsim.replay.driver import ProgressListener, ReplayOptions, replay
 from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.outputs import check_outputs, staged_output
 from wafsim.runs.run import Run
-from wafsim.traffic import STDIN, ReadOptions, Source, SpooledTraffic, Traffic, trace_line
+from wafsim.traffic import ReadOptions, Source, SpooledTraffic, Traffic
 from wafsim.workflows.bundled import STARTER_RULES
 
 _TAKE_LIBRARY = frozenset(("auto", "modsecurity"))
@@ -30,18 +30,6 @@ class ReplayJob:
     out: Path | None = None
     verdicts: Path | None = None
     libraries: Sequence[str] = ()
-
-
-def labelled_sources(
-    traffic: Sequence[str], benign: Sequence[str] = (), attack: Sequence[str] = ()
-) -> list[Source]:
-    if not (traffic or benign or attack):
-        raise WafsimError("no traffic to replay: name a capture, an access log or a trace")
-    return [
-        *map(Source, traffic),
-        *(Source(path, "benign") for path in benign),
-        *(Source(path, "attack") for path in attack),
-    ]
 
 
 def run_replay(job: ReplayJob, on_progress: ProgressListener | None = None) -> list[Run]:
@@ -60,7 +48,7 @@ def run_replay(job: ReplayJob, on_progress: ProgressListener | None = None) -> l
     ]
     outputs = [path for path in (job.out, job.verdicts) if path is not None]
     rule_files = [file for spec in specs for file in spec.files]
-    check_outputs(outputs, [*_input_files(traffic, job.sources), *rule_files])
+    check_outputs(outputs, [*traffic.inputs, *rule_files])
     options = replace(job.options, paranoia=engine_options.paranoia, notes=notes)
     first, *others = specs
     _check_engines(others, options)
@@ -102,17 +90,3 @@ def _write_outputs(job: ReplayJob, run: Run) -> None:
     if job.verdicts is not None:
         with staged_output(job.verdicts) as staged, staged.open("w", newline="\n") as file:
             file.writelines(json.dumps(verdict) + "\n" for verdict in verdicts(run))
-
-
-def convert_traffic(sources: Sequence[Source], out: Path, reading: ReadOptions) -> Traffic:
-    """Writes the traffic as one trace. The result's `recordings` say what was read."""
-    traffic = Traffic(sources, reading)
-    check_outputs([out], _input_files(traffic, sources))
-    with staged_output(out) as staged, staged.open("wb") as file:
-        file.writelines(map(trace_line, traffic))
-    return traffic
-
-
-def _input_files(traffic: Traffic, sources: Sequence[Source]) -> list[Path | int]:
-    standard_input = [0] if any(source.path == STDIN for source in sources) else []
-    return [*traffic.files, *standard_input]

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from wafsim._version import __version__
-from wafsim.analysis.summary import SCHEMA
+from wafsim._version import SCHEMA, __version__
 from wafsim.engines.modsecurity.library import LibraryMissingError
 from wafsim.engines.modsecurity.probe.build import (
     NoCompilerError,

@@ -1,0 +1,83 @@
+"""The arguments that name traffic and say how to read it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import click
+
+from wafsim.cli.options import INPUT, together
+
+if TYPE_CHECKING:
+    from wafsim.traffic import ReadOptions, Source
+
+traffic_options = together(
+    click.argument("traffic", nargs=-1, type=INPUT),
+    click.option("--benign", multiple=True, type=INPUT, help="More traffic, labelled benign."),
+    click.option("--attack", multiple=True, type=INPUT, help="More traffic, labelled attack."),
+    click.option("--strict", is_flag=True, help="Stop at a bad line or packet; do not skip it."),
+    click.option(
+        "--log-format",
+        metavar="STRING",
+        help="The layout of an access log: nginx's log_format or Apache's LogFormat.",
+    ),
+    click.option(
+        "--keylog",
+        "keylogs",
+        multiple=True,
+        type=INPUT,
+        metavar="FILE",
+        help="A TLS key log (SSLKEYLOGFILE), to decrypt captures.",
+    ),
+    click.option(
+        "--client-header",
+        metavar="NAME",
+        help="Take the client's address from this header, such as X-Forwarded-For.",
+    ),
+    click.option(
+        "--trusted-proxy",
+        "trusted_proxies",
+        multiple=True,
+        metavar="RANGE",
+        help="Public addresses in that header that are your proxies, not clients.",
+    ),
+    click.option(
+        "--host", "hosts", multiple=True, metavar="NAME", help="Only this host; * is a wildcard."
+    ),
+    click.option(
+        "--path",
+        "paths",
+        multiple=True,
+        metavar="PATH",
+        help="Only this path and what is below it.",
+    ),
+    click.option(
+        "--since", metavar="TIME", help="Only from this time on: ISO 8601, UTC by default."
+    ),
+    click.option("--until", metavar="TIME", help="Only before this time."),
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TrafficArguments:
+    traffic: tuple[str, ...] = ()
+    benign: tuple[str, ...] = ()
+    attack: tuple[str, ...] = ()
+    strict: bool = False
+    log_format: str | None = None
+    keylogs: tuple[str, ...] = ()
+    client_header: str | None = None
+    trusted_proxies: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    since: str | None = None
+    until: str | None = None
+
+    def sources(self) -> list["Source"]:
+        from wafsim.traffic import labelled_sources
+
+        return labelled_sources(self.traffic, self.benign, self.attack)
+
+    def read_options(self) -> "ReadOptions":
+        from wafsim.traffic import ReadOptions
+
+        return ReadOptions(**{name: getattr(self, name) for name in ReadOptions.__slots__})
