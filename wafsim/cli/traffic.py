@@ -38,7 +38,7 @@ traffic_options = together(
         "trusted_proxies",
         multiple=True,
         metavar="RANGE",
-        help="Public addresses in that header that are your proxies, not clients.",
+        help="Your public proxies. The client is then the last address that is not theirs.",
     ),
     click.option(
         "--host", "hosts", multiple=True, metavar="NAME", help="Only this host; * is a wildcard."

@@ -45,6 +45,8 @@ def alert_evidence(exchange: Exchange, alert: Alert, rule_parts: Sequence[str]) 
     Where the alert names no part, it may have been any that the rule reads.
     """
     parts = parts_of(alert.variable.decode("utf-8", "surrogateescape")) or rule_parts
+    if not parts and exchange.production and not exchange.production.complete:
+        parts = ("headers", "body")  # A sum of scores, whose terms were not logged.
     collection, _, name = alert.variable.partition(b":")
     if collection in (b"ARGS", b"ARGS_NAMES") and name:
         query = unquote_to_bytes(exchange.uri.partition(b"?")[2].replace(b"+", b" "))

@@ -23,13 +23,17 @@ _Address = IPv4Address | IPv6Address
 
 
 class ClientHeader:
-    """The client is the last address that is not a proxy's: anything before it can be forged."""
+    """The client is the first public address, or else the first of all.
+
+    A client can forge that. Given the proxies, it is the last that is not theirs, as on a server.
+    """
 
     def __init__(self, name: str, trusted_proxies: tuple[str, ...]) -> None:
         name = name.strip().removesuffix(":")
         if not re.fullmatch(r"[\w-]+", name, re.ASCII):
             raise WafsimError(f"--client-header takes a header's name, not {name!r}")
         self._name = name.lower().encode()
+        self._knows_proxies = bool(trusted_proxies)
         self._proxies = [_network(each) for each in (*_INTERNAL, *trusted_proxies)]
         self._lacking = f"Requests with no address in {name}, which keep the recorded client: {{}}."
 
@@ -37,17 +41,13 @@ class ClientHeader:
         listed = b",".join(value for key, value in exchange.headers if key.lower() == self._name)
         is_structured = self._name == b"forwarded"
         hops = _FORWARDED_FOR.findall(listed) if is_structured else listed.split(b",")
-        client = None
-        for hop in reversed(hops[-_MAX_HOPS:]):
-            address = _address(hop.strip(b' \t"')[:_LONGEST_ADDRESS])
-            if address is None:
-                break
-            client = address
-            if not any(address in network for network in self._proxies):
-                break
-        if client is None:
-            reading.count(self._lacking, warns=True)
+        found = (_address(hop.strip(b' \t"')[:_LONGEST_ADDRESS]) for hop in hops[-_MAX_HOPS:])
+        addresses = [address for address in found if address is not None]
+        if not addresses:
+            reading.count(self._lacking)
             return exchange
+        outside = [a for a in addresses if not any(a in network for network in self._proxies)]
+        client = outside[-1 if self._knows_proxies else 0] if outside else addresses[0]
         # The recorded port is the proxy's.
         marks = _with_client(exchange.provenance)
         return replace(exchange, client=str(client), client_port=None, provenance=marks)

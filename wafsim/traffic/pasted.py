@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from wafsim.model.exchange import Headers, find_header
 from wafsim.traffic import limits
 from wafsim.traffic.bodies import declared_length
+from wafsim.traffic.http1.request_line import WELL_FORMED
 
 # Indentation, Markdown's quote, and the arrows of `curl -v`.
 _MARGIN = rb"(?P<margin>[ \t]*+(?:[<>] ?)?)"
@@ -27,6 +28,7 @@ _REMARK = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*+(?:\Z|```|~~~|#|//|\* |[{}] \[\d+ bytes data\]|[\0\x1a]|[<>]\s*+\Z)"
 )
 _BLANK_LINE = re.compile(rb"\r?\n[ \t]*\r?\n")
+_NEXT_ON_THE_WIRE = re.compile(rb"%s|HTTP/1\.[01] \d{3}" % WELL_FORMED.pattern)
 _LOOKAHEAD_BYTES = 8192
 _METHODS_WITH_BODY = (b"POST ", b"PUT ", b"PATCH ")
 
@@ -153,10 +155,10 @@ def _ends_after(text: _Text, length: int) -> bool:
         return False
     rest = text.ahead(length, _LOOKAHEAD_BYTES)
     following = rest.lstrip(b" \t\r\n\0\x1a").removeprefix(codecs.BOM_UTF8)
-    return not following or any(
-        pattern.match(start)
-        for pattern, start in ((_BLANK_LINE, rest), (_START, following), (_DIVIDER, following))
-    )
+    if not following or _BLANK_LINE.match(rest) or _NEXT_ON_THE_WIRE.match(rest):
+        return True
+    ends_line = rest != following or not length or text.ahead(length - 1, 1) == b"\n"
+    return ends_line and bool(_START.match(following) or _DIVIDER.match(following))
 
 
 def _as_sent(body: bytes, length: int | None, is_multipart: bool) -> bytes:

@@ -11,10 +11,7 @@ from wafsim.traffic.anonymize.scrambling import Scrambler
 
 _OCTET = rb"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 IPV4 = re.compile(rb"(?<![0-9])(?<![0-9]\.)%s(?:\.%s){3}(?!\.?[0-9])" % (_OCTET, _OCTET))
-# `a::b` is more often code than an address.
-IPV6 = re.compile(
-    rb"(?<![\w:])(?:[0-9A-Fa-f]{4}(?=:)|(?=::))(?::[0-9A-Fa-f]{0,4}){2,7}(?<![^:]:)(?!\w|\.\d)"
-)
+IPV6 = re.compile(rb"(?<![\w:])[0-9A-Fa-f]{0,4}+(?::[0-9A-Fa-f]{0,4}){2,7}(?<![^:]:)(?!\w|\.\d)")
 # First octets that say what kind of address follows, and the second octets that decide it.
 _SPECIAL_FIRST = frozenset([0, 10, 100, 127, 169, 172, 192, *range(224, 256)])
 _SPECIAL_SECOND = {

@@ -9,7 +9,7 @@ from wafsim.model.display import sounds_secret
 Span = tuple[int, int]
 
 _ACCOUNT = re.compile(
-    r"(?:^|[^a-z])(?:user[-_]?(?:name)?|log(?:in)?|card[-_]?(?:num(?:ber)?|no)|cvc|iban)\]?$",
+    r"(?:^|[^a-z])(?:user(?:[-_.\[]?name)?|log(?:in)?|card[-_]?(?:num(?:ber)?|no)|cvc|iban)\]?$",
     re.IGNORECASE,
 )
 _STRING = rb'"((?:[^"\\]++|\\.)*+)"?'

@@ -15,13 +15,14 @@ _LETTER = rb"0-9A-Za-z\x80-\xff"
 _EMAIL = re.compile(
     rb"(?<![%s_.-])([%s][%s_.+'-]{0,63}+@(?:[%s-]{1,63}+\.){1,8})(?=[A-Za-z]{2})" % ((_LETTER,) * 4)
 )
+_TOP_LEVEL_DOMAIN = re.compile(rb"[A-Za-z]{2,7}(?![%s])" % _LETTER)
 _MASKED = re.compile(rb"\x01+")
 _PHRASE = re.compile(rb"[%s][%s_.~!*$-]{5,}" % (_LETTER, _LETTER))
 _WORD = re.compile(rb"[%s]{6,}" % _LETTER)
 # Words and numbers that ordinary text is full of.
 _COMMON = re.compile(rb"[A-Za-z][a-z]{0,11}|[A-Z]{1,12}|[0-9.-]{1,10}|.{1,7}(?<![0-9])")
-# They identify nobody, and attacks name them.
-_WELL_KNOWN = frozenset([b"127.0.0.1", b"0.0.0.0", b"::1", b"::", b"169.254.169.254"])
+# These identify nobody, and attacks name them. `a::b` is more often code than an address.
+_NO_ONES_ADDRESS = re.compile(rb"127\.0\.0\.1|0\.0\.0\.0|169\.254\.169\.254|::1?|\w{1,3}:.*")
 _MAX_ESCAPE_LAYERS = 3
 
 
@@ -78,8 +79,7 @@ class TextAnonymizer:
         for email in _EMAIL.finditer(plain) if b"@" in plain else ():
             _mark(mask, *email.span())
             # Under a name such as `login`, the address is replaced as it is anywhere else.
-            domain = re.compile(rb"[A-Za-z]{2,24}(?![%s])" % _LETTER).match(plain, email.end())
-            if domain and len(domain[0]) <= 7:
+            if domain := _TOP_LEVEL_DOMAIN.match(plain, email.end()):
                 mask[domain.start() : domain.end()] = bytes(len(domain[0]))
         changed = bytearray(plain)
         for run in _MASKED.finditer(mask):
@@ -88,7 +88,8 @@ class TextAnonymizer:
             )
         for pattern, replace in ((IPV6, self._addresses.ipv6), (IPV4, self._addresses.ipv4)):
             for found in pattern.finditer(plain):
-                if not (has_versions or found[0] in _WELL_KNOWN) or found[0] in self._remembered:
+                is_doubtful = has_versions or _NO_ONES_ADDRESS.fullmatch(found[0])
+                if not is_doubtful or found[0] in self._remembered:
                     new = replace(found[0])
                     if new != found[0]:
                         changed[found.start() : found.end()] = new
