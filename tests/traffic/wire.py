@@ -3,6 +3,7 @@
 import ipaddress
 import struct
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 FIN, SYN, RST, ACK = 1, 2, 4, 16
 START = 1_700_000_000
@@ -22,6 +23,11 @@ def answer(status, body=b""):
     return b"HTTP/1.1 %d X\r\nContent-Length: %d\r\n\r\n%s" % (status, len(body), body)
 
 
+@lru_cache
+def packed(address):
+    return ipaddress.ip_address(address).packed
+
+
 @dataclass(frozen=True)
 class Packet:
     source: tuple
@@ -38,9 +44,7 @@ class Packet:
         ports = self.source[1], self.destination[1]
         numbers = self.seq % 2**32, self.ack % 2**32
         tcp = struct.pack(">HHIIBBHI", *ports, *numbers, 5 << 4, self.flags, 65535, 0) + self.data
-        ends = b"".join(
-            ipaddress.ip_address(end[0]).packed for end in (self.source, self.destination)
-        )
+        ends = packed(self.source[0]) + packed(self.destination[0])
         if len(ends) == 32:
             return struct.pack(">IHBB", 6 << 28, len(tcp), 6, 64) + ends + tcp
         return struct.pack(">BxHIBBH", 0x45, 20 + len(tcp), 0, 64, 6, 0) + ends + tcp
@@ -81,6 +85,15 @@ class Flow:
         return self.open() + self.talk(request, response) + self.close()
 
 
+def segmented(packets, size):
+    """With at most `size` bytes of data in each."""
+    return [
+        packet.part(start, start + size)
+        for packet in packets
+        for start in range(0, len(packet.data) or 1, size)
+    ]
+
+
 def ethertype(ip):
     return b"\x86\xdd" if ip[0] >> 4 == 6 else b"\x08\x00"
 
@@ -117,3 +130,14 @@ def interface(link, options=b"", order="<"):
 def enhanced(frame, index=0, ticks=0, order="<"):
     head = struct.pack(order + "IIIII", index, *divmod(ticks, 2**32), len(frame), len(frame))
     return block(6, head + frame, order)
+
+
+def secrets(keylog):
+    return block(10, struct.pack("<II", 0x544C534B, len(keylog)) + keylog)
+
+
+def pcapng(packets, *, before=b"", after=b""):
+    """`before` and `after` are blocks. The packets are a millisecond apart."""
+    frames = (ethernet(packet.ip()) for packet in packets)
+    blocks = (enhanced(frame, 0, START * 10**6 + n * 1000) for n, frame in enumerate(frames))
+    return section() + interface(1) + before + b"".join(blocks) + after

@@ -17,21 +17,10 @@ def peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
     return b"".join(taken), chain(taken, chunks)
 
 
-class ChunkReader:
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-        self._data = b""
-        self._at = 0
-
-    def read(self, size: int) -> bytes:
-        """Exactly `size` bytes, or fewer at the end."""
-        if self._at + size > len(self._data):
-            pieces = [self._data[self._at :]]
-            held = len(pieces[0])
-            while held < size and (chunk := next(self._chunks, None)) is not None:
-                pieces.append(chunk)
-                held += len(chunk)
-            self._data, self._at = b"".join(pieces), 0
-        data = self._data[self._at : self._at + size]
-        self._at += len(data)
-        return data
+def topped_up(rest: bytes, size: int, chunks: Iterator[bytes]) -> bytes:
+    """`rest` and as many more chunks as it takes to reach `size` bytes. Shorter at the end."""
+    pieces, held = [rest], len(rest)
+    while held < size and (chunk := next(chunks, None)) is not None:
+        pieces.append(chunk)
+        held += len(chunk)
+    return b"".join(pieces)

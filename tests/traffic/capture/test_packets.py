@@ -93,13 +93,8 @@ def test_ipv6_extension_headers(load):
 
 def test_unreadable_packets_are_counted_and_other_protocols_noted(load):
     ip = wire.Flow(1).client(wire.get(b"/"))[0].ip()
-    fragment = ip[:6] + b"\x20\x00" + ip[8:]
-    dns, vxlan = (ip[:9] + b"\x11" + ip[10:22] + port.to_bytes(2) + ip[24:] for port in (53, 4789))
-    frames = [wire.ethernet(packet) for packet in (fragment, vxlan, ip[:30], dns, ip)]
-    exchanges, recording = load(wire.pcap(frames))
+    dns = ip[:9] + b"\x11" + ip[10:22] + (53).to_bytes(2) + ip[24:]
+    exchanges, recording = load(wire.pcap([wire.ethernet(each) for each in (dns, ip[:30], ip)]))
     assert len(exchanges) == 1
-    for (reason, number, _), expected in zip(
-        skips(recording), enumerate(["fragment", "VXLAN", "cut off"], 1), strict=True
-    ):
-        assert (number, expected[1] in reason) == (expected[0], True)
+    assert skips(recording) == [("the packet is damaged, or cut off inside its headers", 2, 1)]
     assert "Packets that are not TCP, and were passed over: 1." in recording.notes

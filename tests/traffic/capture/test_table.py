@@ -5,8 +5,9 @@ from tests.traffic.support import skips
 from tests.traffic.wire import Flow, get, post
 from wafsim.traffic.capture import limits
 from wafsim.traffic.capture.exchanges import exchanges
-from wafsim.traffic.capture.packets import Frame
 from wafsim.traffic.reading import Reading
+from wafsim.traffic.tls import reasons
+from wafsim.traffic.tls.keylog import Secrets
 
 
 def uris(found):
@@ -27,6 +28,7 @@ def test_requests_come_in_the_order_in_which_they_started(load):
 
 def test_past_the_limit_a_slow_request_loses_its_place_but_not_its_body(load, monkeypatch):
     monkeypatch.setattr(limits, "MAX_QUEUED_REQUESTS", 2)
+    monkeypatch.setattr(limits, "BATCH_BYTES", 0)
     found, recording = load(slow_upload_among(3))
     assert uris(found) == [b"/0", b"/slow", b"/1", b"/2"]
     assert found[1].body == b"12345"
@@ -66,24 +68,19 @@ def test_a_connection_goes_on_after_a_long_silence(load):
 def test_connections_that_cannot_be_read_are_counted(load):
     packets = Flow(1).whole(b"\x16\x03\x01\x02\x00hello", b"\x16\x03\x03")
     packets += Flow(2).talk(b"\x17\x03\x03\x00\x01x", b"\x17\x03\x03\x00\x01y")
-    packets += Flow(3).whole(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", bytes(9))
+    packets += Flow(3).talk(b"the rest of a record" + b"\x17\x03\x03\x00\x01x", b"")
     packets += Flow(4).whole(b"GET key\r\n", b"$-1\r\n") + Flow(5).whole(get(b"/"))
     found, recording = load(wire.pcap(packets))
     assert uris(found) == [b"/"]
-    (tls, *tls_place), (http2, *http2_place) = skips(recording)
-    assert ("TLS" in tls, tls_place, "HTTP/2" in http2, http2_place) == (
-        True,
-        [1, 2],
-        True,
-        [11, 1],
-    )
-    assert recording.notes == ["TCP connections that show no HTTP/1, and were passed over: 1."]
+    assert skips(recording) == [(reasons.NO_KEYLOG, 1, 1), (reasons.NO_HANDSHAKE, 9, 2)]
+    assert recording.notes == ["TCP connections that show no HTTP, and were passed over: 1."]
 
 
 @pytest.mark.parametrize(
     ("limit", "value"), [("MAX_OPEN_CONNECTIONS", 2), ("MAX_BUFFERED_BYTES", 3000)]
 )
 def test_the_stalest_connection_is_ended_at_a_limit(load, monkeypatch, limit, value):
+    monkeypatch.setattr(limits, "BATCH_BYTES", 0)
     monkeypatch.setattr(limits, limit, value)
     flows, sent = [Flow(port) for port in (1, 2, 3)], post(b"/", b"x" * 1001)
     packets = [packet for flow in flows for packet in flow.open() + flow.client(sent[:-1])]
@@ -111,8 +108,9 @@ def test_requests_come_out_while_the_capture_is_being_read(keep):
     def frames():
         nonlocal fed
         for fed, packet in enumerate(packets, 1):
-            yield Frame(fed, fed / 2, 101, packet.ip(), 0)
+            yield fed, fed / 2, 101, packet.ip(), 0
 
-    delays = [fed - exchange.position.number for exchange in exchanges(frames(), Reading("file"))]
+    found = exchanges(frames(), reading := Reading("file"), Secrets(reading))
+    delays = [fed - exchange.position.number for exchange in found]
     assert len(delays) >= 199
     assert max(delays) < 20

@@ -2,16 +2,14 @@
 
 import gzip
 import zlib
+from functools import partial
 
 import pytest
 
 from tests.traffic.support import outline, request
+from tests.traffic.talking import talk_through
 from tests.traffic.wire import OK, answer, get, post
 from wafsim.traffic import limits
-from wafsim.traffic.http1.conversation import Conversation
-from wafsim.traffic.http1.inbox import Inbox, Stamp
-from wafsim.traffic.http1.transaction import Endpoint
-from wafsim.traffic.reading import Reading
 
 CHUNKED = b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
 UPGRADE = b"GET /ws HTTP/1.1\r\nUpgrade: websocket\r\n\r\n"
@@ -19,28 +17,7 @@ UPGRADE = b"GET /ws HTTP/1.1\r\nUpgrade: websocket\r\n\r\n"
 
 @pytest.fixture(params=[1, 10**9], ids=["byte by byte", "whole"])
 def talk(request):
-    """Each side is bytes, or a list in which a number is so many missing bytes."""
-
-    def talk(client, server=OK, *, skipped=(), ends=True):
-        inboxes, finished, reasons = (Inbox(), Inbox()), [], []
-        end = Endpoint("10.0.0.1", 80)
-        conversation = Conversation(*inboxes, end, end, lambda why, _: reasons.append(why))
-        for inbox, pieces in zip(inboxes, (client, server), strict=True):
-            for piece in pieces if isinstance(pieces, list) else [pieces]:
-                if isinstance(piece, int):
-                    inbox.feed_gap(piece, Stamp(1, None))
-                    continue
-                for at in range(0, len(piece), request.param):
-                    inbox.feed(piece[at : at + request.param], Stamp(1, None))
-                    finished += conversation.advance()
-        for inbox in inboxes:
-            inbox.close(by_sender=ends)
-        finished += conversation.advance()
-        assert len(reasons) == len(skipped)
-        assert all(part in reason for part, reason in zip(skipped, reasons, strict=True))
-        return [transaction.exchange(Reading("file")) for transaction in finished]
-
-    return talk
+    return partial(talk_through, request.param)
 
 
 def test_pipelining_with_responses_that_have_no_body(talk):
@@ -130,13 +107,6 @@ def test_nothing_in_a_tunnel_is_a_request_unless_the_server_refused_it(talk, ope
     assert outline(talk(opening + get(b"/next"), answer(403) + OK))[1:] == [(b"/next", 200)]
 
 
-def test_an_upgrade_to_http2_is_counted(talk):
-    switch = b"HTTP/1.1 101 Switching\r\nUpgrade: h2c\r\n\r\n"
-    assert outline(talk(UPGRADE + b"PRI * HTTP/2.0\r\n", switch, skipped=["HTTP/2"])) == [
-        (b"/ws", 101)
-    ]
-
-
 def test_junk_between_requests_is_counted(talk):
     exchanges = talk(get(b"/a") + b"\x01junk\r\n" + get(b"/b"), skipped=["not an HTTP request"])
     assert [exchange.uri for exchange in exchanges] == [b"/a", b"/b"]
@@ -194,7 +164,7 @@ def encoded(coding, body):
         (b"GZIP", gzip.compress(b"page")),
         (b"deflate", zlib.compress(b"page")),
         (b"deflate", zlib.compress(b"page", wbits=-15)),
-        (b"br", b"page"),
+        (b"sdch", b"page"),
         (b"gzip", b"page"),
     ],
     ids=["gzip", "zlib", "raw deflate", "unknown", "mislabelled"],

@@ -1,174 +1,177 @@
-"""One TCP connection: routes segments to its two streams, and their bytes to a parser."""
+"""One TCP connection: routes segments to its two streams, and their bytes to a reader."""
 
-import ipaddress
-from functools import lru_cache
-
-from wafsim.model.errors import Position
 from wafsim.traffic.capture import limits
-from wafsim.traffic.capture.packets import ACK, FIN, RST, SYN, Address, Segment
-from wafsim.traffic.capture.protocols import Protocol, Sniffer, from_opening
+from wafsim.traffic.capture.channel import Capture, Channel, Talk
+from wafsim.traffic.capture.packets import ACK, FIN, RST, SYN, Route, Segment, reverse
+from wafsim.traffic.capture.protocols import Opening
+from wafsim.traffic.capture.proxy import ends_of
 from wafsim.traffic.capture.reassembly import Stream
-from wafsim.traffic.http1.conversation import HTTP2, Conversation
+from wafsim.traffic.capture.sniffing import Sniffer
 from wafsim.traffic.http1.inbox import Stamp
-from wafsim.traffic.http1.transaction import Endpoint, Transaction
-from wafsim.traffic.reading import Reading
 
-_UNREAD = {
-    Protocol.HTTP2: HTTP2,
-    Protocol.TLS: "the connection is encrypted with TLS; capture behind the proxy that ends it",
-}
-_NOT_HTTP = "TCP connections that show no HTTP/1, and were passed over: {}."
+_NOT_HTTP = "TCP connections that show no HTTP, and were passed over: {}."
 
 
 class Connection:
-    def __init__(self, first: Segment, packet: int, reading: Reading) -> None:
-        self.streams = {first.source: Stream(), first.destination: Stream()}
-        one, other = self.streams[first.source], self.streams[first.destination]
+    """`receive` only puts bytes in order; `advance` reads them. The table keeps `routes`."""
+
+    # Most connections never change these, and a default costs nothing to set up.
+    was_reset = is_over = _was_due = _is_settled = False
+    is_new = is_young = True
+    last_active = 0.0
+    idle_seconds = counted_bytes = 0
+    client: Stream | None = None
+    _talk: Talk | None = None
+    _channel: Channel | None = None
+    _sniffers: tuple[Sniffer, ...] = ()
+
+    def __init__(self, route: Route, packet: int, capture: Capture) -> None:
+        scope, ends = route
+        one, other = self.streams = Stream(ends), Stream(reverse(ends))
         one.peer, other.peer = other, one
-        self._peers = {first.source: first.destination, first.destination: first.source}
-        self._packet = packet
-        self._reading = reading
-        self._client: Address | None = None
-        self._protocol: Protocol | None = None
-        self._conversation: Conversation | None = None
-        self._sniffers = {end: Sniffer(stream.inbox) for end, stream in self.streams.items()}
-        self._has_data = self._was_reset = self._was_due = self._is_settled = False
-        self.is_over = False
+        self.routes = {route: one, (scope, other.ends): other}
+        self.packet = packet
+        self._capture = capture
 
     @property
     def held_bytes(self) -> int:
-        held = sum(stream.held_bytes for stream in self.streams.values())
-        return held + (self._conversation.held_bytes if self._conversation else 0)
+        one, other = self.streams
+        return one.held_bytes + other.held_bytes + (self._talk.held_bytes if self._talk else 0)
 
     @property
     def first_packet(self) -> int | None:
         """No request that is still to come out of this connection started before this packet."""
-        if self._conversation and self._client:
-            return self._conversation.first_packet or self.streams[self._client].first_packet
-        if self._protocol:
-            return None
-        packets = [stream.first_packet for stream in self.streams.values()]
-        packets += [s.inbox.stamp.packet for s in self.streams.values() if not s.inbox.is_empty]
+        if self._talk and self.client:
+            return self._talk.first_packet or self.client.first_packet
+        packets = [stream.first_packet for stream in self.streams]
+        if self.is_young:
+            packets += [stream.inbox.first_packet for stream in self.streams]
         return min(filter(None, packets), default=None)
 
     @property
+    def has_handshake(self) -> bool:
+        one, other = self.streams
+        return one.inbox.from_start and other.inbox.from_start
+
+    @property
+    def is_stateful(self) -> bool:
+        return self._channel is not None and self._channel.is_stateful
+
+    @property
     def needs_ticks(self) -> bool:
-        return self._was_reset or any(stream.has_hole for stream in self.streams.values())
+        one, other = self.streams
+        return self._is_ending or one.has_hole or other.has_hole
 
-    def owns(self, segment: Segment) -> bool:
-        """False if the segment is of another connection between the same ports."""
-        stream = self.streams[segment.source]
-        if segment.flags & SYN:
-            return stream.could_start_at(segment.sequence + 1)
-        return stream.could_hold(segment.sequence)
+    @property
+    def _is_ending(self) -> bool:
+        one, other = self.streams
+        if one.inbox.closed or other.inbox.closed:
+            # Where only one direction is captured, the other end's FIN never comes.
+            return self.was_reset or not (one.is_heard and other.is_heard)
+        return self.was_reset
 
-    def receive(self, segment: Segment, stamp: Stamp) -> list[Transaction]:
-        stream, flags, sequence = self.streams[segment.source], segment.flags, segment.sequence
+    def receive(self, stream: Stream, segment: Segment) -> None:
+        packet, time, _, flags, sequence, number, data, lost = segment
+        peer = stream.peer
+        stream.is_heard = True
         if flags & RST:
-            self._was_reset = True
-            return []
+            self._reset(stream, sequence)
+            return
         # Tools that write packets by hand leave the acknowledgement number at zero.
-        acknowledged = segment.acknowledged if flags & ACK and segment.acknowledged else None
+        acknowledged = number if flags & ACK and number else None
         if flags & SYN:
             sequence += 1
             stream.start_at(sequence)
-            if self._protocol is None:
-                self._client = segment.destination if flags & ACK else segment.source
+            if self._talk is None:
+                self.client = peer if flags & ACK else stream
             if acknowledged is not None:
-                stream.peer.start_at(acknowledged)
-        if acknowledged is not None:
-            stream.peer.acknowledge(acknowledged, stamp)
-        if segment.data or segment.lost or flags & FIN:
-            self._has_data |= bool(segment.data or segment.lost)
-            stream.add(sequence, segment.data, segment.lost, bool(flags & FIN), stamp, acknowledged)
-            if stream.held_bytes > limits.MAX_STREAM_BYTES:
-                self._settle()
-        elif not flags & SYN:
-            return []
+                peer.start_at(acknowledged)
+        elif acknowledged is not None:
+            peer.acknowledge(acknowledged, Stamp(packet, time))
+        if data or lost or flags & FIN:
+            stream.add(sequence, data, lost, bool(flags & FIN), Stamp(packet, time), acknowledged)
         # Without the whole handshake, an earlier segment may still come.
-        self._is_settled |= stream.saw_syn and stream.peer.saw_syn
-        return self._advance() if self._is_settled else []
+        if self._is_settled:
+            stream.deliver()
+        elif self.has_handshake:
+            self.settle()
 
-    def tick(self) -> list[Transaction]:
+    def tick(self) -> None:
         """Called every REORDER_SECONDS while `needs_ticks`. The first call may come at once."""
         if self._was_due:
-            if self._was_reset:
-                return self.close()
-            self._settle()
-        finished = []
+            if self._is_ending:
+                self.close()
+                return
+            self.settle()
         if self._is_settled:
-            for stream in self.streams.values():
+            for stream in self.streams:
                 stream.tick()
-            finished = self._advance()
         self._was_due = self.needs_ticks
-        return finished
 
-    def close(self) -> list[Transaction]:
-        self._settle()
-        for stream in self.streams.values():
+    def close(self) -> None:
+        self.settle()
+        for stream in self.streams:
             stream.flush()
             stream.inbox.close(by_sender=False)
-        return self._advance()
 
-    def _settle(self) -> None:
+    def settle(self) -> None:
+        """Stop waiting for the handshake, or for segments before the first that were seen."""
         self._is_settled = True
-        for stream in self.streams.values():
-            stream.settle()
+        one, other = self.streams
+        one.settle()
+        other.settle()
+        one.can_follow = other.can_follow = one.origin is not None and other.origin is not None
+        one.deliver()
+        other.deliver()
 
-    def _advance(self) -> list[Transaction]:
-        streams = self.streams.values()
-        for stream in streams:
-            stream.deliver()
-        if self._protocol is None:
-            self._identify()
-        finished = self._conversation.advance() if self._conversation else []
-        if self._protocol and not self._conversation:
-            for stream in streams:
-                stream.inbox.discard()
-        if all(stream.inbox.closed for stream in streams):
+    def advance(self) -> None:
+        one, other = self.streams
+        if not self._is_settled:
+            if max(one.held_bytes, other.held_bytes) <= limits.MAX_STREAM_BYTES:
+                return
+            self.settle()
+        if self._talk is None:
+            self._start_talk()
+        if self._talk is not None:
+            self._talk = self._talk.advance()
+        if one.inbox.closed and other.inbox.closed:
             self.is_over = True
-            is_http = self._conversation is not None and self._conversation.is_http
-            if self._has_data and not is_http and self._protocol not in _UNREAD:
-                self._reading.count(_NOT_HTTP)
-        return finished
+            if not (self._channel and self._channel.is_accounted_for):
+                self._report_unread()
 
-    def _identify(self) -> None:
-        if self._client:
-            stream = self.streams[self._client]
-            self._protocol = from_opening(stream.inbox)
-            if self._protocol is None and stream.peer.inbox.is_full:
-                self._protocol = Protocol.HTTP1
-        else:
-            while not self._sniff() and sum(s.move_on() for s in self._sniffers.values()):
-                pass
-        if self._protocol in _UNREAD:
-            self._skip(_UNREAD[self._protocol], self._packet)
-        elif self._protocol and self._client:
-            stream = self.streams[self._client]
-            ends = _endpoint(self._client), _endpoint(self._peers[self._client])
-            self._conversation = Conversation(stream.inbox, stream.peer.inbox, *ends, self._skip)
+    def _reset(self, stream: Stream, sequence: int) -> None:
+        self.was_reset = True
+        client = self.client
+        # Once the client has said its last, a wait for reordered segments would only take room.
+        is_last = client is not None and (client is stream or client.inbox.closed)
+        if is_last and stream.ends_at(sequence) and not (stream.has_hole or stream.peer.has_hole):
+            self.advance()
+            if self.first_packet is None:
+                self.close()
 
-    def _sniff(self) -> bool:
-        guesses = []
-        for address, sniffer in self._sniffers.items():
-            sniffer.look()
-            if sniffer.protocol:
-                client = address if sniffer.is_client else self._peers[address]
-                # Where the two ends disagree, the client is likely to have the higher port.
-                weight = sniffer.protocol is Protocol.HTTP1, sniffer.is_certain, client[1]
-                guesses.append((weight, client, sniffer.protocol))
-        if guesses:
-            _, self._client, self._protocol = max(guesses, key=lambda guess: guess[0])
-        return bool(guesses)
+    def _start_talk(self) -> None:
+        client = self.client = self.client or self._sniff()
+        if client is not None:
+            self._channel = Channel(self._capture, ends_of(client.ends), self.packet)
+            self._talk = Opening(client.inbox, client.peer.inbox, self._channel)
 
-    def _skip(self, reason: str, packet: int) -> None:
-        self._reading.skip(reason, Position(self._reading.path, packet, "packet"))
+    def _sniff(self) -> Stream | None:
+        self._sniffers = self._sniffers or tuple(Sniffer(stream.inbox) for stream in self.streams)
+        while True:
+            guesses = []
+            for stream, sniffer in zip(self.streams, self._sniffers, strict=True):
+                sniffer.look()
+                if sniffer.is_client is not None:
+                    client = stream if sniffer.is_client else stream.peer
+                    # Where the two ends disagree, the client is likely to have the higher port.
+                    guesses.append(((sniffer.is_certain, client.ends[-4:-2]), client))
+            if guesses:
+                return max(guesses, key=lambda guess: guess[0])[1]
+            if not sum(sniffer.move_on() for sniffer in self._sniffers):
+                return None
 
-
-@lru_cache(maxsize=1024)
-def _address_text(address: bytes) -> str:
-    return str(ipaddress.ip_address(address))
-
-
-def _endpoint(address: Address) -> Endpoint:
-    return Endpoint(_address_text(address[0]), address[1])
+    def _report_unread(self) -> None:
+        if reason := max((sniffer.unreadable for sniffer in self._sniffers), default=""):
+            Channel(self._capture, ends_of(self.streams[0].ends), self.packet).skip(reason)
+        elif any(stream.is_heard and stream.inbox.end for stream in self.streams):
+            self._capture.reading.count(_NOT_HTTP)

@@ -1,18 +1,31 @@
 """The limits on packets and connections. docs/captures.md says what happens at each."""
 
-from wafsim.traffic.limits import MIB
+from wafsim.traffic.limits import KIB, MIB
 
+# Packets
 MAX_PACKET_BYTES = 16 * MIB
 MAX_INTERFACES = 65_536
+MAX_TUNNEL_DEPTH = 8
+MAX_FRAGMENTED_PACKETS = 1_024
+MAX_FRAGMENTS = 256
+
+# Connections
+BATCH_BYTES = 512 * KIB
 MAX_STREAM_BYTES = 16 * MIB
 MAX_BUFFERED_BYTES = 256 * MIB
 MAX_OPEN_CONNECTIONS = 20_000
 MAX_CLOSED_CONNECTIONS = 10_000
 MAX_SEQUENCE_JUMP_BYTES = 64 * MIB
+REORDER_PACKETS = 2_000
+
+# Finished requests
 MAX_QUEUED_REQUESTS = 10_000
 MAX_QUEUED_BYTES = 64 * MIB
+MAX_QUEUED_MEMORY_BYTES = 1 * MIB
 
 # Seconds on the capture's clock
 REORDER_SECONDS = 2
+FRAGMENT_SECONDS = 30
 RETRANSMIT_SECONDS = 60
 IDLE_SECONDS = 300
+STATEFUL_IDLE_SECONDS = 3_600

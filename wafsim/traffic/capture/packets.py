@@ -1,149 +1,188 @@
-"""Finds the TCP segment in a captured frame. Checksums, often offloaded, are ignored."""
+"""Finds the TCP segments in captured frames. Checksums, often offloaded, are ignored.
 
-from collections.abc import Callable
-from typing import Literal, NamedTuple
+Frames and segments are plain tuples, since a class would double the cost of a packet.
+"""
 
-import dpkt
+import re
+import struct
+from collections.abc import Iterable, Iterator
 
-from wafsim.model.errors import WafsimError
+from wafsim.model.errors import Position
+from wafsim.traffic.capture import limits, links
+from wafsim.traffic.capture.fragments import Fragment, Fragments
+from wafsim.traffic.capture.links import Scope, u16
+from wafsim.traffic.reading import Reading
 
-FIN, SYN, RST, ACK = dpkt.tcp.TH_FIN, dpkt.tcp.TH_SYN, dpkt.tcp.TH_RST, dpkt.tcp.TH_ACK
+FIN, SYN, RST, ACK = 0x01, 0x02, 0x04, 0x10
 
-_IP_TYPES = (dpkt.ethernet.ETH_TYPE_IP, dpkt.ethernet.ETH_TYPE_IP6)
-_VLAN_TYPES = (0x8100, 0x88A8, 0x9100, 0x9200)
-_MPLS_AND_PPPOE_TYPES = (0x8847, 0x8848, 0x8864)
-_NFLOG_PAYLOAD = 9
-_IP6_OPTIONS = (dpkt.ip.IP_PROTO_HOPOPTS, dpkt.ip.IP_PROTO_ROUTING, dpkt.ip.IP_PROTO_DSTOPTS)
-_TUNNEL_PROTOCOLS = (dpkt.ip.IP_PROTO_IPIP, dpkt.ip.IP_PROTO_IP6, dpkt.ip.IP_PROTO_GRE)
-_VXLAN_AND_GENEVE_PORTS = (4789, 8472, 6081)
+# Number, time, link type, data, and how many bytes the snapshot length cut from its end.
+Frame = tuple[int, float | None, int, bytes, int]
+# A direction: the scope, then source and destination address and port, as on the wire.
+Route = tuple[Scope, bytes]
+# Number, time, route, flags, sequence and acknowledgement number, data, and bytes cut from it.
+Segment = tuple[int, float | None, Route, int, int, int, bytes, int]
 
-_DAMAGED = "the packet is damaged, or cut off inside its headers"
-_FRAGMENT = "the packet is an IP fragment, and fragments are not reassembled"
-_TUNNEL = "the packet is tunnelled (VXLAN, Geneve, GRE, IP in IP, MPLS or PPPoE), which is not read"
-
-Address = tuple[bytes, int]
-Vlans = tuple[int, ...]
-
-
-class Frame(NamedTuple):
-    """`lost` counts the bytes that the snapshot length cut from the end of `data`."""
-
-    number: int
-    time: float | None
-    link_type: int
-    data: bytes
-    lost: int
-
-
-class Segment(NamedTuple):
-    """`lost` counts the bytes that followed `data` on the wire but were not captured."""
-
-    vlans: Vlans
-    source: Address
-    destination: Address
-    flags: int
-    sequence: int
-    acknowledged: int
-    data: bytes
-    lost: int
-
-
-def tcp_segment(frame: Frame) -> Segment | None:
-    """None for a frame of another protocol. Raises `WafsimError` for one that cannot be read."""
-    unwrap = _LINK_LAYERS.get(frame.link_type)
-    if unwrap is None:
-        raise WafsimError(f"link type {frame.link_type} is not read")
-    try:
-        unwrapped = unwrap(frame.data)
-        return None if unwrapped is None else _from_ip(*unwrapped, frame.lost)
-    except (dpkt.UnpackError, IndexError):
-        raise WafsimError(_DAMAGED) from None
-
-
-def _from_ip(vlans: Vlans, packet: bytes, frame_lost: int) -> Segment | None:
-    if packet[0] >> 4 == 4:
-        protocol, start, end = packet[9], (packet[0] & 15) * 4, _u16(packet, 2)
-        source, destination = packet[12:16], packet[16:20]
-        is_fragment = bool(_u16(packet, 6) & (dpkt.ip.IP_MF | dpkt.ip.IP_OFFMASK))
-    elif packet[0] >> 4 == 6:
-        protocol, start, end = packet[6], 40, _u16(packet, 4) and _u16(packet, 4) + 40
-        source, destination = packet[8:24], packet[24:40]
-        while protocol in _IP6_OPTIONS:
-            protocol, start = packet[start], start + (packet[start + 1] + 1) * 8
-        if is_fragment := protocol == dpkt.ip.IP_PROTO_FRAGMENT:
-            protocol = packet[start]
-    else:
-        raise WafsimError(_DAMAGED)
-    if protocol != dpkt.ip.IP_PROTO_TCP:
-        is_udp = protocol == dpkt.ip.IP_PROTO_UDP and not is_fragment
-        if protocol in _TUNNEL_PROTOCOLS or (
-            is_udp and _u16(packet, start + 2) in _VXLAN_AND_GENEVE_PORTS
-        ):
-            raise WafsimError(_TUNNEL)
-        return None
-    if is_fragment:
-        raise WafsimError(_FRAGMENT)
-    # With segmentation offload, Windows and Linux's BIG TCP leave the length at zero.
-    end = end or len(packet) + frame_lost
-    tcp = dpkt.tcp.TCP(packet[start:end])
-    lost = end - start - tcp.off * 4 - len(tcp.data)
-    if start < 20 or lost < 0:
-        raise WafsimError(_DAMAGED)
-    ends = (source, tcp.sport), (destination, tcp.dport)
-    return Segment(vlans, *ends, tcp.flags, tcp.seq, tcp.ack, tcp.data, lost)
-
-
-def _u16(data: bytes, at: int) -> int:
-    return data[at] << 8 | data[at + 1]
-
-
-_Unwrap = Callable[[bytes], tuple[Vlans, bytes] | None]
-
-
-def _with_ethertype(type_at: int, header_length: int) -> _Unwrap:
-    def unwrap(frame: bytes) -> tuple[Vlans, bytes] | None:
-        ethertype, start = _u16(frame, type_at), header_length
-        vlans = []
-        while ethertype in _VLAN_TYPES:
-            if vlan := _u16(frame, start) & 0xFFF:  # VLAN 0 carries only a priority.
-                vlans.append(vlan)
-            ethertype, start = _u16(frame, start + 2), start + 4
-        if ethertype in _MPLS_AND_PPPOE_TYPES:
-            raise WafsimError(_TUNNEL)
-        return (tuple(vlans), frame[start:]) if ethertype in _IP_TYPES else None
-
-    return unwrap
-
-
-def _after(header_length: int) -> _Unwrap:
-    return lambda frame: ((), frame[header_length:])
-
-
-def _nflog(frame: bytes) -> tuple[Vlans, bytes] | None:
-    at = 4
-    while at + 4 <= len(frame):
-        # Attributes are in the byte order of the capturing host. Their types are all below 256.
-        order: Literal["little", "big"] = "little" if frame[at + 2] else "big"
-        length = int.from_bytes(frame[at : at + 2], order)
-        if length < 4:
-            raise WafsimError(_DAMAGED)
-        if int.from_bytes(frame[at + 2 : at + 4], order) == _NFLOG_PAYLOAD:
-            return (), frame[at + 4 : at + length]
-        at += (length + 3) & ~3
-    return None
-
-
-# The numbers are those in files. dpkt's constants for some of them depend on the platform.
-_LINK_LAYERS: dict[int, _Unwrap] = {
-    0: _after(4),  # BSD loopback
-    1: _with_ethertype(12, 14),  # Ethernet
-    12: _after(0),  # raw IP, as old libpcap numbers it
-    14: _after(0),  # raw IP on OpenBSD
-    101: _after(0),  # raw IP
-    108: _after(4),  # OpenBSD loopback
-    113: _with_ethertype(14, 16),  # Linux cooked v1
-    228: _after(0),  # IPv4
-    229: _after(0),  # IPv6
-    239: _nflog,
-    276: _with_ethertype(0, 20),  # Linux cooked v2
+_TCP, _UDP, _GRE, _IP_IN_IP = 6, 17, 47, (4, 41)
+_IP6_OPTIONS, _IP6_FRAGMENT = (0, 43, 60), 44
+_CARRY_TCP = (_TCP, _UDP, _GRE, *_IP_IN_IP, *_IP6_OPTIONS)
+_MORE_FRAGMENTS, _FRAGMENT_OFFSET = 0x2000, 0x1FFF
+_TCP_HEADER = struct.Struct(">4sIIBB")
+# The usual frame, IPv4 without options and then TCP, is taken apart in one step.
+_USUAL_FRAMES = {
+    link: (struct.Struct(f">{at}xH{start - at - 2}xBxH2xHxB2x12sIIBB").unpack_from, start)
+    for link, (at, start) in links.ETHERTYPE_LINKS.items()
 }
+# A long header of version 1, version 2 or a draft; or any packet to or from port 443.
+_QUIC = re.compile(
+    rb".{8}[\xc0-\xff](?:\0\0\0\x01|\x6b\x33\x43\xcf|\xff\0\0)|(?:..)?\x01\xbb", re.DOTALL
+)
+
+QUIC = (
+    "the capture holds QUIC (HTTP/3), which is not read; record behind the proxy that ends it, "
+    "or have the client use TCP"
+)
+_DAMAGED = "the packet is damaged, or cut off inside its headers"
+_INCOMPLETE = (
+    "fragments of this IP packet are missing; a capture filter on ports keeps only the first"
+)
+_NOT_TCP = "Packets that are not TCP, and were passed over: {}."
+
+
+def reverse(ends: bytes) -> bytes:
+    """The addresses and ports of the other direction."""
+    size = len(ends) // 2 - 2
+    return ends[size:-4] + ends[:size] + ends[-2:] + ends[-4:-2]
+
+
+class Packets:
+    """What cannot be read is reported to `reading`. The attributes tell what was met."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.has_other = self.has_quic = self.is_cut_short = False
+        self._reading = reading
+        self._fragments = Fragments(lambda number: self._skip(_INCOMPLETE, number))
+        self._number = 0
+        self._time: float | None = None
+
+    def segments(self, frames: Iterable[Frame]) -> Iterator[Segment]:
+        usual_frames = _USUAL_FRAMES
+        for frame in frames:
+            number, time, link, data, _ = frame
+            if link in usual_frames and len(data) >= 54:
+                unpack, start = usual_frames[link]
+                kind, version, size, split, protocol, ends, seq, ack, words, flags = unpack(data)
+                if kind == 0x0800 and version == 0x45 and protocol == 6 and not split & 0x3FFF:
+                    at, end = start + 20 + (words >> 4) * 4, start + size
+                    if words >= 0x50 and at <= end <= len(data):
+                        yield number, time, ((), ends), flags, seq, ack, data[at:end], 0
+                        continue
+            if segment := self._any_segment(frame):
+                yield segment
+        self._fragments.finish()
+
+    def _any_segment(self, frame: Frame) -> Segment | None:
+        self._number, self._time, link, data, lost = frame
+        try:
+            if link not in links.LINK_LAYERS:
+                raise _UnreadableError(f"link type {link} is not read")
+            return self._from_ip((), links.LINK_LAYERS[link](data), lost, 0)
+        except (IndexError, struct.error):
+            reason = _DAMAGED
+        except _UnreadableError as error:
+            reason = str(error)
+        self._skip(reason, self._number)
+        return None
+
+    def _from_ip(self, scope: Scope, inner: links.Inner, lost: int, depth: int) -> Segment | None:
+        if inner is None:
+            self._pass_over()
+            return None
+        if depth > limits.MAX_TUNNEL_DEPTH:
+            raise _UnreadableError(f"the packet is in more than {limits.MAX_TUNNEL_DEPTH} tunnels")
+        scope, packet = scope + inner[0], inner[1]
+        if packet[0] >> 4 == 4:
+            protocol, start, end = packet[9], (packet[0] & 15) * 4, u16(packet, 2)
+            hosts, name, split = packet[12:20], packet[4:6], u16(packet, 6)
+            offset, has_more = (split & _FRAGMENT_OFFSET) * 8, split & _MORE_FRAGMENTS
+        elif packet[0] >> 4 == 6:
+            protocol, start = _after_options(packet[6], packet, 40)
+            end = u16(packet, 4) and u16(packet, 4) + 40
+            hosts, name, offset, has_more = packet[8:40], b"", 0, 0
+            if protocol == _IP6_FRAGMENT:
+                name, split = packet[start + 4 : start + 8], u16(packet, start + 2)
+                protocol, start, offset, has_more = packet[start], start + 8, split & ~7, split & 1
+        else:
+            raise _UnreadableError(_DAMAGED)
+        # With segmentation offload, Windows and Linux's BIG TCP leave the length at zero.
+        end = end or len(packet) + lost
+        if not 20 <= start <= end:
+            raise _UnreadableError(_DAMAGED)
+        payload, size = packet[start:end], end - start
+        if (offset or has_more) and protocol in _CARRY_TCP:
+            fragment = Fragment(offset, size, not has_more, payload)
+            return self._from_fragment(scope, hosts, protocol, name, fragment, depth)
+        return self._from_payload(scope, hosts, protocol, payload, size, depth)
+
+    def _from_fragment(
+        self, scope: Scope, hosts: bytes, protocol: int, name: bytes, fragment: Fragment, depth: int
+    ) -> Segment | None:
+        key = scope, hosts, protocol, name
+        if whole := self._fragments.add(key, fragment, self._number, self._time or 0):
+            return self._from_payload(scope, hosts, protocol, *whole, depth)
+        if fragment.offset:
+            return None
+        # The rest may never come, so the first fragment passes for a shorter segment meanwhile.
+        try:
+            first = self._from_payload(scope, hosts, protocol, fragment.data, fragment.size, depth)
+        except (IndexError, struct.error, _UnreadableError):
+            return None
+        if first is None:
+            self._fragments.ignore(key)
+            return None
+        number, time, route, flags, sequence, acknowledged, data, _ = first
+        return number, time, route, flags & ~FIN, sequence, acknowledged, data, 0
+
+    def _from_payload(
+        self, scope: Scope, hosts: bytes, protocol: int, payload: bytes, size: int, depth: int
+    ) -> Segment | None:
+        if protocol in _IP6_OPTIONS and len(hosts) > 8:
+            protocol, start = _after_options(protocol, payload, 0)
+            payload, size = payload[start:], size - start
+        if protocol == _TCP:
+            ports, sequence, acknowledged, words, flags = _TCP_HEADER.unpack_from(payload)
+            start = (words >> 4) * 4
+            if not 20 <= start <= size:
+                raise _UnreadableError(_DAMAGED)
+            data, route = payload[start:], (scope, hosts + ports)
+            lost = size - start - len(data)
+            self.is_cut_short |= lost > 0
+            return self._number, self._time, route, flags, sequence, acknowledged, data, lost
+        inner = None
+        if protocol == _UDP:
+            if tunnel := links.UDP_TUNNELS.get(u16(payload, 2)):
+                inner = tunnel(payload)
+            elif not self.has_quic and _QUIC.match(payload):
+                self.has_quic = True
+                self._reading.note(f"{QUIC[0].upper()}{QUIC[1:]}.")
+        elif protocol == _GRE:
+            inner = links.gre(payload)
+        elif protocol in _IP_IN_IP:
+            inner = (), payload
+        return self._from_ip(scope, inner, size - len(payload), depth + 1)
+
+    def _pass_over(self) -> None:
+        self.has_other = True
+        self._reading.count(_NOT_TCP)
+
+    def _skip(self, reason: str, number: int) -> None:
+        self._reading.skip(reason, Position(self._reading.path, number, "packet"))
+
+
+class _UnreadableError(Exception):
+    """Apart from `WafsimError`, which a strict reading raises for an earlier packet."""
+
+
+def _after_options(protocol: int, packet: bytes, start: int) -> tuple[int, int]:
+    while protocol in _IP6_OPTIONS:
+        protocol, start = packet[start], start + (packet[start + 1] + 1) * 8
+    return protocol, start

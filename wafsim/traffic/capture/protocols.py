@@ -1,72 +1,91 @@
-"""Tells from a connection's first bytes what it carries, and which end is the client."""
+"""Tells from a connection's first bytes what it carries, and starts the reader for that."""
 
 import re
-from enum import Enum, auto
+from typing import NamedTuple
 
-from wafsim.traffic import limits
-from wafsim.traffic.http1.conversation import STATUS_LINE
+from wafsim.traffic.capture import proxy
+from wafsim.traffic.capture.channel import Channel, Talk
+from wafsim.traffic.http1.conversation import Conversation
 from wafsim.traffic.http1.inbox import Inbox
-from wafsim.traffic.http1.request_line import WELL_FORMED
+from wafsim.traffic.http2.frames import PREFACE
+from wafsim.traffic.tls.reasons import NO_KEYLOG
 
-_HTTP2_PREFACE = b"PRI * HTTP/2.0"
-_TLS_RECORD = re.compile(rb"[\x14-\x17]\x03[\x00-\x04]")
-
-
-class Protocol(Enum):
-    HTTP1 = auto()
-    HTTP2 = auto()
-    TLS = auto()
+TLS_RECORD = re.compile(rb"[\x14-\x17]\x03[\x00-\x04]")
+_OPENINGS = (PREFACE, *proxy.SIGNATURES)
+_BAD_PROXY = "the connection's PROXY protocol header is malformed or incomplete"
 
 
-def from_opening(from_client: Inbox) -> Protocol | None:
-    """None until there are bytes enough. HTTP1 stands for anything that its parser should try."""
-    opening = bytes(from_client.buffer[: len(_HTTP2_PREFACE)])
-    if opening == _HTTP2_PREFACE:
-        return Protocol.HTTP2
-    if _TLS_RECORD.match(opening):
-        return Protocol.TLS
-    if len(opening) == len(_HTTP2_PREFACE) or (from_client.is_stalled and not from_client.is_empty):
-        return Protocol.HTTP1
-    return None
+class _Unread(NamedTuple):
+    inboxes: tuple[Inbox, Inbox]
+    first_packet: None = None
+    held_bytes: int = 0
+
+    def advance(self) -> Talk:
+        for inbox in self.inboxes:
+            inbox.discard()
+        return self
 
 
-class Sniffer:
-    """Watches one direction of a connection whose start was not captured."""
+class Opening:
+    """Waits for bytes enough. What is neither TLS nor HTTP/2 is tried as HTTP/1.
 
-    def __init__(self, inbox: Inbox) -> None:
-        self.protocol: Protocol | None = None
-        self.is_client = False
-        self.is_certain = False
-        self._inbox = inbox
-        self._searched = 0
-        self._seen = 0
+    The readers of those two are imported when they are needed, as their libraries load slowly.
+    """
 
-    def look(self) -> None:
-        """Search the bytes that are new, up to the next gap."""
-        if self.protocol:
-            return
-        if (opening := from_opening(self._inbox)) in (Protocol.TLS, Protocol.HTTP2):
-            self.protocol = opening
-            return
-        buffer = self._inbox.buffer
-        end = buffer.rfind(b"\n", self._seen) + 1
-        self._seen = len(buffer)
-        if not end:
-            return
-        request = WELL_FORMED.search(buffer, self._searched, end)
-        status = STATUS_LINE.search(buffer, self._searched, request.start() if request else end)
-        self._searched = end
-        if first := status or request:
-            self.protocol, self.is_client = Protocol.HTTP1, status is None
-            # Further in, the line may be text in a body.
-            self.is_certain = first.start() == 0
+    held_bytes = 0
 
-    def move_on(self) -> bool:
-        """Drop bytes in which no message can start any more. False if there are none."""
-        inbox = self._inbox
-        if inbox.is_empty or not (inbox.is_stalled or len(inbox.buffer) > limits.MAX_HEAD_BYTES):
-            return False
-        inbox.take(len(inbox.buffer))
-        inbox.pass_gap()
-        self._searched = self._seen = 0
+    def __init__(self, from_client: Inbox, from_server: Inbox, channel: Channel) -> None:
+        self._inboxes = from_client, from_server
+        self._channel = channel
+        self._is_decrypted = channel.is_stateful
+
+    @property
+    def first_packet(self) -> int | None:
+        return self._inboxes[0].first_packet
+
+    def advance(self) -> Talk:
+        from_client, from_server = self._inboxes
+        buffer = from_client.buffer
+        while buffer.startswith(proxy.SIGNATURES):
+            if not self._read_proxy_header():
+                return self
+        if buffer.startswith(PREFACE):
+            return self._http2().advance()
+        if TLS_RECORD.match(buffer) and not self._is_decrypted:
+            return self._tls().advance()
+        if len(buffer) < len(PREFACE) and not (from_client.is_stalled or from_server.is_full):
+            could_open = any(opening.startswith(buffer) for opening in _OPENINGS)
+            if could_open or len(buffer) < 3:
+                return self
+        return Conversation(from_client, from_server, self._channel).advance()
+
+    def _tls(self) -> Talk:
+        if self._channel.capture.secrets.are_none():
+            self._channel.skip(NO_KEYLOG)
+            return _Unread(self._inboxes)
+        from wafsim.traffic.tls.session import Session
+
+        return Session(*self._inboxes, self._channel, Opening)
+
+    def _http2(self) -> Talk:
+        from wafsim.traffic.http2.conversation import Http2Conversation
+
+        return Http2Conversation(*self._inboxes, self._channel)
+
+    def _read_proxy_header(self) -> bool:
+        """False while it is not whole."""
+        inbox = self._inboxes[0]
+        try:
+            header = proxy.read_header(inbox.buffer)
+        except ValueError:
+            header = None
+        else:
+            if header is None and not inbox.is_stalled:
+                return False
+        if header is None:
+            self._channel.skip(_BAD_PROXY, inbox.stamp.packet)
+            inbox.drop(inbox.buffer.find(b"\n", 12) + 1 or len(inbox.buffer))
+        else:
+            inbox.drop(header.size)
+            self._channel.ends = header.ends or self._channel.ends
         return True

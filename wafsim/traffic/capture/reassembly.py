@@ -13,6 +13,7 @@ from wafsim.traffic.http1.inbox import Inbox, Stamp
 from wafsim.traffic.limits import MIB
 
 _SEQUENCE_SPACE = 1 << 32
+_WRAP = _SEQUENCE_SPACE - 1
 _SEGMENT_COST_BYTES = 400
 
 
@@ -35,21 +36,23 @@ class Stream:
     """A place is a sequence number that does not wrap. `origin` is the place of the first byte.
 
     Without a SYN the origin is unknown, and segments wait until `settle` takes the lowest.
+    `ends` are the addresses and ports; `is_heard` is whether any packet of it was captured.
     """
 
-    def __init__(self) -> None:
+    peer: "Stream"
+    # Most streams never change these, and a default costs nothing to set up.
+    _first_acknowledged: int | None = None
+    _waiting_bytes = _acknowledged = _overdue = _stuck_at = _stuck_ticks = 0
+    _latest = Stamp(0, None)
+
+    def __init__(self, ends: bytes) -> None:
+        self.ends = ends
         self.inbox = Inbox(from_start=False)
-        self.peer = self
         self.origin: int | None = None
         self.next = 0
-        self._has_place = False
+        self.is_heard = self.can_follow = self._has_place = False
         self._waiting: list[_Piece] = []
         self._arrivals: OrderedDict[int, float | None] = OrderedDict()
-        self._waiting_bytes = 0
-        self._first_acknowledged: int | None = None
-        self._acknowledged = self._overdue = 0
-        self._stuck_at, self._stuck_ticks = 0, 0
-        self._latest = Stamp(0, None)
 
     @property
     def saw_syn(self) -> bool:
@@ -69,13 +72,42 @@ class Stream:
         # One acknowledged byte more than was seen is just a FIN.
         return bool(self._waiting) or (self._acknowledged > self.next + 1 and not self.inbox.closed)
 
-    def could_start_at(self, sequence: int) -> bool:
-        """Whether a SYN belongs to this stream, and not to a later one on the same ports."""
+    def follow(
+        self, packet: int, time: float | None, fin: int, sequence: int, ack: int, data: bytes
+    ) -> bool:
+        """The short way for a segment that comes in its turn. False if it needs the long one."""
+        peer = self.peer
+        behind = (peer.next + 1 - ack) & _WRAP
+        if behind > limits.MAX_SEQUENCE_JUMP_BYTES or not (self.can_follow and ack):
+            return False
+        if data or fin:
+            inbox = self.inbox
+            if (sequence - self.next) & _WRAP or self._waiting or inbox.closed:
+                return False
+            inbox.feed(data, (packet, time, peer.inbox.end + 1 - behind))
+            self.next += len(data)
+            if fin:
+                inbox.close(by_sender=True)
+        self.is_heard = True
+        return True
+
+    def owns(self, sequence: int, is_syn: bool) -> bool:
+        """False if a segment is of another connection between the same ports."""
+        return self._could_start_at(sequence + 1) if is_syn else self._could_hold(sequence)
+
+    def could_have_sent(self, acknowledged: int) -> bool:
+        return self._has_place and abs(distance(acknowledged, self.next)) <= limits.MAX_STREAM_BYTES
+
+    def ends_at(self, sequence: int) -> bool:
+        """Whether all before this number was captured. A FIN takes up one."""
+        return self.can_follow and 0 <= distance(sequence, self.next) <= self.inbox.closed
+
+    def _could_start_at(self, sequence: int) -> bool:
         if self.origin is not None:
             return distance(sequence, self.origin) == 0
         return not self._waiting or 0 <= distance(self._waiting[0].place, sequence) < MIB
 
-    def could_hold(self, sequence: int) -> bool:
+    def _could_hold(self, sequence: int) -> bool:
         if self.origin is None and not self._waiting:
             return True
         jump = distance(sequence, self.next)
@@ -125,6 +157,8 @@ class Stream:
 
     def deliver(self) -> None:
         """Move what is in order to the inbox."""
+        if not self._waiting:
+            return
         while self._waiting and self.origin is not None and not self.inbox.closed:
             if self._waiting[0].place > self.next:
                 if self._waiting_bytes <= limits.MAX_STREAM_BYTES:

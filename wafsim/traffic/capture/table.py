@@ -1,148 +1,208 @@
-"""The open connections of a capture: finds each segment's, ends old ones, bounds memory."""
+"""The open connections of a capture: finds each segment's, ends old ones, bounds memory.
 
-from collections import OrderedDict
-from dataclasses import dataclass
-from typing import NamedTuple
+Segments are only put in order as they come. Their bytes are read a batch at a time, so that a
+message in many segments is parsed once.
+"""
+
+from collections import OrderedDict, deque
+from collections.abc import Iterable, Iterator
+from math import inf
 
 from wafsim.traffic.capture import limits
+from wafsim.traffic.capture.captured import Captured
+from wafsim.traffic.capture.channel import Capture
+from wafsim.traffic.capture.closed import ClosedConnections
 from wafsim.traffic.capture.connection import Connection
-from wafsim.traffic.capture.ordering import StartOrder
-from wafsim.traffic.capture.packets import SYN, Address, Segment, Vlans
-from wafsim.traffic.capture.reassembly import distance
-from wafsim.traffic.http1.inbox import Stamp
-from wafsim.traffic.http1.transaction import Transaction
-from wafsim.traffic.reading import Reading
+from wafsim.traffic.capture.packets import ACK, FIN, RST, SYN, Route, Segment
+from wafsim.traffic.capture.reassembly import Stream
 
 _EVICTED = "Connections ended early, at the limit on open connections or buffered bytes: {}."
+_PACKET_COST_BYTES = 200
+_CONTROL = SYN | RST | ACK
 
-_Key = tuple[Vlans, Address, Address]
-
-
-@dataclass(slots=True)
-class _Entry:
-    connection: Connection
-    last_active: float
-    held_bytes: int = 0
-    first_packet: int | None = None
-
-
-class _Closed(NamedTuple):
-    """What is needed to know a late copy of a closed connection's segment."""
-
-    time: float
-    spans: dict[Address, tuple[int, int]]
-
-    def repeats(self, segment: Segment, time: float) -> bool:
-        if segment.source not in self.spans:
-            return False
-        origin, end = self.spans[segment.source]
-        if segment.flags & SYN:
-            # tcpreplay and joined captures use the same sequence numbers again, at another time.
-            is_recent = 0 <= time - self.time <= limits.REORDER_SECONDS
-            return is_recent and distance(segment.sequence + 1, origin) == 0
-        last = segment.sequence + len(segment.data) + segment.lost
-        return origin - 1 <= end + distance(last, end) <= end
+_Direction = tuple[Connection, Stream]
 
 
 class ConnectionTable:
-    """Finished requests go to `order`."""
-
-    def __init__(self, order: StartOrder, reading: Reading) -> None:
-        self._order = order
-        self._reading = reading
-        self._open: OrderedDict[_Key, _Entry] = OrderedDict()
-        self._closed: OrderedDict[_Key, _Closed] = OrderedDict()
-        self._ticking: dict[_Key, _Entry] = {}
+    def __init__(self, capture: Capture) -> None:
+        self.has_segments = False
+        self._capture = capture
+        self._directions: dict[Route, _Direction] = {}
+        self._in_a_scope: dict[bytes, _Direction] = {}
+        self._open: OrderedDict[Connection, None] = OrderedDict()
+        self._touched: dict[Connection, None] = {}
+        self._ticking: dict[Connection, None] = {}
+        self._young: deque[Connection] = deque()
+        self._unfinished: dict[Connection, int] = {}
+        self._closed = ClosedConnections()
         self._held_bytes = 0
-        self._latest_time = self._clock = self._last_tick = 0.0
+        self._time = self._tick_time = self._clock = 0.0
 
-    def receive(self, segment: Segment, stamp: Stamp) -> None:
-        self._keep_time(stamp.time)
-        source, destination = segment.source, segment.destination
-        key = segment.vlans, min(source, destination), max(source, destination)
-        entry = self._open.get(key)
-        if entry is None or not entry.connection.owns(segment):
-            entry = self._start(key, segment, stamp)
-        if entry is not None:
-            entry.last_active = self._clock
-            self._open.move_to_end(key)
-            self._update(key, entry, entry.connection.receive(segment, stamp))
-        if self._clock - self._last_tick >= limits.REORDER_SECONDS:
-            self._tick()
-        while (
-            len(self._open) > limits.MAX_OPEN_CONNECTIONS
-            or self._held_bytes > limits.MAX_BUFFERED_BYTES
+    def read(self, segments: Iterable[Segment]) -> Iterator[Captured]:
+        """The requests in the segments, in the order in which they started."""
+        directions, touched = self._directions, self._touched
+        room, earliest, next_tick = limits.BATCH_BYTES, 0.0, 0.0
+        packet = 0
+        for segment in segments:
+            packet, time, route, flags, sequence, acknowledged, data, lost = segment
+            direction = directions.get(route)
+            if direction is not None:
+                connection, stream = direction
+                if (
+                    flags & _CONTROL == ACK
+                    and not lost
+                    and stream.follow(packet, time, flags & FIN, sequence, acknowledged, data)
+                ):
+                    touched[connection] = None
+                    if flags & FIN:
+                        self._finish_if_closed(connection, time)
+                else:
+                    self._receive(direction, segment)
+            elif data or lost or flags & SYN or route[0] or self._in_a_scope:
+                self._receive(self._in_another_scope(segment), segment)
+            room -= len(data) + _PACKET_COST_BYTES
+            if time is not None and not earliest <= time < next_tick:
+                earliest, next_tick = time - limits.IDLE_SECONDS, time + limits.REORDER_SECONDS
+                self._tick(time)
+            elif room >= 0:
+                continue
+            room = limits.BATCH_BYTES
+            yield from self._end_batch(packet)
+        self.has_segments = packet > 0
+        for connection in list(self._open):
+            self._close(connection)
+        yield from self._capture.order.release(inf)
+
+    def _receive(self, direction: _Direction | None, segment: Segment) -> None:
+        _, time, _, flags, sequence, _, _, _ = segment
+        if direction is None or not direction[1].owns(sequence, bool(flags & SYN)):
+            direction = self._start(direction, segment)
+            if direction is None:
+                return
+        connection, stream = direction
+        connection.receive(stream, segment)
+        self._touched[connection] = None
+        if stream.inbox.closed:
+            self._finish_if_closed(connection, time)
+
+    def _in_another_scope(self, segment: Segment) -> _Direction | None:
+        """Some mirrors give each direction its own VLAN or VNI. Sequence numbers join the two."""
+        _, _, route, flags, _, acknowledged, _, _ = segment
+        if not flags & ACK:
+            return None
+        direction = self._in_a_scope.get(route[1]) or self._directions.get(((), route[1]))
+        if direction is None:
+            return None
+        connection, stream = direction
+        if stream.is_heard or not stream.peer.could_have_sent(acknowledged):
+            return None
+        connection.routes[route] = stream
+        self._directions[route] = direction
+        return direction
+
+    def _start(self, earlier: _Direction | None, segment: Segment) -> _Direction | None:
+        packet, _, route, flags, _, _, data, lost = segment
+        if not (data or lost or flags & SYN) or self._closed.repeats(segment):
+            return None
+        connection = Connection(route, packet, self._capture)
+        if len(connection.routes) < 2:
+            return None
+        if earlier is not None:
+            self._close(earlier[0])
+        for each, stream in connection.routes.items():
+            self._directions[each] = connection, stream
+        if route[0]:
+            answering = connection.streams[1]
+            self._in_a_scope[answering.ends] = connection, answering
+        self._open[connection] = None
+        return self._directions[route]
+
+    def _finish_if_closed(self, connection: Connection, time: float | None) -> None:
+        one, other = connection.streams
+        if one.inbox.closed and other.inbox.closed:
+            self._time = time or self._time
+            self._advance(connection)
+
+    def _end_batch(self, packet: int) -> Iterator[Captured]:
+        young = self._young
+        while young and packet - young[0].packet > limits.REORDER_PACKETS:
+            connection = young.popleft()
+            connection.is_young = False
+            if not connection.is_over:
+                connection.settle()
+                self._advance(connection)
+        self._advance_touched()
+        while len(self._open) > limits.MAX_OPEN_CONNECTIONS or (
+            self._held_bytes > limits.MAX_BUFFERED_BYTES
         ):
-            self._reading.count(_EVICTED)
+            self._capture.reading.count(_EVICTED)
             self._close(next(iter(self._open)))
+        return self._capture.order.release(min(self._unfinished.values(), default=inf))
 
-    def close_all(self) -> None:
-        for key in list(self._open):
-            self._close(key)
+    def _advance_touched(self) -> None:
+        for connection in list(self._touched):
+            if connection.is_new:
+                connection.is_new = False
+                if not connection.has_handshake:
+                    self._young.append(connection)
+            connection.last_active, connection.idle_seconds = self._clock, 0
+            self._open.move_to_end(connection)
+            self._advance(connection)
+        self._touched.clear()
 
-    def _keep_time(self, time: float | None) -> None:
-        """The clock only moves forward, though joined captures and a corrected clock jump back."""
-        if time is None:
-            return
-        step = time - self._latest_time
-        if step > 0 or step < -limits.IDLE_SECONDS:
-            self._clock += min(max(step, 0), 2 * limits.IDLE_SECONDS)
-            self._latest_time = time
-
-    def _start(self, key: _Key, segment: Segment, stamp: Stamp) -> _Entry | None:
-        if not (segment.data or segment.lost or segment.flags & SYN):
-            return None
-        closed = self._closed.get(key)
-        if segment.source == segment.destination or (
-            closed and closed.repeats(segment, stamp.time or 0)
-        ):
-            return None
-        if key in self._open:
-            self._close(key)
-        entry = self._open[key] = _Entry(
-            Connection(segment, stamp.packet, self._reading), self._clock
-        )
-        return entry
-
-    def _tick(self) -> None:
-        self._last_tick = self._clock
-        for key, entry in list(self._ticking.items()):
-            self._update(key, entry, entry.connection.tick())
+    def _tick(self, time: float) -> None:
+        # The clock only moves forward, though joined captures and a corrected clock jump back.
+        self._clock += min(max(time - self._tick_time, 0), 2 * limits.IDLE_SECONDS)
+        self._time = self._tick_time = time
+        self._advance_touched()
+        for connection in list(self._ticking):
+            connection.tick()
+            self._advance(connection)
         while self._open:
-            key, entry = next(iter(self._open.items()))
-            if self._clock - entry.last_active <= limits.IDLE_SECONDS:
+            connection = next(iter(self._open))
+            if self._clock - connection.last_active <= limits.IDLE_SECONDS:
                 break
-            self._close(key)
-
-    def _close(self, key: _Key) -> None:
-        entry = self._open[key]
-        self._update(key, entry, entry.connection.close())
-
-    def _update(self, key: _Key, entry: _Entry, finished: list[Transaction]) -> None:
-        connection = entry.connection
-        held_bytes, first_packet = 0, None
-        if connection.is_over:
-            self._forget(key, connection)
-        else:
-            held_bytes, first_packet = connection.held_bytes, connection.first_packet
-            if connection.needs_ticks:
-                self._ticking[key] = entry
+            connection.idle_seconds += limits.IDLE_SECONDS
+            is_resting = connection.is_stateful and connection not in self._unfinished
+            if is_resting and connection.idle_seconds < limits.STATEFUL_IDLE_SECONDS:
+                connection.last_active = self._clock
+                self._open.move_to_end(connection)
             else:
-                self._ticking.pop(key, None)
-        self._order.add(finished)
-        self._order.move_hold(entry.first_packet, first_packet)
-        self._held_bytes += held_bytes - entry.held_bytes
-        entry.held_bytes, entry.first_packet = held_bytes, first_packet
+                self._close(connection)
 
-    def _forget(self, key: _Key, connection: Connection) -> None:
-        del self._open[key]
-        self._ticking.pop(key, None)
-        spans = {
-            address: (stream.origin, stream.next)
-            for address, stream in connection.streams.items()
-            if stream.origin is not None
-        }
-        self._closed[key] = _Closed(self._latest_time, spans)
-        self._closed.move_to_end(key)
-        if len(self._closed) > limits.MAX_CLOSED_CONNECTIONS:
-            self._closed.popitem(last=False)
+    def _close(self, connection: Connection) -> None:
+        connection.close()
+        self._advance(connection)
+
+    def _advance(self, connection: Connection) -> None:
+        connection.advance()
+        if connection.is_over:
+            self._forget(connection)
+            return
+        held_bytes = connection.held_bytes
+        self._held_bytes += held_bytes - connection.counted_bytes
+        connection.counted_bytes = held_bytes
+        if first_packet := connection.first_packet:
+            self._unfinished[connection] = first_packet
+        else:
+            self._unfinished.pop(connection, None)
+        if connection.needs_ticks:
+            self._ticking[connection] = None
+        else:
+            self._ticking.pop(connection, None)
+
+    def _forget(self, connection: Connection) -> None:
+        self._closed.add(connection, self._time)
+        self._held_bytes -= connection.counted_bytes
+        del self._open[connection]
+        self._touched.pop(connection, None)
+        self._ticking.pop(connection, None)
+        self._unfinished.pop(connection, None)
+        for route, stream in connection.routes.items():
+            # A later connection may have taken the route over.
+            if self._directions.get(route) == (connection, stream):
+                del self._directions[route]
+            if route[0] and self._in_a_scope.get(route[1]) == (connection, stream):
+                del self._in_a_scope[route[1]]
+        for stream in connection.streams:
+            del stream.peer  # Without the cycle, memory is freed at once.

@@ -1,64 +1,72 @@
-"""Captures in libpcap's format, as tcpdump writes them.
+"""Captures in libpcap's format, as tcpdump writes them."""
 
-dpkt's own reader passes a cut-off record silently and trusts any length, so only its record
-layouts are used.
-"""
-
+import struct
 from collections.abc import Iterator
 from itertools import count
-
-from dpkt import pcap
 
 from wafsim.model.errors import Position
 from wafsim.model.exchange import Exchange
 from wafsim.traffic.capture import limits
 from wafsim.traffic.capture.exchanges import CUT_OFF, exchanges
 from wafsim.traffic.capture.packets import Frame
-from wafsim.traffic.chunks import ChunkReader
+from wafsim.traffic.chunks import topped_up
 from wafsim.traffic.content import Content
 from wafsim.traffic.reading import Reading
+from wafsim.traffic.tls.keylog import Secrets
 
-_LITTLE_ENDIAN = (pcap.PMUDPCT_MAGIC, pcap.PMUDPCT_MAGIC_NANO, pcap.PACPDOM_MAGIC)
-_NANOSECONDS = (pcap.TCPDUMP_MAGIC_NANO, pcap.PMUDPCT_MAGIC_NANO)
+_FILE_HEADER_BYTES = 24
+# By magic number: the ticks of a second, and a record's time, captured and original length.
+_VARIANTS = {
+    0xA1B2C3D4: (1e6, "IIII"),
+    0xA1B23C4D: (1e9, "IIII"),
+    0xA1B2CD34: (1e6, "IIII8x"),  # Kuznetzov's patched tcpdump, and some routers
+}
+_LAYOUTS = {
+    struct.pack(order + "I", magic): (order, *variant)
+    for magic, variant in _VARIANTS.items()
+    for order in "<>"
+}
+_JOINED = "another capture starts here; join captures with mergecap"
 _DAMAGED = "the packet's length is impossible, so the rest of the file cannot be read"
 
 
 def recognises(content: Content) -> bool:
-    return int.from_bytes(content.head[:4]) in pcap.MAGIC_TO_PKT_HDR
+    return content.head[:4] in _LAYOUTS
 
 
 def read(content: Content, reading: Reading) -> Iterator[Exchange]:
-    return exchanges(_frames(ChunkReader(content.chunks), reading), reading)
+    return exchanges(_frames(content.chunks, reading), reading, Secrets(reading))
 
 
-def _frames(file: ChunkReader, reading: Reading) -> Iterator[Frame]:
-    raw = file.read(pcap.FileHdr.__hdr_len__)
-    if len(raw) < pcap.FileHdr.__hdr_len__:
+def _frames(chunks: Iterator[bytes], reading: Reading) -> Iterator[Frame]:
+    data = topped_up(b"", _FILE_HEADER_BYTES, chunks)
+    if len(data) < _FILE_HEADER_BYTES:
         reading.skip("the file is cut off inside its header")
         return
-    magic = int.from_bytes(raw[:4])
-    header = (pcap.LEFileHdr if magic in _LITTLE_ENDIAN else pcap.FileHdr)(raw)
-    link_type = header.linktype & 0xFFFF  # The upper bits describe frame checksums.
-    ticks_per_second = 1e9 if magic in _NANOSECONDS else 1e6
-    layout = pcap.MAGIC_TO_PKT_HDR[magic]
+    order, ticks_per_second, fields = _LAYOUTS[data[:4]]
+    magic, link = struct.unpack_from(order + "I16xI", data)
+    link &= 0xFFFF  # The upper bits describe frame checksums.
+    unpack, head = struct.Struct(order + fields).unpack_from, struct.calcsize(order + fields)
+    at, held, reason = _FILE_HEADER_BYTES, len(data), CUT_OFF
     for number in count(1):
-        raw = file.read(layout.__hdr_len__)
-        if not raw:
-            return
-        position = Position(reading.path, number, "packet")
-        if len(raw) < layout.__hdr_len__:
-            reading.skip(CUT_OFF, position)
-            return
-        if int.from_bytes(raw[:4]) == magic:
-            reading.skip("another capture starts here; join captures with mergecap", position)
-            return
-        record = layout(raw)
-        if not 0 < record.caplen <= limits.MAX_PACKET_BYTES:
-            reading.skip(_DAMAGED, position)
-            return
-        data = file.read(record.caplen)
-        if len(data) < record.caplen:
-            reading.skip(CUT_OFF, position)
-            return
-        time = record.tv_sec + record.tv_usec / ticks_per_second
-        yield Frame(number, time, link_type, data, max(0, record.len - len(data)))
+        if at + head > held:
+            data = topped_up(data[at:], head, chunks)
+            at, held = 0, len(data)
+            if not data:
+                return
+            if held < head:
+                break
+        seconds, ticks, size, on_wire = unpack(data, at)
+        if seconds == magic or not 0 < size <= limits.MAX_PACKET_BYTES:
+            reason = _JOINED if seconds == magic else _DAMAGED
+            break
+        start = at + head
+        at = start + size
+        if at > held:
+            data = topped_up(data[start:], size, chunks)
+            start, at, held = 0, size, len(data)
+            if held < size:
+                break
+        lost = on_wire - size if on_wire > size else 0
+        yield number, seconds + ticks / ticks_per_second, link, data[start:at], lost
+    reading.skip(reason, Position(reading.path, number, "packet"))

@@ -29,22 +29,25 @@ class Stamp(NamedTuple):
 class Inbox:
     """`buffer` holds the bytes from `offset` up to the next gap.
 
-    Without `from_start`, the sender may have sent more before the first byte.
+    Without `from_start`, the sender may have sent more before the first byte. `stamps` has, for
+    each piece that was fed and is not yet taken, its end and the fields of its `Stamp`.
     """
+
+    closed = closed_by_sender = False
+    _later_bytes = 0
 
     def __init__(self, *, from_start: bool = True) -> None:
         self.from_start = from_start
         self.buffer = bytearray()
-        self.offset = 0
-        self.closed = False
-        self.closed_by_sender = False
-        self._end = 0
+        self.offset = self.end = 0
+        self.stamps: deque[tuple[int, int, float | None, int | None]] = deque()
         self._later: deque[bytearray | int] = deque()
-        self._later_bytes = 0
-        self._stamps: deque[tuple[int, Stamp]] = deque()
 
-    def feed(self, data: bytes, stamp: Stamp) -> None:
-        self._extend(len(data), stamp)
+    def feed(self, data: bytes, stamp: tuple[int, float | None, int | None]) -> None:
+        if not data:
+            return
+        self.end += len(data)
+        self.stamps.append((self.end,) + stamp)  # noqa: RUF005 - unpacking is slower
         if not self._later:
             self.buffer += data
             return
@@ -55,7 +58,8 @@ class Inbox:
             self._later.append(bytearray(data))
 
     def feed_gap(self, size: int, stamp: Stamp) -> None:
-        self._extend(size, stamp)
+        self.end += size
+        self.stamps.append((self.end, *stamp))
         if self._later and isinstance(last := self._later[-1], int):
             self._later[-1] = last + size
         else:
@@ -67,7 +71,7 @@ class Inbox:
 
     @property
     def held_bytes(self) -> int:
-        return len(self.buffer) + self._later_bytes + _STAMP_COST_BYTES * len(self._stamps)
+        return len(self.buffer) + self._later_bytes + _STAMP_COST_BYTES * len(self.stamps)
 
     @property
     def is_full(self) -> bool:
@@ -75,7 +79,7 @@ class Inbox:
 
     @property
     def is_empty(self) -> bool:
-        return self.offset == self._end
+        return self.offset == self.end
 
     @property
     def is_stalled(self) -> bool:
@@ -90,13 +94,24 @@ class Inbox:
     @property
     def stamp(self) -> Stamp:
         """That of the next byte or gap. The inbox must not be empty."""
-        return self._stamps[0][1]
+        return Stamp(*self.stamps[0][1:])
+
+    @property
+    def first_packet(self) -> int | None:
+        return self.stamps[0][1] if self.stamps else None
 
     def take(self, size: int) -> bytes:
         data = bytes(self.buffer[:size])
-        del self.buffer[:size]
-        self._advance(len(data))
+        self.drop(len(data))
         return data
+
+    def drop(self, size: int) -> None:
+        """`buffer` must hold so many bytes."""
+        del self.buffer[:size]
+        offset = self.offset = self.offset + size
+        stamps = self.stamps
+        while stamps and stamps[0][0] <= offset:
+            stamps.popleft()
 
     def pass_gap(self, most: int | None = None) -> int:
         """Move over missing bytes, if they come next, and say how many."""
@@ -112,12 +127,13 @@ class Inbox:
             assert isinstance(following, bytearray)
             self.buffer = following
             self._later_bytes -= len(following)
-        self._advance(gap)
+        self.offset += gap
+        self.drop(0)
         return gap
 
     def discard(self) -> None:
         while not self.is_empty:
-            self.take(len(self.buffer))
+            self.drop(len(self.buffer))
             self.pass_gap()
 
     def has_more(self) -> Parser[bool]:
@@ -146,13 +162,3 @@ class Inbox:
         whole_lines = self.buffer.rfind(b"\n", 0, length + _SEARCH_BYTES) + 1
         match = pattern.search(self.buffer, 0, whole_lines)
         return self.take(match.start() if match else whole_lines), match is not None
-
-    def _extend(self, size: int, stamp: Stamp) -> None:
-        if size:
-            self._end += size
-            self._stamps.append((self._end, stamp))
-
-    def _advance(self, size: int) -> None:
-        self.offset += size
-        while self._stamps and self._stamps[0][0] <= self.offset:
-            self._stamps.popleft()

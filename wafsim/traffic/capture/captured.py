@@ -1,0 +1,60 @@
+"""A request that is read to its end and waits for its turn, and the exchange that it becomes.
+
+It holds only plain values, so it can wait on disk, and its response is still compressed.
+"""
+
+from wafsim.model.errors import Position
+from wafsim.model.exchange import FULLY_RECORDED, Exchange, Headers, Provenance, Response
+from wafsim.traffic.http1.encoding import decode_body
+from wafsim.traffic.reading import Reading
+
+# The address and port of the client, then of the server.
+Ends = tuple[str, int, str, int]
+# Method, target, version, headers and body.
+Sent = tuple[bytes, bytes, bytes, Headers, bytes]
+# Status, headers, body, and whether the headers may name a Content-Encoding.
+Answer = tuple[int, Headers, bytes, bool]
+# The parts that are truncated, and those that are absent.
+Marks = tuple[frozenset[str], frozenset[str]]
+# The packet and time at which the request started come first.
+Captured = tuple[int, float | None, Ends, Sent, Answer | None, Marks | None]
+
+_PARTIAL = (
+    "Requests that the capture holds only in part, marked as truncated: {}. Whole requests may "
+    "be missing as well. Record with `tcpdump -s 0` and a larger buffer (-B)."
+)
+_UNANSWERED = "Requests whose response is not in the capture: {}."
+_NOT_DECODED = "Response bodies that could not be decompressed, and are replayed as sent: {}."
+
+
+def to_exchange(captured: Captured, reading: Reading) -> Exchange:
+    packet, time, ends, sent, answer, marks = captured
+    provenance, response = FULLY_RECORDED, None
+    if marks:
+        provenance = Provenance(truncated=marks[0], absent=marks[1])
+        if not marks[0].isdisjoint(("headers", "body")):
+            reading.count(_PARTIAL)
+    if answer is None:
+        reading.count(_UNANSWERED)
+    else:
+        status, headers, body, may_be_encoded = answer
+        if may_be_encoded:
+            headers, body, is_whole = _decoded(headers, body, reading)
+            if not is_whole:
+                truncated = provenance.truncated | {"response.body"}
+                provenance = Provenance(truncated=truncated, absent=provenance.absent)
+        response = Response(status, headers, body)
+    position = Position(reading.path, packet, "packet")
+    return Exchange(*sent, response, "", time, *ends, None, None, provenance, position)
+
+
+def _decoded(headers: Headers, body: bytes, reading: Reading) -> tuple[Headers, bytes, bool]:
+    codings = [value for name, value in headers if name.lower() == b"content-encoding"]
+    if not codings:
+        return headers, body, True
+    decoded = decode_body(body, b",".join(codings))
+    if decoded is None:
+        reading.count(_NOT_DECODED)
+        return headers, body, True
+    # A server compresses after its WAF has looked. CRS would skip a body marked as encoded.
+    return tuple([each for each in headers if each[0].lower() != b"content-encoding"]), *decoded
