@@ -46,7 +46,7 @@ def test_the_summary_says_what_a_log_cannot_show(tmp_path):
     assert set(gaps) == {"body", "header:cookie", "headers", "response.body"}
     assert "$http_cookie" in gaps["header:cookie"]["remedies"][0]
     for row in gaps.values():
-        assert any(row["bias"] in note and row["remedies"][0] in note for note in found["notes"])
+        assert all(text in " ".join(found["notes"]) for text in (row["bias"], row["remedies"][0]))
 
 
 def test_counts_and_skips_are_summed_over_many_files(tmp_path):

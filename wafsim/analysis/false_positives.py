@@ -31,10 +31,16 @@ def judge_labels(run: Run) -> tuple[LabelSummary | None, Counter[str]]:
     """The summary, and the false positives of each rule."""
     by_rule: Counter[str] = Counter()
     doubtful = 0
-    for blame in _blames(run):
+    for blame in _blames(run, "label = 'benign'"):
         by_rule.update(blame.rules)
         doubtful += blame.block_is_doubtful
     return _summarize_labels(run, doubtful), by_rule
+
+
+def count_doubtful_blocks(run: Run) -> int:
+    """The blocked requests, of any label, that may owe it to a part that was not recorded."""
+    doubtful = "number IN (SELECT request FROM matches WHERE evidence != 'recorded')"
+    return sum(blame.block_is_doubtful for blame in _blames(run, f"blocked AND {doubtful}"))
 
 
 def _summarize_labels(run: Run, doubtful: int) -> LabelSummary | None:
@@ -48,11 +54,11 @@ def _summarize_labels(run: Run, doubtful: int) -> LabelSummary | None:
     )
 
 
-def _blames(run: Run) -> Iterator[_Blame]:
+def _blames(run: Run, condition: str) -> Iterator[_Blame]:
     """Detection rules are to blame; the rule that sums their scores only if none is in sight."""
     rows = run.query(
         "SELECT number, blocking_rule, rule, evidence FROM requests"
-        " JOIN matches ON request = number WHERE label = 'benign' ORDER BY number"
+        f" JOIN matches ON request = number WHERE {condition} ORDER BY number"
     )
     for (_, blocking_rule), matches in groupby(rows, key=lambda row: row[:2]):
         is_sound = {rule: evidence == "recorded" for _, _, rule, evidence in matches}

@@ -95,6 +95,9 @@ def _merged(
 
 def _gap_notes(recordings: Sequence[Recording]) -> Iterator[str]:
     requests = sum(recording.selected for recording in recordings)
-    for row in gaps_in(recordings):
+    rows = gaps_in(recordings)
+    for number, row in enumerate(rows, 1):
+        later = {remedy for each in rows[number:] for remedy in each.remedies}
+        remedies = [remedy for remedy in row.remedies if remedy not in later]
         share = f" for {row.requests:,} of {requests:,} requests" if row.requests < requests else ""
-        yield " ".join([f"{_BIAS[row.part, row.mark][0]}{share}.", row.bias, *row.remedies])
+        yield " ".join([f"{_BIAS[row.part, row.mark][0]}{share}.", row.bias, *remedies])

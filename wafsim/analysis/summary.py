@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from wafsim._version import SCHEMA
 from wafsim.analysis.caveats import notes_on, rules_without_input, warnings_on
 from wafsim.analysis.comparison import Comparison, compare
-from wafsim.analysis.false_positives import LabelSummary, judge_labels
+from wafsim.analysis.false_positives import LabelSummary, count_doubtful_blocks, judge_labels
 from wafsim.analysis.production import ProductionSummary, compare_with_production
 from wafsim.analysis.ranking import (
     CostSummary,
@@ -61,6 +61,7 @@ class Summary:
     skipped: int
     matched: int
     blocked: int
+    blocked_on_assumptions: int
     unfinished: int
     cost: CostSummary | None
     rules: list[RuleRow]
@@ -99,6 +100,7 @@ def summarize(run: Run, show_secrets: bool = False, others: Sequence[Run] = ()) 
         skipped=sum(recording.skipped for recording in facts.recordings),
         matched=counts.matched,
         blocked=counts.blocked,
+        blocked_on_assumptions=count_doubtful_blocks(run),
         unfinished=counts.unfinished,
         cost=summarize_cost(run),
         rules=rank_rules(run, false_positives),

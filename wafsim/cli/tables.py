@@ -54,6 +54,8 @@ def print_summary(summary: Summary, top: int) -> None:
 def _headline(summary: Summary) -> Iterator[RenderableType]:
     engine, cost = summary.engine, summary.cost
     counts = f"{summary.matched:,} matched a rule, {summary.blocked:,} blocked"
+    if summary.blocked_on_assumptions:
+        counts += f" ({summary.blocked_on_assumptions:,} on parts that were not recorded)"
     for count, word in ((summary.unfinished, "unfinished"), (summary.skipped, "skipped")):
         counts += f", {count:,} {word}" if count else ""
     partial = "PARTIAL RUN. " if summary.partial else ""

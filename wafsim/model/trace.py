@@ -27,7 +27,7 @@ _PRODUCTION_FACTS = ("blocked", "complete", "engine", "rule_set")
 _REQUEST_PARTS = {"time", "client", "method", "uri", "version", "headers", "body"}
 _PARTS = _REQUEST_PARTS | {"response", "response.headers", "response.body"}
 _HEADER_PREFIX = re.compile(r"\Aheaders?[:.]", re.IGNORECASE)
-_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r")) + b"\x7f"
 _DECIMAL = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 _END_OF_YEAR_9999 = 253_402_300_800
 
@@ -51,8 +51,9 @@ def exchange_to_json(exchange: Exchange) -> dict[str, object]:
         "label": exchange.label,
         "expect": expect and _expectation_to_json(expect),
         "production": exchange.production and _production_to_json(exchange.production),
-        **{mark: sorted(getattr(exchange.provenance, mark)) or None for mark in _MARKS},
     }
+    if exchange.provenance is not FULLY_RECORDED:
+        obj |= {mark: sorted(getattr(exchange.provenance, mark)) or None for mark in _MARKS}
     return {key: value for key, value in obj.items() if value is not None}
 
 
@@ -92,7 +93,10 @@ def _decode(data: bytes) -> str:
 
 
 def _message_to_json(message: Exchange | Response) -> _Object:
-    headers = [[_decode(name), _decode(value)] for name, value in message.headers]
+    try:
+        headers = [[name.decode(), value.decode()] for name, value in message.headers]
+    except UnicodeDecodeError:  # Rare, and naming the error handler takes twice as long.
+        headers = [[_decode(name), _decode(value)] for name, value in message.headers]
     if not message.body:
         return {"headers": headers}
     if _is_text(message.body):
@@ -119,7 +123,7 @@ def _is_text(body: bytes) -> bool:
         body.decode()
     except UnicodeDecodeError:
         return False
-    return not _CONTROL_BYTE.search(body)
+    return len(body.translate(None, _CONTROL_BYTES)) == len(body)
 
 
 def _wrong(what: str, expected: str, value: object) -> WafsimError:

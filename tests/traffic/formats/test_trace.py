@@ -53,3 +53,11 @@ def test_requests_without_headers_are_pointed_out(load):
     exchanges, recording = load(b'{"method": "GET", "uri": "/"}\n' + TRACE_LINE)
     assert exchanges[0].headers == ()
     assert recording.notes[0].startswith("Requests without any header: 1.")
+
+
+@pytest.mark.parametrize("layout", ["[%s, %s]", "[\n%s,\n%s\n]\n", "%s\n%s\n"])
+def test_an_array_or_pretty_printed_objects_are_a_trace_too(load, layout):
+    one = '{\n "method": "GET", "uri": "/", "headers": {"A": "1"}, "label": "attack"\n}'
+    [exchange], recording = load((layout % (one, one.replace('"1"', '"1", "A": "2"'))).encode())
+    assert (exchange.headers, exchange.label) == (((b"A", b"1"),), "attack")
+    assert (recording.format, recording.skipped) == ("trace", 1)

@@ -19,22 +19,21 @@ def tar_of(content):
 
 CAUSES = {
     "the file is empty": b" \n",
-    "a HAR file": b'\xef\xbb\xbf{\n "log": {\n "entries": []}}',
-    "a JSON array": b'[\n  {\n    "method": "GET",\n    "uri": "/"\n  }\n]',
-    "pretty-printed JSON": b'{\n  "method": "GET",\n  "uri": "/"\n}',
-    '"uri" is missing': b'{"method": "GET", "url": "/"}\n',
+    "the first record is no request": b'[\n  {\n    "name": "shop"\n  }\n]',
+    "an OpenAPI document": b"info:\n  title: shop\nopenapi: 3.1.0\n",
+    '"uri" is missing': b'{"method": "GET", "link": "/"}\n',
     "an archive": tar_of(LOG_LINE * 3),
     "without a byte order mark": LOG_LINE.decode().encode("utf-16-le"),
-    "a prefix on each line": b"Dec 25 05:10:04 web nginx: " + LOG_LINE,
-    "audit log": b"--622ca252-A--\n",
+    "give that with --log-format": b"1766620800|203.0.113.7|GET|/a|200\n",
+    "name it with --keylog": b"# Keys\nCLIENT_RANDOM %s %s\n" % (b"a" * 64, b"b" * 96),
     "a rule file": b'# Rules\nSecRule ARGS "@rx a" "id:1"\n',
-    "a raw HTTP request": wire.get(b"/"),
+    "without its request": wire.OK,
     "binary data": bytes(1000),
     "no line is a request": b"hello\n",
     "logged no request line": b'::1 - - [26/Dec/2016:16:16:48 +0200] "-" 408 -\n',
     "holds no packets": wire.pcap([]),
     "no TCP packets": wire.pcap([bytes(60)]),
-    "carries an HTTP/1 request": wire.pcap(wire.Flow().whole(b"SSH-2.0-a b\r\n", b"SSH-2.0-c\r\n")),
+    "carries an HTTP": wire.pcap(wire.Flow().whole(b"SSH-2.0-a b\r\n", b"SSH-2.0-c\r\n")),
     "tcpdump -s 0": wire.pcap(wire.Flow().whole(wire.get(b"/")), snaplen=54),
     "link type 105": wire.pcap([bytes(60)], link=105),
 }
@@ -46,8 +45,3 @@ def test_a_file_without_requests_names_the_likely_cause(load, cause):
         load(CAUSES[cause])
     assert cause in raised.value.cause
     assert raised.value.position.file.endswith("input")
-
-
-def test_an_array_with_one_object_a_line_is_not_read_in_part(load):
-    with pytest.raises(WafsimError, match="a JSON array"):
-        load(b'[\n{"method": "GET", "uri": "/a"},\n{"method": "GET", "uri": "/b"}\n]\n')

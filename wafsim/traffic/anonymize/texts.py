@@ -1,7 +1,7 @@
 """Anonymizes one piece of text, through its layers of escapes, without changing its length."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from wafsim.traffic import limits
 from wafsim.traffic.anonymize import credentials
@@ -59,10 +59,8 @@ class TextAnonymizer:
     def learn(self, text: bytes, spans: Iterable[Span] = ()) -> None:
         _, plain, mask = _peeled(text, spans)
         for run in _MASKED.finditer(mask):
-            for pattern in (_PHRASE, _WORD):
-                for word in pattern.findall(plain, *run.span()):
-                    if not _COMMON.fullmatch(word := word.rstrip(b".")):
-                        self._remembered.add(word)
+            for _, word in _rare_words(plain, *run.span()):
+                self._remembered.add(word)
 
     def learn_address(self, address: bytes) -> None:
         self._remembered.add(address)
@@ -72,10 +70,9 @@ class TextAnonymizer:
     ) -> bytes:
         """With `has_versions`, four numbers are an address only if a client had it."""
         layers, plain, mask = _peeled(text, spans)
-        for pattern in (_PHRASE, _WORD):
-            for found in pattern.finditer(plain):
-                if (word := found[0].rstrip(b".")) in self._remembered:
-                    _mark(mask, found.start(), found.start() + len(word))
+        for start, word in _rare_words(plain, 0, len(plain)):
+            if word in self._remembered:
+                _mark(mask, start, start + len(word))
         for email in _EMAIL.finditer(plain) if b"@" in plain else ():
             _mark(mask, *email.span())
             # Under a name such as `login`, the address is replaced as it is anywhere else.
@@ -97,6 +94,13 @@ class TextAnonymizer:
         for layer in reversed(layers):
             text = layer.escaped(text)
         return text
+
+
+def _rare_words(text: bytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    for pattern in (_PHRASE, _WORD):
+        for found in pattern.finditer(text, start, end):
+            if not _COMMON.fullmatch(word := found[0].rstrip(b".")):
+                yield found.start(), word
 
 
 def _peeled(text: bytes, spans: Iterable[Span]) -> tuple[list[Unescaped], bytes, bytearray]:

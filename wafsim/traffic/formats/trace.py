@@ -1,19 +1,21 @@
-"""Traces: JSON Lines, one exchange a line."""
+"""Traces: JSON Lines, one exchange a line. An array or `jq`'s output is read too."""
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
-from wafsim.model.errors import WafsimError
+from wafsim.model.errors import Position, WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.model.trace import exchange_from_json, exchange_to_json
-from wafsim.traffic import limits
+from wafsim.traffic import json_stream, limits
 from wafsim.traffic.content import Content
-from wafsim.traffic.loose_json import decode_line
-from wafsim.traffic.reading import Reading
+from wafsim.traffic.loose_json import Repeating, decode_line
+from wafsim.traffic.reading import Reading, Remedies
 
-_LONGER_DOCUMENT = re.compile(rb"[\[{]\Z|\[\s*\{")
+_REPEATED_KEY = "a key appears twice in one object; give repeated headers as a list"
+_REMEDIES = Remedies(responses='A capture holds them; in a trace they go under "response".')
+_ENCODER = json.JSONEncoder(check_circular=False)
 _NO_HEADERS = (
     "Requests without any header: {}. None is added to a trace, so rules that require Host or "
     "User-Agent match them."
@@ -22,20 +24,28 @@ _NO_HEADERS = (
 
 def trace_line(exchange: Exchange) -> bytes:
     """One line of a trace, in ASCII, with its newline."""
-    return json.dumps(exchange_to_json(exchange)).encode() + b"\n"
+    return (_ENCODER.encode(exchange_to_json(exchange)) + "\n").encode()
 
 
 def recognises(content: Content) -> bool:
-    # One line of an array or a pretty-printed object can pass for a whole exchange.
-    if content.sample and _LONGER_DOCUMENT.match(content.sample[0]):
-        return False
+    if json_stream.starts_document(content):
+        return _is_request(json_stream.first_record(content))
     return any(_has_request(line) for line in content.sample if line.startswith(b"{"))
 
 
 def read(content: Content, reading: Reading) -> Iterator[Exchange]:
-    for position, line in content.lines(limits.MAX_TRACE_LINE_BYTES):
+    reading.remedies = _REMEDIES
+    if json_stream.starts_document(content):
+        return _exchanges(json_stream.records(content, reading), _parse_record, reading)
+    return _exchanges(content.lines(limits.MAX_TRACE_LINE_BYTES), parse_line, reading)
+
+
+def _exchanges(
+    records: Iterator[tuple[Position, Any]], parse: Callable[[Any], Exchange], reading: Reading
+) -> Iterator[Exchange]:
+    for position, record in records:
         try:
-            exchange = parse_line(line)
+            exchange = parse(record)
         except WafsimError as error:
             # A cause such as `"label" must be ..., not "good"` differs with each value.
             reading.skip(error.cause, position, kind=error.cause.partition(", not ")[0])
@@ -56,18 +66,34 @@ def parse_line(line: bytes) -> Exchange:
     return exchange_from_json(decode_line(_DECODER, text))
 
 
+def _parse_record(record: object) -> Exchange:
+    if _repeats_key(record, depth=2):
+        raise WafsimError(_REPEATED_KEY)
+    return exchange_from_json(record)
+
+
+def _repeats_key(value: object, depth: int) -> bool:
+    if not isinstance(value, dict) or depth < 0:
+        return False
+    return isinstance(value, Repeating) or any(_repeats_key(v, depth - 1) for v in value.values())
+
+
 def _has_request(line: bytes) -> bool:
     try:
         obj = decode_line(_DECODER, line.decode("utf-8", "replace"))
     except WafsimError:
         return False
+    return _is_request(obj)
+
+
+def _is_request(obj: object) -> bool:
     return isinstance(obj, dict) and "method" in obj and "uri" in obj
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     obj = dict(pairs)
     if len(obj) < len(pairs):
-        raise WafsimError("a key appears twice in one object; give repeated headers as a list")
+        raise WafsimError(_REPEATED_KEY)
     return obj
 
 

@@ -5,25 +5,30 @@ import re
 from wafsim.model.errors import WafsimError
 from wafsim.traffic.content import Content
 from wafsim.traffic.formats.trace import parse_line
+from wafsim.traffic.json_stream import starts_document
 
-_READS = "wafsim reads traces (JSON Lines), common and combined access logs, pcap and pcapng"
+_READS = "wafsim reads captures, access, audit and error logs, HAR, go-ftw, raw HTTP and traces"
 _ARCHIVE = re.compile(rb"PK\x03\x04|7z\xbc\xaf|Rar!|.{257}ustar[\0 ]", re.DOTALL)
-_ONE_A_LINE = "a trace has one JSON object a line, as `jq -c '{}'` writes it"
 _LOOKS_LIKE = (
     (rb"\ASQLite format 3\0", "a SQLite file, such as a saved run"),
     (rb"\A(?:[^\0]\0){8}", "UTF-16 text without a byte order mark; save it as UTF-8"),
-    (rb'\A\s*\{\s*"log"\s*:\s*\{', "a HAR file"),
-    (rb"\A\s*\[\s*[{\]]", "a JSON array; " + _ONE_A_LINE.format(".[]")),
-    (rb'\A\s*\{\s*\n\s*"', "pretty-printed JSON; " + _ONE_A_LINE.format(".")),
-    (rb"^-{2,3}[0-9A-Za-z]{8,20}-{1,3}A--", "a ModSecurity audit log"),
-    (rb"\A#(?:Software|Version|Fields):", "a W3C log, as IIS and CloudFront write"),
-    (rb"\A\d{4}/\d\d/\d\d [\d:]{8} \[|\A\[\w{3} \w{3} \d\d ", "a web server's error log"),
-    (rb"^[ \t]*Sec(?:Rule|Action)", "a rule file"),
-    (rb"\A[A-Z]+ \S+ HTTP/\d", "a raw HTTP request"),
-    (rb"\ACLIENT_\w+ [0-9a-f]{64} |\ASERVER_\w+ [0-9a-f]{64} ", "a TLS key log"),
+    (rb"\A(?:\x04\x22\x4d\x18|\x1f\x9d|LZIP)", "LZ4, lzip or compress data; decompress it first"),
+    (rb"\A(?:GMBU|snoop\0|XCP\0)", "a capture that editcap can convert to pcapng"),
+    (rb"\A\d{2,9}:\d{1,2}:[a-z_]+;", "mitmproxy's flows; export them with --set hardump=FILE"),
+    (rb"\APAR1", "a Parquet file; export its rows as JSON Lines"),
+    (rb"\ALPKSHHRH", "a systemd journal; pipe it in with journalctl --file"),
+    (rb'^\s*"?(?:openapi|swagger)"?\s*:', "an OpenAPI document"),
+    (rb"^[ \t]*Sec(?:Rule|Action)", "a rule file; name it with --rules"),
+    (rb"^(?:CLIENT|SERVER)_\w+ [0-9a-f]{64} ", "a TLS key log; name it with --keylog"),
+    (rb"\A\s*curl ", "a curl command; run it with -v and save what it prints"),
+    (rb"\A\s*HTTP/\d\S* \d{3}", "an HTTP response without its request"),
     (
-        rb"\A[^{].{0,500} \[\d\d/\w{3}/\d{4}:[^\]\n]{8,30}\] ",
-        "an access log with a prefix on each line, or in a layout of its own",
+        rb"\A\d{4}/\d\d/\d\d [\d:]{8} \[|\A\[\w{3} \w{3} \d\d ",
+        "a web server's error log without alerts",
+    ),
+    (
+        rb"\A[^{\n][^\n]{0,500}?\b(?:GET|POST|HEAD)\W{1,3}/|\A[^{].{0,500} \[\d\d/\w{3}/\d{4}:",
+        "an access log in a layout of its own; give that with --log-format",
     ),
 )
 
@@ -42,6 +47,8 @@ def diagnose(content: Content) -> str:
     for pattern, kind in _LOOKS_LIKE:
         if re.search(pattern, head, re.MULTILINE):
             return f"unknown format: it looks like {kind}. {_READS}"
+    if starts_document(content):
+        return f"unknown format: it is JSON in which the first record is no request. {_READS}"
     if content.sample and content.sample[0].startswith(b"{"):
         try:
             parse_line(content.sample[0])
