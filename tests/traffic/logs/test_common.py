@@ -1,7 +1,8 @@
 import pytest
 
+from tests.traffic.logs.support import header
 from tests.traffic.support import LOG_LINE, skips
-from wafsim.model.exchange import Response, find_header
+from wafsim.model.exchange import Response
 
 
 @pytest.fixture
@@ -12,10 +13,6 @@ def parse(load):
         return exchange
 
     return parse
-
-
-def header(exchange, name):
-    return find_header(exchange.headers, name.encode()), exchange.mark(f"header:{name}")
 
 
 def test_a_combined_line(load):
@@ -112,4 +109,42 @@ def test_colours_from_grep_are_not_part_of_the_request(parse):
 def test_an_unreadable_time_is_noted_not_guessed(load):
     (exchange,), recording = load(LOG_LINE.replace(b"Dec", b"Dez"))
     assert exchange.time is None
-    assert "time could not be read" in recording.notes[-1]
+    assert "without a time" in recording.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "client"),
+    [
+        (b"192.0.2.1, 10.0.0.2, 10.0.0.1", b"", "192.0.2.1"),
+        (b'"192.0.2.1" 10.0.0.1', b"", "192.0.2.1"),
+        (b"10.0.0.1", b' "-" "a" "<forged>, 192.0.2.1"', "192.0.2.1"),
+        (
+            b"10.0.0.1",
+            b' "-" "a" "shop.example" up="192.0.2.9:80" xff="2001:db8::1"',
+            "2001:db8::1",
+        ),
+        (b"10.0.0.1", b' "-" "192.0.2.1" "-"', "10.0.0.1"),
+    ],
+)
+def test_forwarded_addresses_are_the_client_header_if_one_is_named(load, start, end, client):
+    line = b'%s - - [25/Dec/2026:05:10:04 +0000] "GET / HTTP/1.1" 200 5%s' % (start, end)
+    assert load(line, client_header="X-Forwarded-For")[0][0].client == client
+    (unasked,), _ = load(line)
+    assert (unasked.client, header(unasked, "x-forwarded-for")) == ("10.0.0.1", (None, "absent"))
+
+
+def test_ingress_nginx_gives_the_request_id(parse):
+    tail = b'200 5 "-" "a" 90 0.001 [shop-web-80] [] 10.1.0.5:80, 10.1.0.6:80 0, 5 0.0 502, 200 '
+    assert parse(end=tail + b"ab" * 16).id == "ab" * 16
+
+
+def test_traefik_escapes_nothing_and_drops_headers_by_default(load):
+    line = rb'::1 - - [25/Dec/2026:05:10:04 +0000] "GET /?\x41"\n HTTP/1.1" 200 5 "-" "%s" 7 '
+    line += b'"web@docker" "http://10.0.0.2:80" 3ms\n'
+    (dropped, kept, unsent), recording = load(line % b"-" + line % rb'a\t" "b\"' + line % b"-")
+    assert kept.uri == rb'/?\x41"\n'
+    assert header(kept, "user-agent") == (rb'a\t" "b"', "recorded")
+    assert header(dropped, "user-agent")[1] == "assumed"
+    assert header(unsent, "user-agent") == (None, "recorded")
+    assert header(unsent, "referer") == (None, "absent")
+    assert "Traefik" in recording.gaps[0].remedy

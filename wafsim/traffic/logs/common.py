@@ -1,90 +1,156 @@
-"""Apache's and nginx's common, combined and virtual-host access logs, with any trailing fields."""
+"""Common, combined and virtual-host access logs, with any trailing fields.
+
+Apache and nginx write them, and so do ingress-nginx, Traefik and HAProxy, each with its own tail.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 
 from wafsim.model.errors import WafsimError
-from wafsim.model.exchange import Exchange
-from wafsim.traffic import limits
-from wafsim.traffic.content import Content
-from wafsim.traffic.http1.request_line import is_plausible, split_request_line
-from wafsim.traffic.logs.addresses import split_addresses
-from wafsim.traffic.logs.assumptions import Builder, Logged
-from wafsim.traffic.logs.escapes import unescape
+from wafsim.traffic.logs import remedies
+from wafsim.traffic.logs.addresses import Addresses, endpoint, port_number, split_addresses
+from wafsim.traffic.logs.assumptions import Logged
+from wafsim.traffic.logs.dialect import Dialect, request_line
+from wafsim.traffic.logs.escapes import unescape, unescape_haproxy
+from wafsim.traffic.logs.fields import add_forwarded
+from wafsim.traffic.logs.haproxy import restore_multiplexed_target
 from wafsim.traffic.logs.times import parse_time
-from wafsim.traffic.logs.wrappers import unwrapped_lines, unwrapped_sample
 from wafsim.traffic.reading import Reading
 
 _QUOTED = rb'"([^"\\]*+(?:\\.[^"\\]*+)*+)"'
-_STATUS_AND_SIZE = rb" (\d{3}|-) (?:\d+|-)(?= |\Z)"
+_STATUS_AND_SIZE = rb" (\d{3}|-1?|0) (?:\d+|-)(?= |\Z)"
 _REQUEST = re.compile(_QUOTED + _STATUS_AND_SIZE, re.DOTALL)
 _REFERER_AND_AGENT = re.compile(b" " + _QUOTED + b" " + _QUOTED + rb"(?= |\Z)", re.DOTALL)
+_ANY_QUOTED = re.compile(rb'"([^"]*+)"')
 # Traefik, and nginx with escape=none, leave quotes as they are.
 _UNESCAPED_REQUEST = re.compile(rb'"(.*?)"' + _STATUS_AND_SIZE, re.DOTALL)
 _UNESCAPED_REFERER_AND_AGENT = re.compile(rb' "(.*?)" "(.*?)(?:(")(?= "|\Z)|\Z)', re.DOTALL)
+_TRAEFIK_TAIL = re.compile(rb'" \d++ (?:"[^"]*+"? ?|- )(?:"[^"]*+"|-) \d++ms\Z')
+_LONGEST_TRAEFIK_TAIL = 1000
+_INGRESS_TAIL = re.compile(rb" \d++ [\d.]++ \[.* ([0-9a-f]{32})\Z")
+_HAPROXY_TAIL = re.compile(rb' "-?" "-?" (\d{1,5}) \d{3} "[^"]*+" "[^"]*+" "[^"]*+" -?\d')
 # Servers escape this byte, so it comes from `grep --color=always` or a terminal.
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 
-_NOT_A_LOG_LINE = "the line is not in the common or combined log format"
-_NO_REQUEST = "the server logged no request line, as for a timeout or a TLS handshake"
-_NO_TIME = "Lines whose time could not be read, and which are replayed without one: {}."
+_AGENT, _REFERER = b"User-Agent", b"Referer"
+_NO_AGENT, _NO_REFERER = frozenset([b"user-agent"]), frozenset([b"referer"])
+_NEITHER = _NO_AGENT | _NO_REFERER
 
 
-def recognises(content: Content) -> bool:
-    for line in unwrapped_sample(content):
+class CommonLog(Dialect):
+    name = "access-log"
+    title = "the common or combined log format"
+    remedies = remedies.NGINX_OR_APACHE
+
+    def __init__(self, sample: list[bytes], reading: Reading) -> None:
+        super().__init__(sample, reading)
+        self._wants_forwarded = reading.options.client_header is not None
+        self._kept_by_traefik: set[bytes] = set()
+
+    @staticmethod
+    def claims_line(line: bytes) -> bool:
         try:
-            _parse(line)
-        except WafsimError as error:
-            if error.cause != _NO_REQUEST:
-                continue
+            _split(_COLOUR.sub(b"", line))
+        except WafsimError:
+            return False
         return True
-    return False
+
+    def parse_line(self, line: bytes) -> Logged:
+        if b"\x1b" in line:
+            line = _COLOUR.sub(b"", line)
+        addresses, time, request = _split(line)
+        end = request.end()
+        if line.endswith(b"ms") and (
+            tail := _TRAEFIK_TAIL.search(line, max(end, len(line) - _LONGEST_TRAEFIK_TAIL))
+        ):
+            logged = self._traefik(request[1], line[end : tail.start()])
+        elif (fields := _REFERER_AND_AGENT.match(line, end)) and fields.end() == len(line):
+            logged = _combined(request[1], fields)
+        else:
+            logged = self._with_tail(request[1], line, end, fields)
+        if request[2] >= b"100":  # nginx logs 000 or 009 where it sent no status line.
+            logged.status = int(request[2])
+        logged.time = parse_time(time)
+        logged.client, port, host, server_port, forwarded = addresses
+        if port or host or server_port:
+            logged.client_port, logged.host, logged.server_port = port, host, server_port
+        if forwarded:
+            add_forwarded(logged, forwarded, self.reading)
+        return logged
+
+    def _with_tail(
+        self, request: bytes, line: bytes, end: int, fields: re.Match[bytes] | None
+    ) -> Logged:
+        if haproxy := _HAPROXY_TAIL.match(line, end):
+            self.remedies = remedies.HAPROXY
+            logged = Logged(request_line(unescape_haproxy(request)))
+            logged.client_port = port_number(haproxy[1])
+            restore_multiplexed_target(logged)
+            return logged
+        if fields:
+            logged = _combined(request, fields)
+        elif fields := _UNESCAPED_REFERER_AND_AGENT.match(line, end):
+            logged = _combined(request, fields)
+            if fields[3] is None:
+                logged.not_sent -= _NO_AGENT
+                logged.truncated = frozenset(["header:user-agent"])
+        else:
+            logged = Logged(request_line(unescape(request)))
+        end = fields.end() if fields else end
+        if ingress := _INGRESS_TAIL.match(line, end):
+            logged.id = ingress[1].decode()
+        if self._wants_forwarded:
+            trailing = (field[1] for field in _ANY_QUOTED.finditer(line, end))
+            add_forwarded(logged, next(filter(_is_forwarded, trailing), None), self.reading)
+        return logged
+
+    def _traefik(self, request: bytes, headers: bytes) -> Logged:
+        """Traefik escapes nothing but, in later versions, a header's quotes."""
+        self.remedies = remedies.TRAEFIK
+        referer, _, agent = headers.removeprefix(b' "').partition(b'" "')
+        logged = Logged(request_line(request))
+        _set_headers(logged, referer, agent, lambda value: value.replace(b'\\"', b'"'))
+        logged.headers = [header for header in logged.headers if header[1] != b"REDACTED"]
+        # By default it logs "-" for every header, sent or not.
+        self._kept_by_traefik.update(name.lower() for name, _ in logged.headers)
+        logged.not_sent &= self._kept_by_traefik
+        return logged
 
 
-def read(content: Content, reading: Reading) -> Iterator[Exchange]:
-    builder = Builder(reading)
-    for position, line in unwrapped_lines(content, reading, limits.MAX_LOG_LINE_BYTES):
-        try:
-            exchange = builder.exchange(_parse(line), position)
-        except WafsimError as error:
-            reading.skip(error.cause, position)
-            continue
-        if exchange.time is None:
-            reading.count(_NO_TIME)
-        yield exchange
-
-
-def _parse(line: bytes) -> Logged:
-    if b"\x1b" in line:
-        line = _COLOUR.sub(b"", line)
+def _split(line: bytes) -> tuple[Addresses, bytes, re.Match[bytes]]:
     time_end = line.find(b'] "')
-    time_start = line.rfind(b" [", 0, max(time_end, 0))
+    time_start = line.rfind(b" [", 0, time_end) if time_end > 0 else -1
     if time_start < 0:
-        raise WafsimError(_NOT_A_LOG_LINE)
+        raise WafsimError(f"the line is not in {CommonLog.title}")
     addresses = split_addresses(line[:time_start])
     if addresses is None:
         raise WafsimError("the line does not start with the client's address")
     request = _REQUEST.match(line, time_end + 2) or _UNESCAPED_REQUEST.match(line, time_end + 2)
     if request is None:
         raise WafsimError("the line has no status and size after its request, or is cut off")
-    request_line = split_request_line(unescape(request[1]))
-    if request_line is None or not is_plausible(request_line):
-        raise WafsimError(_NO_REQUEST)
-    logged = Logged(
-        request_line,
-        host=addresses.host,
-        # nginx logs 000 or 009 where it sent no status line.
-        status=int(request[2]) if request[2] >= b"100" else None,
-        time=parse_time(line[time_start + 2 : time_end]),
-        client=addresses.client,
-        client_port=addresses.client_port,
-        server_port=addresses.server_port,
-    )
-    fields = _REFERER_AND_AGENT.match(line, request.end())
-    if not fields and (fields := _UNESCAPED_REFERER_AND_AGENT.match(line, request.end())):
-        logged.truncated = frozenset([] if fields[3] else ["header:user-agent"])
-    if fields:
-        pairs = (b"User-Agent", fields[2]), (b"Referer", fields[1])
-        logged.headers = [(name, unescape(value)) for name, value in pairs if value != b"-"]
-        logged.not_sent = frozenset(name.lower() for name, value in pairs if value == b"-")
+    return addresses, line[time_start + 2 : time_end], request
+
+
+def _combined(request: bytes, fields: re.Match[bytes]) -> Logged:
+    logged = Logged(request_line(unescape(request)))
+    _set_headers(logged, fields[1], fields[2], unescape)
     return logged
+
+
+def _set_headers(
+    logged: Logged, referer: bytes, agent: bytes, undo: Callable[[bytes], bytes]
+) -> None:
+    if agent == b"-" and referer == b"-":
+        logged.not_sent = _NEITHER
+    elif agent == b"-":
+        logged.headers, logged.not_sent = ((_REFERER, undo(referer)),), _NO_AGENT
+    elif referer == b"-":
+        logged.headers, logged.not_sent = ((_AGENT, undo(agent)),), _NO_REFERER
+    else:
+        logged.headers = (_AGENT, undo(agent)), (_REFERER, undo(referer))
+
+
+def _is_forwarded(field: bytes) -> bool:
+    """An upstream's address has a port. The start of a list is the client's to forge."""
+    last = endpoint(field.rpartition(b",")[2].strip())
+    return last is not None and last[1] is None

@@ -28,11 +28,12 @@ _COLOUR = rb"(?:\x1b\[[\d;]*+m)?"
 _CRI = _ISO + rb" (?P<stream>stdout|stderr) (?P<piece>[PF])"
 _PREFIXES = (
     _CRI,
-    # `docker logs -t`. A load balancer's own line starts with a time too, but in microseconds.
-    _CLOCK + rb"\.\d{7,9}" + _ZONE,
+    _CLOCK + rb"\.\d{9}" + _ZONE,  # `docker logs -t`
     _PRIORITY + rb"1 (?:\S++ ){5}" + _STRUCTURED_DATA,  # RFC 5424
     rb"(?:%s)?%s (?:\S++ )??%s" % (_PRIORITY, _BSD, _TAG),  # RFC 3164, journalctl
     rb"(?:%s)?%s \S++ %s" % (_PRIORITY, _ISO, _TAG),  # rsyslog's files
+    # CloudWatch's exports and `podman logs -t`; but a Classic Load Balancer logs its own time.
+    _ISO + rb"(?! \S++ \S++ \S++ -?[\d.]++ -?[\d.]++ -?[\d.]++ )",
     _COLOUR + rb"[\w.@-]++ ++\|" + _COLOUR,  # Docker Compose and Swarm
     rb"\[pod/[^\s\]]++\]",  # `kubectl logs --prefix`
 )
@@ -43,7 +44,7 @@ _REPEATED = re.compile(rb"message repeated (\d{1,9}) times: \[ ?(.*)\]", re.DOTA
 _PAYLOAD_KEYS = ("log", "message", "MESSAGE", "textPayload", "line")
 _PAYLOAD = re.compile(rb'"(?:%s)" ?: ?(?:"|\[ ?\d)' % "|".join(_PAYLOAD_KEYS).encode())
 # With one of these, an object is a record that happens to have a message.
-_RECORD_KEY = re.compile(r"(?:.*[._])?(?:method|request|uri)|transaction|\w*RequestMethod")
+_RECORD_KEY = re.compile(r"(?:.*[._])?(?:method|request|uri)|transaction|@fields|\w*RequestMethod")
 _DOCKER_KEYS = frozenset(["log", "stream", "time", "attrs"])
 _SAMPLE_LINES = 1000
 _PADDING = b" \t\r\0\x1a"

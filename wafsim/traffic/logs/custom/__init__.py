@@ -1,0 +1,1 @@
+"""Access logs in a layout of their own, which --log-format describes."""

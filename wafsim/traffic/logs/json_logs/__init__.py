@@ -1,0 +1,1 @@
+"""Access logs that hold one JSON object for each request."""

@@ -1,0 +1,61 @@
+"""Reads an access log of any kind: line by line, or as a JSON document of records."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from wafsim.model.errors import Position, WafsimError
+from wafsim.model.exchange import Exchange
+from wafsim.traffic import json_stream
+from wafsim.traffic.content import Content
+from wafsim.traffic.limits import MAX_LOG_LINE_BYTES
+from wafsim.traffic.logs.assumptions import Builder, Logged
+from wafsim.traffic.logs.dialect import Dialect
+from wafsim.traffic.logs.messages import is_message, is_message_record
+from wafsim.traffic.logs.wrappers import unwrapped_lines
+
+_NO_TIME = "Lines without a time that could be read, which are replayed without one: {}."
+_MESSAGES = "Lines that are the server's own messages, or connections that were not HTTP: {}."
+
+
+def read_lines(dialect: Dialect, content: Content, *, wrapped: bool = True) -> Iterator[Exchange]:
+    if wrapped:
+        lines = unwrapped_lines(content, dialect.reading, MAX_LOG_LINE_BYTES)
+    else:
+        lines = content.lines(MAX_LOG_LINE_BYTES)
+    return _read(dialect, lines, dialect.parse_line, is_message)
+
+
+def read_document(dialect: Dialect, content: Content) -> Iterator[Exchange]:
+    def parse(record: Any) -> Logged | None:
+        if not isinstance(record, dict):
+            raise WafsimError("the record is not a JSON object")
+        return dialect.parse_record(record)
+
+    return _read(dialect, json_stream.records(content, dialect.reading), parse, is_message_record)
+
+
+def _read(
+    dialect: Dialect,
+    entries: Iterator[tuple[Position, Any]],
+    parse: Callable[[Any], Logged | None],
+    is_harmless: Callable[[Any], bool],
+) -> Iterator[Exchange]:
+    reading = dialect.reading
+    reading.why_empty = "it holds only headings or the server's own messages"
+    build = Builder(reading).exchange
+    for position, entry in entries:
+        try:
+            logged = parse(entry)
+        except WafsimError as error:
+            if not is_harmless(entry):
+                reading.skip(error.cause, position, kind=error.cause.partition(": ")[0])
+                continue
+            logged = None
+        if logged is None:
+            if not (isinstance(entry, bytes) and entry.startswith(b"#")):
+                reading.count(_MESSAGES)
+            continue
+        if logged.time is None:
+            reading.count(_NO_TIME)
+        reading.remedies = dialect.remedies
+        yield build(logged, position)
