@@ -1,17 +1,22 @@
-"""What the user named as traffic, resolved to files."""
+"""What the user named as traffic, resolved to inputs: files, and concurrent audit logs."""
 
 import glob
 import os
 import re
 import stat
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wafsim.model.errors import Position, WafsimError
 from wafsim.model.exchange import Label
+from wafsim.traffic.audit.finder import Finder
+from wafsim.traffic.audit.store import Store
+from wafsim.traffic.disk import STDIN as STDIN
+from wafsim.traffic.disk import shown_name, unreadable
 
-STDIN = "-"
 _ROTATED = re.compile(r"(.*log)\.([0-9]{1,3})(?:\.[a-z][a-z0-9]*)?", re.DOTALL)
 
 
@@ -25,52 +30,84 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Input:
-    """One file to read. `size` is None for a pipe."""
+    """One recording: a file, or all the files of a `store`. `size` is None for a pipe."""
 
     path: str
     size: int | None
     in_directory: bool = False
+    store: Store | None = None
 
     @property
     def name(self) -> str:
-        return "<stdin>" if self.path == STDIN else self.path
+        return shown_name(self.path)
 
     @property
     def paths(self) -> Iterator[str]:
         """Every file that is read for it. A concurrent audit log can have a great many."""
-        if self.path != STDIN:
+        if self.store is None:
             yield self.path
+        else:
+            yield from self.store.indexes
+            yield from (path for path, _ in self.store.entries())
 
 
 def resolve(source: Source) -> list[Input]:
-    """The source's files, at least one, in the order in which they are read."""
+    """The source's inputs, at least one, in the order in which they are read."""
+    return resolve_all([source])[0][1]
+
+
+def resolve_all(sources: Sequence[Source]) -> list[tuple[Source, list[Input]]]:
+    """Like `resolve`, but a concurrent audit log may be spread over sources with one label.
+
+    It goes to the first of them. A source that is left with nothing of its own is left out.
+    """
+    finders: defaultdict[Label | None, Finder] = defaultdict(Finder)
+    found = [_files(source, number, finders[source.label]) for number, source in enumerate(sources)]
+    for finder in finders.values():
+        for number, store in finder.stores(_reading_order):
+            found[number].append(_store_input(store, os.path.isdir(sources[number].path)))
+    return [
+        (source, sorted(inputs, key=lambda each: _reading_order(each.path)))
+        for source, inputs in zip(sources, found, strict=True)
+        if inputs
+    ]
+
+
+def _files(source: Source, number: int, finder: Finder) -> list[Input]:
+    """The source's files, but for those that the finder takes."""
     path = os.fspath(source.path)
     if path == STDIN:
         return [Input(STDIN, None)]
-    matches = [path]
-    if not os.path.lexists(path) and re.search(r"[*?\[]", path):
-        matches = sorted(glob.glob(os.path.expanduser(path), recursive=True), key=_reading_order)
-        if not matches:
-            raise WafsimError("no file matches this pattern", Position(path))
+    is_pattern = not os.path.lexists(path) and re.search(r"[*?\[]", path)
+    matches = glob.iglob(os.path.expanduser(path), recursive=True) if is_pattern else [path]
     # `**` matches a directory as well as the files in it.
-    inputs = {found.path: found for match in matches for found in _expand(match)}
-    if not inputs:
-        raise WafsimError("this directory holds no files", Position(path))
+    inputs: dict[str, Input] = {}
+    cause = "no file matches this pattern"
+    try:
+        for match in matches:
+            cause = cause and "this directory holds no files"
+            in_directory = os.path.isdir(match)
+            for file in _files_below(match) if in_directory else [match]:
+                cause = ""
+                is_regular = in_directory or os.path.isfile(file)
+                if file not in inputs and not (is_regular and finder.takes(file, number)):
+                    inputs[file] = Input(file, _size(file), in_directory)
+    except OSError as error:
+        raise unreadable(error.filename or path, error) from None
+    if cause:
+        raise WafsimError(cause, Position(path))
     return list(inputs.values())
 
 
-def unreadable(path: str, error: OSError) -> WafsimError:
-    return WafsimError(f"cannot read it: {error.strerror or error}", Position(path))
-
-
-def _expand(path: str) -> list[Input]:
-    try:
-        if not os.path.isdir(path):
-            return [Input(path, _size(path))]
-        files = sorted(_files_below(path), key=_reading_order)
-        return [Input(file, _size(file), in_directory=True) for file in files]
-    except OSError as error:
-        raise unreadable(error.filename or path, error) from None
+def _store_input(store: Store, in_directory: bool) -> Input:
+    size = 0
+    for path, _ in store.entries():
+        with suppress(OSError):  # It is counted as skipped when its turn comes.
+            size += os.path.getsize(path)
+    whole = Input(store.path, size, in_directory, store)
+    # A lone entry is an audit log like any other, and goes by its own name.
+    is_lone = len(store) == 1 and not store.indexes
+    return replace(whole, path=next(whole.paths), store=None) if is_lone else whole
 
 
 def _files_below(directory: str) -> Iterator[str]:
@@ -78,7 +115,7 @@ def _files_below(directory: str) -> Iterator[str]:
         raise error
 
     for parent, folders, names in os.walk(directory, onerror=fail):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
         paths = (os.path.join(parent, name) for name in names if not name.startswith("."))
         yield from filter(os.path.isfile, paths)
 

@@ -1,0 +1,78 @@
+"""Part H of a serial entry: the alerts, and what the engine says of itself."""
+
+import re
+from dataclasses import dataclass, field
+
+from wafsim.traffic.audit.escapes import unescape_line_breaks
+from wafsim.traffic.audit.messages import (
+    V2,
+    V3,
+    Message,
+    as_text,
+    coraza_message,
+    v2_message,
+    v3_message,
+)
+from wafsim.traffic.logs.escapes import unescape
+
+_CORAZA_START = re.compile(rb'^\[client "[^"\n]*+"\] Coraza: ', re.MULTILINE)
+_NAME = re.compile(rb'"((?:[^"\\]++|\\.)*+)"?')
+_TOO_LARGE = re.compile(rb"Request body (?:[\w ()-]{0,40} )?is larger than the configured limit")
+
+
+@dataclass(slots=True)
+class Trailer:
+    """`engine` is empty if no line tells. `fields` has the other lines, by their names."""
+
+    engine: str = ""
+    messages: list[Message] = field(default_factory=list)
+    fields: dict[bytes, bytes] = field(default_factory=dict)
+    refuses_size: bool = False
+
+    @property
+    def components(self) -> list[str]:
+        return as_text(self.fields.get(b"Producer", b"")).removesuffix(".").split("; ")[1:]
+
+    def names(self, name: bytes) -> list[bytes]:
+        return [unescape(each) for each in _NAME.findall(self.fields.get(name, b""))]
+
+    def add_v2(self, text: bytes) -> None:
+        self.engine = V2
+        if message := v2_message(text):
+            self.messages.append(message)
+        elif _TOO_LARGE.match(text):
+            self.refuses_size = True
+
+    def is_blocked(self, status: int | None, is_intercepted: bool) -> bool:
+        """Whether version 2 stopped the request, even if no alert says so."""
+        return is_intercepted or (self.refuses_size and status == 413)
+
+
+def modsecurity_trailer(part: bytes) -> Trailer:
+    """Version 2 repeats each alert as `Apache-Error`, which is left among the fields."""
+    trailer = Trailer()
+    for line in part.split(b"\n"):
+        name, _, text = line.partition(b": ")
+        if name == b"Message":
+            trailer.add_v2(text)
+        elif name != b"ModSecurity":
+            trailer.fields[name] = text
+        elif message := v3_message(text):
+            trailer.engine = V3
+            trailer.messages.append(message)
+    if trailer.fields.get(b"Producer", b"").startswith(b"ModSecurity for "):
+        trailer.engine = V2
+    return trailer
+
+
+def coraza_messages(part: bytes, unique_id: bytes, *, is_escaped: bool) -> list[Message]:
+    """With part K, Coraza repeats an alert for each variable that matched."""
+    messages = []
+    for text in dict.fromkeys(each.rstrip(b"\n") for each in _CORAZA_START.split(part)[1:]):
+        message = coraza_message(unescape_line_breaks(text) if is_escaped else text)
+        # Before version 3.8, a value that an alert quotes can start a line of its own.
+        if message and message.alert and unique_id and message.unique_id != unique_id:
+            message = Message(message.engine, is_lost=True)
+        if message:
+            messages.append(message)
+    return messages
