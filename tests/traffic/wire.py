@@ -28,6 +28,13 @@ def packed(address):
     return ipaddress.ip_address(address).packed
 
 
+def ip_packet(hosts, protocol, payload):
+    ends = packed(hosts[0]) + packed(hosts[1])
+    if len(ends) == 32:
+        return struct.pack(">IHBB", 6 << 28, len(payload), protocol, 64) + ends + payload
+    return struct.pack(">BxHIBBH", 0x45, 20 + len(payload), 0, 64, protocol, 0) + ends + payload
+
+
 @dataclass(frozen=True)
 class Packet:
     source: tuple
@@ -44,10 +51,7 @@ class Packet:
         ports = self.source[1], self.destination[1]
         numbers = self.seq % 2**32, self.ack % 2**32
         tcp = struct.pack(">HHIIBBHI", *ports, *numbers, 5 << 4, self.flags, 65535, 0) + self.data
-        ends = packed(self.source[0]) + packed(self.destination[0])
-        if len(ends) == 32:
-            return struct.pack(">IHBB", 6 << 28, len(tcp), 6, 64) + ends + tcp
-        return struct.pack(">BxHIBBH", 0x45, 20 + len(tcp), 0, 64, 6, 0) + ends + tcp
+        return ip_packet((self.source[0], self.destination[0]), 6, tcp)
 
 
 class Flow:

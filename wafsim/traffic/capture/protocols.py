@@ -11,6 +11,8 @@ from wafsim.traffic.http2.frames import PREFACE
 from wafsim.traffic.tls.reasons import NO_KEYLOG
 
 TLS_RECORD = re.compile(rb"[\x14-\x17]\x03[\x00-\x04]")
+_SETTINGS = re.compile(rb"\0\0.\x04\0\0\0\0\0", re.DOTALL)
+_TELLING_BYTES = 9
 _OPENINGS = (PREFACE, *proxy.SIGNATURES)
 _BAD_PROXY = "the connection's PROXY protocol header is malformed or incomplete"
 
@@ -49,9 +51,16 @@ class Opening:
         while buffer.startswith(proxy.SIGNATURES):
             if not self._read_proxy_header():
                 return self
-        if buffer.startswith(PREFACE):
+        is_http2, is_tls = buffer.startswith(PREFACE), TLS_RECORD.match(buffer)
+        if not buffer and not from_client.is_empty:
+            # The client's first bytes are lost, so the server's must tell.
+            answer = from_server.buffer
+            if len(answer) < _TELLING_BYTES and not (from_server.is_stalled or from_client.is_full):
+                return self
+            is_http2, is_tls = bool(_SETTINGS.match(answer)), TLS_RECORD.match(answer)
+        if is_http2:
             return self._http2().advance()
-        if TLS_RECORD.match(buffer) and not self._is_decrypted:
+        if is_tls and not self._is_decrypted:
             return self._tls().advance()
         if len(buffer) < len(PREFACE) and not (from_client.is_stalled or from_server.is_full):
             could_open = any(opening.startswith(buffer) for opening in _OPENINGS)
@@ -84,7 +93,7 @@ class Opening:
                 return False
         if header is None:
             self._channel.skip(_BAD_PROXY, inbox.stamp.packet)
-            inbox.drop(inbox.buffer.find(b"\n", 12) + 1 or len(inbox.buffer))
+            inbox.drop(proxy.malformed_size(inbox.buffer))
         else:
             inbox.drop(header.size)
             self._channel.ends = header.ends or self._channel.ends

@@ -28,6 +28,13 @@ def read_header(buffer: bytearray) -> Header | None:
     return _version_1(buffer) if buffer.startswith(_V1) else _version_2(buffer)
 
 
+def malformed_size(buffer: bytearray) -> int:
+    """How far a header that cannot be read is likely to reach."""
+    is_line = buffer.startswith(_V1)
+    size = buffer.find(b"\n") + 1 if is_line else _V2_START + int.from_bytes(buffer[14:_V2_START])
+    return min(size or len(buffer), len(buffer))
+
+
 def ends_of(packed: bytes) -> Ends:
     """From two addresses and two ports, as both IP with TCP and version 2 lay them out."""
     size = len(packed) // 2 - 2

@@ -125,8 +125,8 @@ class Stream:
         if abs(place - self.next) <= limits.MAX_SEQUENCE_JUMP_BYTES:
             if self._first_acknowledged is None:
                 self._first_acknowledged = place
-            self._acknowledged = max(self._acknowledged, place)
-            self._latest = stamp
+            if place > self._acknowledged or not self._latest.packet:
+                self._acknowledged, self._latest = max(self._acknowledged, place), stamp
 
     def add(
         self,

@@ -6,7 +6,7 @@ Each interface has its own link type and clock. A file may hold the secrets of i
 import os
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 
 from wafsim.model.errors import Position, WafsimError
@@ -14,9 +14,10 @@ from wafsim.model.exchange import Exchange
 from wafsim.traffic.capture import limits
 from wafsim.traffic.capture.exchanges import CUT_OFF, exchanges
 from wafsim.traffic.capture.packets import Frame
-from wafsim.traffic.chunks import CHUNK_BYTES, topped_up
+from wafsim.traffic.chunks import topped_up
 from wafsim.traffic.compression import decompressed
 from wafsim.traffic.content import Content
+from wafsim.traffic.disk import file_chunks
 from wafsim.traffic.reading import Reading
 from wafsim.traffic.tls.keylog import Secrets
 
@@ -153,8 +154,8 @@ def _all_key_logs(path: str) -> Iterator[bytes]:
     if not os.path.isfile(path):
         return
     # What is wrong with the file is reported when the first reading gets there.
-    with suppress(OSError, WafsimError, _BrokenError), open(path, "rb") as file:
-        chunks = decompressed(iter(partial(file.read, CHUNK_BYTES), b""), Reading(path))
-        yield from (
-            _key_log(body, order) for order, kind, body in _blocks(chunks) if kind == _SECRETS
-        )
+    reading = Reading(path)
+    with suppress(WafsimError, _BrokenError), closing(file_chunks(path, reading)) as chunks:
+        for order, kind, body in _blocks(decompressed(chunks, reading)):
+            if kind == _SECRETS:
+                yield _key_log(body, order)

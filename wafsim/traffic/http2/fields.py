@@ -1,20 +1,23 @@
-"""Decodes the header blocks of one direction with hpack, a field at a time.
+"""Decodes the header blocks of one direction, with the table and Huffman code of hpack.
 
-That keeps the start of a block that is cut off, and lets a common field be decoded only once.
+Its `Decoder` would drop the start of a block that is cut off, and copies the rest of a block for
+each field, so blocks are walked here.
 """
 
 from functools import lru_cache
 
-import hpack
+from hpack import HPACKError
+from hpack.huffman_table import decode_huffman
+from hpack.table import HeaderTable
 
 from wafsim.traffic.http2 import limits
 
 Field = tuple[bytes, bytes]
 
 _INDEXED, _ADDS_TO_TABLE, _RESIZES_TABLE = 0x80, 0x40, 0x20
-_STATIC_ENTRIES = 61
+_HUFFMAN = 0x80
 _FIELD_COST_BYTES = 32
-_LONGEST_REMEMBERED_FIELD = 200
+_LONGEST_REMEMBERED_STRING = 200
 
 _UNDECODABLE = "an HTTP/2 header block cannot be decoded, so the rest of its connection is skipped"
 TOO_LARGE = (
@@ -29,20 +32,18 @@ class BlockError(Exception):
 
 class FieldDecoder:
     def __init__(self) -> None:
-        self._decoder = hpack.Decoder(limits.MAX_HEADER_LIST_BYTES)
-        # A sender announces its table's size in the block, whatever SETTINGS allowed.
-        self._decoder.max_allowed_table_size = limits.MAX_HEADER_TABLE_BYTES
+        self._table = HeaderTable()
         self._allowance = limits.MAX_HEADER_LIST_BYTES
 
     @property
     def held_bytes(self) -> int:
-        return self._decoder.header_table_size
+        return self._table.maxsize
 
     def decode(self, block: bytes, *, is_cut: bool = False) -> tuple[list[Field], int]:
         """The fields, and about how many bytes they take."""
         earned = limits.MAX_HEADER_EXPANSION * len(block)
         room = min(self._allowance + earned, limits.MAX_HEADER_LIST_BYTES)
-        by_index = self._decoder.header_table.get_by_index
+        by_index = self._table.get_by_index
         fields: list[Field] = []
         at = size = 0
         try:
@@ -51,7 +52,7 @@ class FieldDecoder:
                     field: Field | None = by_index(block[at] - _INDEXED)
                     at += 1
                 else:
-                    field, at = self._long_field(block, at)
+                    field, at = self._any_field(block, at)
                 if field:
                     fields.append(field)
                     size += len(field[0]) + len(field[1]) + _FIELD_COST_BYTES
@@ -60,45 +61,45 @@ class FieldDecoder:
         except IndexError:
             if not is_cut:
                 raise BlockError(_UNDECODABLE) from None
-        except hpack.OversizedHeaderListError:
-            raise BlockError(TOO_LARGE) from None
-        except hpack.HPACKError:
+        except HPACKError:
             raise BlockError(_UNDECODABLE) from None
         self._allowance = min(self._allowance + earned - size, limits.MAX_HEADER_LIST_BYTES)
         return fields, size
 
-    def _long_field(self, block: bytes, start: int) -> tuple[Field | None, int]:
+    def _any_field(self, block: bytes, at: int) -> tuple[Field | None, int]:
         """None for a change of the table's size. Also gives the field's end."""
-        first = block[start]
+        first = block[at]
         if first & _INDEXED:
-            end = _integer(block, start, 0x7F)[1]
-        elif first & (_ADDS_TO_TABLE | _RESIZES_TABLE) == _RESIZES_TABLE:
-            end = _integer(block, start, 0x1F)[1]
-        else:
-            name, end = _integer(block, start, 0x3F if first & _ADDS_TO_TABLE else 0x0F)
-            for _ in range(1 if name else 2):
-                length, end = _integer(block, end, 0x7F)
-                end += length
-            if end > len(block):
-                raise IndexError
-            is_stateless = not first & _ADDS_TO_TABLE and name <= _STATIC_ENTRIES
-            if is_stateless and end - start <= _LONGEST_REMEMBERED_FIELD:
-                return _remembered_field(block[start:end]), end
-        return _one_field(self._decoder, block[start:end]), end
+            index, at = _integer(block, at, 0x7F)
+            return self._table.get_by_index(index), at
+        if first & (_ADDS_TO_TABLE | _RESIZES_TABLE) == _RESIZES_TABLE:
+            # The sender's word counts, whatever SETTINGS allowed.
+            size, at = _integer(block, at, 0x1F)
+            if size > limits.MAX_HEADER_TABLE_BYTES:
+                raise BlockError(TOO_LARGE)
+            self._table.maxsize = size
+            return None, at
+        index, at = _integer(block, at, 0x3F if first & _ADDS_TO_TABLE else 0x0F)
+        name, at = (self._table.get_by_index(index)[0], at) if index else _string(block, at)
+        value, at = _string(block, at)
+        if first & _ADDS_TO_TABLE:
+            self._table.add(name, value)
+        return (name, value), at
 
 
-def _one_field(decoder: hpack.Decoder, encoded: bytes) -> Field | None:
-    for name, value in decoder.decode(encoded, raw=True):
-        return name, value
-    return None
+_remembered_huffman = lru_cache(maxsize=1024)(decode_huffman)
 
 
-_WITHOUT_TABLE = hpack.Decoder()
-
-
-@lru_cache(maxsize=1024)
-def _remembered_field(encoded: bytes) -> Field | None:
-    return _one_field(_WITHOUT_TABLE, encoded)
+def _string(block: bytes, at: int) -> tuple[bytes, int]:
+    """Its value and end."""
+    length, start = _integer(block, at, 0x7F)
+    end = start + length
+    if end > len(block):
+        raise IndexError
+    if not block[at] & _HUFFMAN:
+        return block[start:end], end
+    decode = _remembered_huffman if length <= _LONGEST_REMEMBERED_STRING else decode_huffman
+    return decode(block[start:end]), end
 
 
 def _integer(block: bytes, at: int, prefix: int) -> tuple[int, int]:

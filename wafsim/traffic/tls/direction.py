@@ -42,7 +42,7 @@ class Direction:
         self.keys: list[Keys] = []
         self.handshake = bytearray()
         self.done = self.data_end = self.failures = 0
-        self.is_encrypted = self.has_lost = False
+        self.is_encrypted = self.has_lost = self._has_gap = False
         self.stage: Stage | None = None
         self._missed = 0
 
@@ -77,12 +77,13 @@ class Direction:
                 plain = keys.open(number, record.header, record.body)
                 if plain is None:
                     continue
-                if keys.stage is Stage.DATA and number > max(keys.number, keys.first_data):
+                has_skipped = number > max(keys.number, keys.first_data)
+                if keys.stage is Stage.DATA and has_skipped and not self._has_gap:
                     self.leave_gap(record.stamp)
                 del self.keys[:index]
                 keys.number, self.stage = number + 1, keys.stage
                 self._missed = self.failures = 0
-                self.has_lost = False
+                self.has_lost = self._has_gap = False
                 return plain
             is_in_use = index == 0 and self.stage is Stage.DATA
             if is_in_use and len(self.keys) == 1 and (updated := keys.updated()):
@@ -96,6 +97,7 @@ class Direction:
         self._miss(loss, (loss.end - self.done) // _SMALLEST_RECORD_BYTES + 1)
 
     def leave_gap(self, stamp: Stamp) -> None:
+        self._has_gap = True
         if not self.plain.closed:
             self.plain.feed_gap(_UNKNOWN_SIZE, Stamp(stamp.packet, stamp.time))
 

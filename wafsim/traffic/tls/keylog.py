@@ -7,13 +7,14 @@ import binascii
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from enum import IntEnum
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from wafsim.model.errors import Position, WafsimError
-from wafsim.traffic.chunks import CHUNK_BYTES
 from wafsim.traffic.compression import decompressed
 from wafsim.traffic.content import Content
+from wafsim.traffic.disk import file_chunks
 from wafsim.traffic.limits import MAX_LOG_LINE_BYTES
 from wafsim.traffic.reading import Reading
 from wafsim.traffic.tls import limits
@@ -99,16 +100,11 @@ def _from_files(files: tuple[tuple[str, object], ...]) -> _Table:
     table: _Table = {}
     for path, _ in files:
         reading = Reading(path)
-        try:
-            with open(path, "rb") as file:
-                chunks = iter(partial(file.read, CHUNK_BYTES), b"")
-                content = Content(decompressed(chunks, reading), reading)
-                lines = (line for _, line in content.lines(MAX_LOG_LINE_BYTES))
-                is_binary = content.head.count(0) > len(content.head) // 2
-                if is_binary or not _add(table, lines, path):
-                    raise reading.error(f"{_why_none(content.head)}; {_HOW}")
-        except OSError as error:
-            raise reading.error(f"cannot read the key log: {error.strerror}") from None
+        with closing(file_chunks(path, reading)) as chunks:
+            content = Content(decompressed(chunks, reading), reading)
+            lines = (line for _, line in content.lines(MAX_LOG_LINE_BYTES))
+            if not _add(table, lines, path):
+                raise reading.error(f"{_why_none(content.head)}; {_HOW}")
     return table
 
 

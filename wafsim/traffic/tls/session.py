@@ -89,6 +89,9 @@ class Session:
             direction.lose(record)
             if self._hello is None or not (is_client or self._is_answered):
                 self._give_up(reasons.NO_HANDSHAKE)
+            elif not is_client:
+                # If it held no response after all, acknowledgements pair the next one anyway.
+                direction.leave_gap(record.stamp)
         elif record.kind == DATA or (direction.is_encrypted and not self._is_tls13):
             if is_client and self._hello and self._is_ahead_of_server(record):
                 return False
@@ -96,8 +99,7 @@ class Session:
         elif record.kind == HANDSHAKE:
             self._read_handshake(direction, record.body)
         elif record.kind == CHANGE_CIPHER_SPEC:
-            # TLS 1.3 sends one for show, perhaps before the server has answered.
-            direction.is_encrypted = self._is_answered
+            direction.is_encrypted = True
         direction.done = record.end
         return True
 

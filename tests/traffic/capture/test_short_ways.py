@@ -1,0 +1,107 @@
+"""What is there only for speed or memory must change no result."""
+
+import gzip
+import random
+from collections import Counter
+
+import pytest
+
+from tests.traffic import wire
+from tests.traffic.fuzzing import ROUNDS, damaged
+from tests.traffic.support import skips
+from tests.traffic.wire import OK, Flow, answer, get, post
+from wafsim.model.errors import WafsimError
+from wafsim.traffic.capture import limits, packets, reassembly
+from wafsim.traffic.http1 import conversation, simple
+
+CHUNKS = b"Transfer-Encoding: chunked\r\n\r\n2\r\nab\r\nA\r\n0123456789\r\n0\r\n"
+ZIPPED = answer(200, gzip.compress(b"page", mtime=0)).replace(
+    b"X", b"X\r\nContent-Encoding: gzip", 1
+)
+TURNS = [
+    (get(b"/"), OK),
+    (get(b"/"), ZIPPED),
+    (get(b"/") * 2, answer(404) + b"HTTP/1.1 204\r\n\r\n"),
+    (post(b"/", get(b"/inside")), b"HTTP/1.1 100 Continue\r\n\r\n" + answer(201, OK)),
+    (b"HEAD / HTTP/1.0\r\nA:\r\nno colon\r\nB:  c \r\n\r\n", OK[:-2]),
+    (b"PUT / HTTP/1.1\r\n" + CHUNKS + b"\r\n", b"HTTP/1.1 200 OK\r\n" + CHUNKS + b"\r\n"),
+    (b"PUT / HTTP/1.1\r\nContent-Length: 1\r\n" + CHUNKS + b"Sum: 1\r\n\r\n", OK),
+    (b"PUT / HTTP/1.1\r\nContent-Length: 1\r\ncontent-length: 2\r\n\r\na", OK),
+    (b"GET / HTTP/1.1\r\nA: b\r\n c\r\nD: e\n\r\n\r\n", OK),
+    (b"GET / HTTP/1.1\r\nUpgrade: websocket\r\n\r\n", answer(403)),
+]
+
+
+def random_capture(chance):
+    found = []
+    for port in (1, 2):
+        flow, turns = Flow(port, (2**32 - 90, 77)), chance.choices(TURNS, k=5)
+        turns += [(get(b"/"), b"HTTP/1.0 200 OK\r\n\r\nto the end")] * chance.randrange(2)
+        found += flow.open()
+        for turn in turns:
+            found += flow.talk(
+                *(damaged(each, chance) if chance.random() < 0.05 else each for each in turn)
+            )
+        found += chance.choice([flow.close, flow.reset, list])()
+    found = wire.segmented(found, chance.choice([30, 1000]))
+    found = [each for each in found for _ in range(chance.choices([0, 1, 2], [1, 80, 1])[0])]
+    frames = [wire.ethernet(each.ip()) + bytes(chance.choice([0, 6])) for each in found]
+    return wire.pcap([damaged(each, chance) if chance.random() < 0.01 else each for each in frames])
+
+
+def refuse(*_):
+    raise simple.UnusualError
+
+
+LONG_WAYS = {
+    "frames": (packets, "_USUAL_FRAMES", {}),
+    "segments": (reassembly.Stream, "follow", lambda *_: False),
+    "messages": (conversation, "read_simple", refuse),
+    "batches": (limits, "BATCH_BYTES", 0),
+}
+
+
+@pytest.mark.parametrize("name", LONG_WAYS)
+def test_the_long_way_gives_the_same(load, monkeypatch, name):
+    def result(capture):
+        try:
+            exchanges, recording = load(capture)
+        except WafsimError as error:
+            return [], error.cause, []
+        return exchanges, Counter(skips(recording)), sorted(recording.notes)
+
+    chance, found = random.Random(name), 0
+    for _ in range(ROUNDS // 2):
+        capture = random_capture(chance)
+        expected = result(capture)
+        found += len(expected[0])
+        with monkeypatch.context() as patch:
+            patch.setattr(*LONG_WAYS[name])
+            assert result(capture) == expected
+    assert found > ROUNDS
+
+
+def test_the_short_way_is_taken_again_after_an_odd_request(load, monkeypatch):
+    flow, parsed = Flow(), []
+    turns = [TURNS[0], TURNS[-2], *TURNS[:6]]
+    found = flow.open() + [packet for turn in turns for packet in flow.talk(*turn)]
+    split = conversation.split_request_line
+    monkeypatch.setattr(
+        conversation, "split_request_line", lambda raw: parsed.append(raw) or split(raw)
+    )
+    assert (len(load(wire.pcap(found))[0]), len(parsed)) == (9, 1)
+
+
+def test_requests_that_wait_on_disk_come_back_the_same(load, monkeypatch):
+    slow, sent = Flow(), post(b"/slow", b"12345")
+    found = slow.open() + slow.client(sent[:-2])
+    for port, turn in enumerate([*TURNS, (sent[:-1], OK[:-1])], 1):
+        found += Flow(port).whole(*turn)
+    capture = wire.pcap(found + slow.talk(sent[-2:]))
+    expected, _ = load(capture)
+    monkeypatch.setattr(limits, "BATCH_BYTES", 0)
+    monkeypatch.setattr(limits, "MAX_QUEUED_MEMORY_BYTES", 0)
+    assert load(capture)[0] == expected
+    monkeypatch.setattr("tempfile.tempdir", "/no/such/folder")
+    with pytest.raises(WafsimError, match="TMPDIR"):
+        load(capture)
