@@ -15,7 +15,6 @@ from wafsim.traffic.audit.heads import split_head
 from wafsim.traffic.audit.other_lines import NO_START, pass_over
 from wafsim.traffic.audit.window import SUMMARY, Boundary, Window, is_coraza
 from wafsim.traffic.bodies import declared_length
-from wafsim.traffic.limits import MAX_REQUEST_BODY_BYTES
 from wafsim.traffic.reading import Reading
 
 _ENCODED = re.compile(rb"\ncontent-encoding:", re.IGNORECASE)
@@ -130,9 +129,9 @@ class _Framer:
             end = exact
         elif (own := window.look_ahead(entry.opening, first.end - 1)) or exact:
             end = own or exact or first
-        elif length is not None and length <= MAX_REQUEST_BODY_BYTES and not window.holds(length):
+        elif length is not None and window.ends_within(length):
             self._reading.count(_BOUNDARIES_IN_BODY)
-            return None  # The file ends inside the body.
+            return None  # The file is cut off in the body.
         else:
             end = first
         if end.start != first.start:

@@ -47,6 +47,12 @@ def recognises(content: Content) -> bool:
     )
 
 
+def starts_in_entry(content: Content) -> bool:
+    """Whether the first boundary continues an entry. If not, a raw request may be quoting one."""
+    first = BOUNDARY.search(content.head)
+    return first is not None and first[3] not in b"AB" and recognises(content)
+
+
 def read(content: Content, reading: Reading) -> Iterator[Exchange]:
     if not any(BOUNDARY.fullmatch(line + b"\n") for line in content.sample):
         reading.why_empty = _WRAPPED

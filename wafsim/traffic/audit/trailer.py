@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from wafsim.traffic.audit.escapes import unescape_line_breaks
 from wafsim.traffic.audit.messages import (
+    CORAZA,
     V2,
     V3,
     Message,
@@ -67,12 +68,14 @@ def modsecurity_trailer(part: bytes) -> Trailer:
 
 def coraza_messages(part: bytes, unique_id: bytes, *, is_escaped: bool) -> list[Message]:
     """With part K, Coraza repeats an alert for each variable that matched."""
-    messages = []
-    for text in dict.fromkeys(each.rstrip(b"\n") for each in _CORAZA_START.split(part)[1:]):
-        message = coraza_message(unescape_line_breaks(text) if is_escaped else text)
-        # Before version 3.8, a value that an alert quotes can start a line of its own.
-        if message and message.alert and unique_id and message.unique_id != unique_id:
-            message = Message(message.engine, is_lost=True)
-        if message:
-            messages.append(message)
-    return messages
+    own_tag = b'[unique_id "%s' % unique_id
+    texts: dict[bytes, None] = {}
+    pieces = []
+    for piece in _CORAZA_START.split(part)[1:]:
+        pieces.append(unescape_line_breaks(piece) if is_escaped else piece)
+        # Before version 3.8, a value that an alert quotes can start a line like another alert's.
+        if own_tag in piece:
+            texts[b"".join(pieces).rstrip(b"\n")] = None
+            pieces.clear()
+    lost = [Message(CORAZA, is_lost=True)] if pieces else []
+    return [*filter(None, map(coraza_message, texts)), *lost]

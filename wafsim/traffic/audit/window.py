@@ -14,6 +14,7 @@ SUMMARY = re.compile(
 )
 # ModSecurity's boundaries have eight characters.
 _CORAZA_NAME = re.compile(rb"[A-Za-z]{10,}")
+_BOUNDARY_ROOM = 32
 _LINE_ROOM = 512
 # A part is kept to a little more than a body, for the summary and line feeds around that.
 PART_BYTES = MAX_REQUEST_BODY_BYTES + 2 * KIB
@@ -65,9 +66,9 @@ class Window:
 
     def boundary_after(self, size: int) -> Boundary | None:
         """The boundary that follows a body of exactly this size."""
-        if size > MAX_REQUEST_BODY_BYTES or not self.holds(size + 1):
+        if size > MAX_REQUEST_BODY_BYTES or not self._holds(size + 1):
             return None
-        self.holds(size + _LINE_ROOM)
+        self._holds(size + _LINE_ROOM)
         after = self._data[size : size + 3]
         found = BOUNDARY.match(self._data, size + len(after) - len(after.lstrip(b"\n")))
         return self._boundary(found) if found else None
@@ -80,7 +81,7 @@ class Window:
         while True:
             where = data.find(start, at)
             if where >= 0:
-                self.holds(where + _LINE_ROOM)
+                self._holds(where + _LINE_ROOM)
                 if found := BOUNDARY.match(data, where + 1):
                     return self._boundary(found)
                 at = where + 1
@@ -90,7 +91,11 @@ class Window:
                 self._failed_lookaheads += 1
                 return None
 
-    def holds(self, size: int) -> bool:
+    def ends_within(self, size: int) -> bool:
+        """Whether the file ends in a body of this size, or in the boundary behind it."""
+        return size <= MAX_REQUEST_BODY_BYTES and not self._holds(size + _BOUNDARY_ROOM)
+
+    def _holds(self, size: int) -> bool:
         while len(self._data) < size:
             if not self._read_more():
                 return False
@@ -112,7 +117,7 @@ class Window:
         start, end = found.span()
         starts_line = start == 0 or self._data[start - 1] in b"\n\0\xbf"  # Or a byte order mark.
         if letter == b"A":
-            self.holds(end + _LINE_ROOM)
+            self._holds(end + _LINE_ROOM)
             opens = SUMMARY.match(self._data, end) is not None
         else:
             # Coraza writes no part A unless told to, and before version 3.4 never does.
