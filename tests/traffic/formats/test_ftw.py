@@ -49,6 +49,7 @@ OLD_SUITE = b"""  meta:
             input:
               method: POST
               stop_magic: true
+              headers: {Content-Length: 4}
               data: ["a", "b"]
             output:
               log_contains: id "5001"
@@ -86,7 +87,13 @@ def test_each_stage_is_a_request_with_go_ftws_name(load):
 def test_the_older_layout(load):
     [exchange], _ = load(OLD_SUITE)
     assert (exchange.id, exchange.expect) == ("cart-1", Expectation(("5001",)))
-    assert request(exchange) == (b"POST", b"/", b"HTTP/1.1", (), b"a\r\nb")
+    assert request(exchange) == (
+        b"POST",
+        b"/",
+        b"HTTP/1.1",
+        ((b"Content-Length", b"4"),),
+        b"a\r\nb",
+    )
     with pytest.raises(WafsimError, match="no enabled test"):
         load(OLD_SUITE.replace(b"enabled: true", b"enabled: false"))
 
@@ -103,11 +110,12 @@ def test_as_windows_saves_it(load, save):
     [
         ({"data": "a=<b>&c d"}, b"a=%3Cb%3E&c+d"),
         ({"data": "a=<b>%20"}, b"a=<b>%20"),
-        ({"data": "a=<b>", "autocomplete_headers": False}, b"a=<b>"),
+        ({"data": "a=<b>", "autocomplete_headers": False}, b""),
+        ({"data": "a=<b>", "stop_magic": True, "headers": {"Content-Length": 4}}, b"a=<b"),
         ({"data": "{\n}", "headers": {"Content-Type": "application/json"}}, b"{\n}"),
         ({"data": "-\n", "headers": {"content-type": "multipart/form-data; boundary=b"}}, b"-\r\n"),
         ({"data": "{{repeat 3 `x`}}"}, b"xxx"),
-        ({"encoded_data": "/wA=", "stop_magic": True}, b"\xff\0"),
+        ({"encoded_data": "/wA=", "headers": {"Content-Type": "image/png"}}, b"\xff\0"),
         (
             {
                 "data": "1\r\na\r\n0\r\n\r\n",
@@ -139,7 +147,7 @@ def test_the_backend_answers_what_the_test_asks_for(load):
         "method": "POST",
         "uri": "/reflect",
         "data": json.dumps(wanted),
-        "stop_magic": True,
+        "headers": {"Content-Type": "application/json"},
     }
     for given in (reflected, {"response": wanted}):
         [exchange], _ = load(suite(given))

@@ -4,6 +4,8 @@ Addresses of one network stay in one network, and a private or loopback address 
 """
 
 import re
+import struct
+from collections.abc import Container
 from functools import cache, lru_cache
 from ipaddress import IPv6Address
 
@@ -20,6 +22,7 @@ _SPECIAL_SECOND = {
     172: range(16, 32),
     192: range(168, 169),
 }
+_RANKS = struct.Struct(">256I")
 
 
 class AddressScrambler:
@@ -31,10 +34,14 @@ class AddressScrambler:
         octets = [int(octet) for octet in address.split(b".")]
         new = []
         for at, octet in enumerate(octets):
-            peers = _peers(octet, at == 0, octets[0] if at == 1 else None)
+            second = _SPECIAL_SECOND.get(octets[0], ()) if at == 1 else ()
+            special = _SPECIAL_FIRST if at == 0 else second
+            if at == 0 and octet in special:
+                new.append(octet)
+                continue
             # A keyed cycle through the peers, so that one known address gives no other away.
-            pad = self._scrambler.noise(b"ipv4" + bytes(octets[:at]), 1024)
-            cycle = sorted(peers, key=lambda peer: pad[4 * peer : 4 * peer + 4])
+            ranks = _RANKS.unpack(self._scrambler.noise(b"ipv4" + bytes(octets[:at]), _RANKS.size))
+            cycle = sorted(_peers(octet, special), key=ranks.__getitem__)
             new.append(cycle[cycle.index(octet) - 1])
         return b"%d.%d.%d.%d" % tuple(new)
 
@@ -59,11 +66,8 @@ class AddressScrambler:
 
 
 @cache
-def _peers(octet: int, is_first: bool, first: int | None) -> list[int]:
-    """The values that may stand in an octet's place. `first` is given for the second octet."""
-    if is_first and octet in _SPECIAL_FIRST:
-        return [octet]
-    special = _SPECIAL_FIRST if is_first else _SPECIAL_SECOND.get(first or 0, ())
+def _peers(octet: int, special: Container[int]) -> list[int]:
+    """The values that may stand in an octet's place."""
     return [
         peer
         for peer in range(256)

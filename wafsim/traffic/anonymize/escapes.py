@@ -3,6 +3,7 @@
 import json
 import re
 from array import array
+from functools import lru_cache
 
 _ESCAPE = re.compile(
     rb"%[0-9A-Fa-f]{2}|\\x[0-9A-Fa-f]{2}|\\[\"\\/bfnrt]|&#0*(?:64|46);|&(?:amp|quot);"
@@ -50,6 +51,7 @@ def has_escapes(text: bytes) -> bool:
     return _ESCAPE.search(text) is not None
 
 
+@lru_cache(maxsize=4096)
 def _meaning(escape: bytes) -> bytes:
     if escape.startswith((b"%", b"\\x")):
         return bytes([int(escape[-2:], 16)])

@@ -9,6 +9,7 @@ from urllib.parse import quote_plus
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange, Headers, Response, find_header
 from wafsim.traffic import limits
+from wafsim.traffic.bodies import declared_length
 from wafsim.traffic.ftw.fields import Fields, decoded, flag, section, text, texts
 from wafsim.traffic.http1.request_line import split_request_line
 from wafsim.traffic.loose_json import TOO_COMPLEX, as_bytes, load_line
@@ -74,9 +75,18 @@ def _requests(fields: Fields) -> Iterator[Exchange]:
     has_length = find_header(headers, b"content-length") is not None
     if completes and not has_length and (body or method in _METHODS_WITH_BODY):
         headers += ((b"Content-Length", b"%d" % len(body)),)
-    body = dechunked(headers, body)[0]
+    version = text(fields, "version", b"HTTP/1.1")
+    body = _as_framed(version, headers, body)
     for uri in texts(fields, "uris") or [text(fields, "uri", b"/")]:
-        yield Exchange(method, uri, text(fields, "version", b"HTTP/1.1"), headers, body)
+        yield Exchange(method, uri, version, headers, body)
+
+
+def _as_framed(version: bytes, headers: Headers, body: bytes) -> bytes:
+    """A server reads only as much as the headers announce."""
+    names = {name.lower() for name, _ in headers}
+    if names.isdisjoint((b"content-length", b"transfer-encoding")):
+        return b"" if version.startswith(b"HTTP/1") else body
+    return dechunked(headers, body)[0][: declared_length(headers)]
 
 
 def _parsed(raw: bytes) -> Exchange:
