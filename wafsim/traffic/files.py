@@ -5,7 +5,6 @@ from contextlib import closing
 
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
-from wafsim.traffic.audit import concurrent
 from wafsim.traffic.chunks import CHUNK_BYTES
 from wafsim.traffic.compression import decompressed
 from wafsim.traffic.content import Content
@@ -19,6 +18,8 @@ from wafsim.traffic.sources import Input
 def read_file(file: Input, reading: Reading) -> Iterator[Exchange]:
     recording = reading.recording
     if file.store is not None:
+        from wafsim.traffic.audit import concurrent  # Like a format, only when its turn comes.
+
         yield from _counted(concurrent.NAME, concurrent.read(file.store, reading), reading)
         if not recording.requests:
             _refuse(file, reading, reading.no_requests())

@@ -161,9 +161,10 @@ def test_a_whole_alert_in_the_referer_forges_nothing(load):
     assert [(each.client, rules(each)) for each in exchanges] == [("203.0.113.7", ["10"])] * 2
 
 
-def test_an_alert_that_another_message_quotes_is_none(one):
+def test_an_alert_that_another_message_quotes_is_none(load):
     quoting = nginx_line(b'FastCGI sent in stderr: "' + v3_alert(b"666", unique_id=b"x"))
-    assert rules(one(quoting + nginx(10, 1))) == ["10"]
+    (exchange,), recording = load(quoting + nginx(10, 1), strict=True)
+    assert (rules(exchange), noted(recording, "not where an engine logs them: 1")) == (["10"], True)
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ def test_each_cut_gives_a_marked_start_of_the_request_or_a_skip(load, write):
 
 @pytest.mark.parametrize("before", [b"Host: sh", b"a=", b"--0a1b2c3d-F", b"Producer: M"])
 def test_entries_after_one_that_a_crash_cut_are_read_in_order(load, before):
-    entry = v2_entry(b"/cut", b"a=" + b"1" * 50)
+    entry = v2_entry(b"/cut", b"a=" + b"1" * 5000)
     exchanges, _ = load(entry[: entry.index(before) + len(before)] + FIRST + LAST)
     assert uris(exchanges) == [b"/cut", b"/first", b"/last"]
     assert [exchange.production.complete for exchange in exchanges] == [False, True, True]

@@ -38,7 +38,7 @@ def one(load):
 
 
 def test_the_summary_and_headers(one):
-    headers = (HOST, (b"X-Empty", b""), (b"x-two", b" a: b\xff "), (b":path", b"/"))
+    headers = (HOST, (b"X-Empty", b""), (b"x-two", b"a: b\xff"), (b":path", b"/"))
     exchange = one(v2_entry(b"/a b", headers=headers))
     assert (exchange.id, exchange.time, exchange.uri) == ("id0a1b2c3d", SECOND, b"/a b")
     assert (exchange.client, exchange.client_port) == ("203.0.113.7", 4000)
@@ -63,6 +63,20 @@ def test_a_body_that_is_declared_but_not_logged_is_truncated(load, headers):
 
 def test_version_3_without_part_f_has_a_line_feed_more(one):
     assert one(v3_entry(body=b"a\n", C=b"a\n\n\n", F=None)).body == b"a\n"
+
+
+def test_a_body_longer_than_declared_is_assumed(one):
+    assert one(v2_entry(body=b"a=12", headers=sized(b"a=1"))).mark("body") == "assumed"
+
+
+@pytest.mark.parametrize("alert", [b"Message: " + v2_alert(), v3_alert()])
+@pytest.mark.parametrize(
+    "damage", [(b"Warning", b"?"), (b"] [id", b"]\xc2\xa0[id"), (b"e", b"E", 1)]
+)
+def test_a_damaged_alert_is_missed(load, alert, damage):
+    (exchange,), recording = load(v2_entry(H=alert.replace(*damage) + b"\n"))
+    assert (rules(exchange), exchange.production.complete) == ([], False)
+    assert noted(recording, "left out: 1")
 
 
 def test_too_many_headers(one):

@@ -131,7 +131,7 @@ def _v2(text: bytes, time: Moment | None) -> tuple[Message, bytes | None, bytes]
 def _v3(
     text: bytes, time: Moment | None, *, is_cut: bool
 ) -> tuple[Message, bytes | None, bytes] | None:
-    """Its `hostname` tag is of no use: until version 3.0.12 that is the server's address."""
+    """Its `hostname` tag is of no use: in version 3.0.9 that is the server's address."""
     ends = list(_V3_END.finditer(text)) or list(_V3_CUT_END.finditer(text) if is_cut else ())
     end = _genuine(ends, time)
     message = v3_message(text[: end.end()] if end else text)

@@ -9,7 +9,7 @@ from wafsim.model.exchange import Exchange
 from wafsim.traffic.audit import limits
 from wafsim.traffic.audit.error_lines import APACHE, NGINX, AlertLine, alert_line, server_of
 from wafsim.traffic.audit.error_requests import logged_request
-from wafsim.traffic.audit.messages import Message, production
+from wafsim.traffic.audit.messages import Message, has_rule_tags, production
 from wafsim.traffic.audit.other_lines import has_clock
 from wafsim.traffic.audit.transactions import status
 from wafsim.traffic.content import Content
@@ -31,6 +31,7 @@ _ONLY_BLOCKS = (
     "Requests of which only the blocking rule was logged: {}. nginx logs the other alerts with "
     "`error_log ... info`."
 )
+_UNKNOWN_FORM = "Lines that hold an alert's tags, but not where an engine logs them: {}."
 _ADRIFT = (
     "Alerts whose transaction is unknown, because the line is cut off or imitates another, are "
     "left out: {}."
@@ -71,6 +72,8 @@ def read(content: Content, reading: Reading) -> Iterator[Exchange]:
         if found := alert_line(line):
             window.add(found, position, len(line))
             yield from _exchanges(window.due(), builder, reading)
+        elif has_rule_tags(line):
+            reading.count(_UNKNOWN_FORM, warns=True)
     yield from _exchanges(window.rest(), builder, reading)
 
 

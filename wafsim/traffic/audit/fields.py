@@ -25,7 +25,7 @@ class Fields:
         return _text(self._values.get(key))
 
     def number(self, key: str) -> int:
-        digits = self.text(key)
+        digits = self.text(key).removesuffix(b".0")
         return int(digits) if digits.isdigit() and len(digits) < 10 else 0
 
     def texts(self, key: str) -> list[bytes]:

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 from wafsim.model.errors import WafsimError
-from wafsim.traffic.audit import index, json_log, limits, serial
+from wafsim.traffic.audit import index, limits
 from wafsim.traffic.audit.store import STAMP_LENGTH, Files, Store
 from wafsim.traffic.chunks import peek
 from wafsim.traffic.compression import decompressed
@@ -148,6 +148,8 @@ def _is_entry(folder: str, name: str) -> bool:
 
 
 def _is_entry_named(content: Content, name: str) -> bool:
+    from wafsim.traffic.audit import json_log, serial  # Slow to import, and seldom needed here.
+
     unique_id = name[STAMP_LENGTH + 1 :]
     for suffix in _SUFFIXES:
         unique_id = unique_id.removesuffix(suffix)

@@ -170,7 +170,7 @@ class _Framer:
 
 
 def _may_be_last(letter: str, text: bytes) -> bool:
-    """Coraza ends an entry with a blank line; before 3.4, not so in a file of its own."""
+    """Coraza ends an entry with a blank line; version 3.3 not so in a file of its own."""
     if text.endswith((b"\n\n", b"\n\r\n")):
         return True
     return letter in "HK" and text.endswith(b"\n") and SUMMARY.match(text) is not None

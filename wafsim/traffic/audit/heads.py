@@ -16,5 +16,5 @@ def split_headers(text: bytes) -> Headers:
         # The name of one of HTTP/2's pseudo-headers starts with a colon.
         colon = line.find(b":", 1)
         if colon > 0:
-            headers.append((line[:colon], line[colon + 1 :].removeprefix(b" ")))
+            headers.append((line[:colon], line[colon + 1 :].strip(b" ")))
     return tuple(headers)

@@ -60,7 +60,7 @@ class Layouts:
     def __init__(self, transactions: Transactions, *, coraza_logs_alerts: bool = False) -> None:
         self._transactions = transactions
         self._reading = transactions.reading
-        # Coraza before 3.4 logs alerts only with part K, and an entry does not list its parts.
+        # Coraza 3.3 logs alerts only with part K, and an entry does not list its parts.
         self._coraza_logs_alerts = coraza_logs_alerts
 
     def v2(self, record: Fields) -> Logged:

@@ -24,6 +24,7 @@ _ACTION = re.compile(
     rb"redirected)(?! \(phase 5)(?: with (?:code|redirection to \S++ using status) "
     rb"(?P<status>\d{3})\b)?)|Access denied|Custom disruptive action"
 )
+_RULE_TAGS = re.compile(rb'\[line\W{1,3}\d++"\]\W{1,3}\[id\W')
 _QUOTED = rb'(?:[^"\\]++|\\.)*+'
 _FIRST_TAGS = re.compile(rb'\[file "%s"\] \[line "\d++"\]' % _QUOTED, re.DOTALL)
 # The last tag may be cut: version 2 ends a message after 1,023 bytes.
@@ -76,7 +77,7 @@ def v2_message(text: bytes) -> Message | None:
         return None
     before, tags = _escaped_tags(text, unescape)
     if b"id" not in tags:
-        return replace(message, is_lost=len(text) >= _V2_LONGEST)
+        return replace(message, is_lost=len(text) >= _V2_LONGEST or has_rule_tags(text))
     return _with_tags(message, tags, _v2_variable(before))
 
 
@@ -111,6 +112,11 @@ def v3_message(text: bytes) -> Message | None:
     }
     variable = unescape_unprintable(v3_variable(text[: first.start()]))
     return replace(_with_tags(message, tags, variable), uri=_v3_path(before_id, first.end()))
+
+
+def has_rule_tags(text: bytes) -> bool:
+    """Whether a line that cannot be read as an alert seems to have been one."""
+    return _RULE_TAGS.search(text) is not None
 
 
 def v3_variable(match: bytes) -> bytes:

@@ -114,10 +114,12 @@ class Parts:
         elif opening.is_converted and b"\n" in body:
             body, is_sure = _as_before_conversion(body, headers), False
         # A part that is last, or in version 3 comes before a missing F, has a line feed more.
-        if length is not None and not body[length:].strip(b"\r\n"):
+        if length is not None and not body[length:].strip():
             body = body[:length]
         if not is_sure and len(body) != length:
             logged.truncated |= {"body" if letter == "C" else "response.body"}
+        if letter == "C" and length is not None and len(body) > length:
+            logged.assumed |= {"body"}  # The log was edited, or the server inflated the body.
         return body
 
 

@@ -11,6 +11,7 @@ from wafsim.traffic.audit.messages import (
     Message,
     as_text,
     coraza_message,
+    has_rule_tags,
     v2_message,
     v3_message,
 )
@@ -43,6 +44,12 @@ class Trailer:
             self.messages.append(message)
         elif _TOO_LARGE.match(text):
             self.refuses_size = True
+        else:
+            self.add_other(text)
+
+    def add_other(self, text: bytes) -> None:
+        if has_rule_tags(text):
+            self.messages.append(Message(self.engine, is_lost=True))
 
     def is_blocked(self, status: int | None, is_intercepted: bool) -> bool:
         """Whether version 2 stopped the request, even if no alert says so."""
@@ -50,17 +57,17 @@ class Trailer:
 
 
 def modsecurity_trailer(part: bytes) -> Trailer:
-    """Version 2 repeats each alert as `Apache-Error`, which is left among the fields."""
     trailer = Trailer()
     for line in part.split(b"\n"):
         name, _, text = line.partition(b": ")
         if name == b"Message":
             trailer.add_v2(text)
-        elif name != b"ModSecurity":
-            trailer.fields[name] = text
-        elif message := v3_message(text):
+        elif name == b"ModSecurity" and (message := v3_message(text)):
             trailer.engine = V3
             trailer.messages.append(message)
+        elif name != b"Apache-Error":  # Version 2 repeats each alert there.
+            trailer.fields[name] = text
+            trailer.add_other(line)
     if trailer.fields.get(b"Producer", b"").startswith(b"ModSecurity for "):
         trailer.engine = V2
     return trailer

@@ -93,7 +93,10 @@ class Window:
 
     def ends_within(self, size: int) -> bool:
         """Whether the file ends in a body of this size, or in the boundary behind it."""
-        return size <= MAX_REQUEST_BODY_BYTES and not self._holds(size + _BOUNDARY_ROOM)
+        if size > MAX_REQUEST_BODY_BYTES or self._holds(size + _BOUNDARY_ROOM):
+            return False
+        # A file that ends with a whole entry has rather gone on after a crash.
+        return not self._data[-_LINE_ROOM:].rstrip().endswith(b"-Z--")
 
     def _holds(self, size: int) -> bool:
         while len(self._data) < size:
@@ -120,7 +123,7 @@ class Window:
             self._holds(end + _LINE_ROOM)
             opens = SUMMARY.match(self._data, end) is not None
         else:
-            # Coraza writes no part A unless told to, and before version 3.4 never does.
+            # Coraza writes no part A unless told to, and version 3.3 never does.
             opens = letter == b"B" and starts_line and is_coraza(name)
         # An entry that is cut off leaves the next one to start in mid-line.
         if not (starts_line or opens):
