@@ -126,7 +126,7 @@ def test_a_multipart_form_is_rebuilt_from_its_fields(load):
 def test_responses_are_as_a_waf_saw_them(load):
     image = {"text": base64.b64encode(b"\x89PNG").decode(), "encoding": "base64", "size": 4}
     headers = pairs(Content_Encoding="br", Set_Cookie="a=1\nb=2")
-    answers = [{"content": image, "headers": headers}, {"status": 304}, {"content": {"size": 9}}]
+    answers = [{"content": image, "headers": headers}, {"status": "304"}, {"content": {"size": 9}}]
     exchanges, _ = load(har(*map(entry, [*answers, {"status": 0}])))
     assert exchanges[0].response.headers == ((b"Set-Cookie", b"a=1"), (b"Set-Cookie", b"b=2"))
     assert [

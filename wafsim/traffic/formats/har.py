@@ -25,6 +25,7 @@ _OPENING = re.compile(
 )
 _LANDMARK = re.compile(rb'"creator"\s*+:\s*+\{|"entries"\s*+:\s*+\[\s*+[{\]]')
 _VERSION = re.compile(rb"(?:http/|h)([123])(\.[01])?(?![\d.])", re.IGNORECASE)
+_STATUS = re.compile(rb"([1-9]\d\d)(?:\.0)?")
 _BOUNDARY = re.compile(rb'boundary="?([^";\s]+)', re.IGNORECASE)
 _CACHED = (
     "Requests that the browser answered from its cache or never sent, and which are replayed all "
@@ -185,9 +186,10 @@ def _quoted(value: bytes) -> bytes:
 
 
 def _with_response(logged: Logged, response: _Object) -> Logged:
-    status = response.get("status")
-    if not isinstance(status, int) or not 100 <= status <= 999:
+    written = _STATUS.fullmatch(_bytes(response.get("status")))
+    if written is None:
         return logged  # Browsers write 0 for a request that failed.
+    status = int(written[1])
     content = _object(response.get("content"))
     body = _decoded(content)
     size = content.get("size") if isinstance(content.get("size"), int) else None

@@ -20,6 +20,8 @@ _LOOKS_LIKE = (
     (rb'^\s*"?(?:openapi|swagger)"?\s*:', "an OpenAPI document"),
     (rb"^[ \t]*Sec(?:Rule|Action)", "a rule file; name it with --rules"),
     (rb"^(?:CLIENT|SERVER)_\w+ [0-9a-f]{64} ", "a TLS key log; name it with --keylog"),
+    (rb"\A\s*```", "text in a Markdown fence; remove the lines with ```"),
+    (rb"\A\s*(?://|#)[^\n]*\n\s*[\[{]\s*$", "JSON below a comment; remove the comment"),
     (rb"\A\s*curl ", "a curl command; run it with -v and save what it prints"),
     (rb"\A\s*HTTP/\d\S* \d{3}", "an HTTP response without its request"),
     (
