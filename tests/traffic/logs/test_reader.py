@@ -14,6 +14,7 @@ from wafsim.model.errors import WafsimError
 each_log = pytest.mark.parametrize(("name", "log"), LOGS, ids=[name for name, _ in LOGS])
 WRAPPERS = [
     lambda line: line,
+    lambda line: b"\x1b[31m" + line.replace(b"GET", b"\x1b[m\x1b[KGET"),
     lambda line: b"Dec 25 05:10:04 web1 web[1]: " + line,
     lambda line: b"web-1  | 2026-12-25T05:10:04.000000000Z " + line,
     lambda line: json_lines({"log": line.decode(), "stream": "stdout", "time": "t"}),

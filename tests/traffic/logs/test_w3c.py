@@ -52,3 +52,10 @@ def test_shifted_columns_are_not_read(load):
 def test_rows_without_their_heading_say_so(load):
     with pytest.raises(WafsimError, match="no #Fields line"):
         load(b"2026-12-25 05:10:04 10.0.0.2 GET /a - 80 - 203.0.113.7 curl/8.0 - 200 0 0 1")
+
+
+def test_a_custom_column_can_be_the_client_header(load):
+    log = IIS.replace(b"sc-status", b"sc-status OriginalIP").replace(
+        b" 200", b" 200 192.0.2.1,+::1"
+    )
+    assert load(log, client_header="originalip")[0][0].client == "192.0.2.1"

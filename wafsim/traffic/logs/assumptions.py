@@ -79,7 +79,7 @@ class Builder:
         method, uri, version = logged.request
         headers = tuple(logged.headers)
         names = {name.lower() for name, _ in headers}
-        if b"host" not in names and (host := _host(logged)):
+        if (logged.host or uri[:1] != b"/") and b"host" not in names and (host := _host(logged)):
             headers = ((b"Host", host), *headers)
             names.add(b"host")
         framing: Headers = ()

@@ -29,8 +29,6 @@ _TRAEFIK_TAIL = re.compile(rb'" \d++ (?:"[^"]*+"? ?|- )(?:"[^"]*+"|-) \d++ms\Z')
 _LONGEST_TRAEFIK_TAIL = 1000
 _INGRESS_TAIL = re.compile(rb" \d++ [\d.]++ \[.* ([0-9a-f]{32})\Z")
 _HAPROXY_TAIL = re.compile(rb' "-?" "-?" (\d{1,5}) \d{3} "[^"]*+" "[^"]*+" "[^"]*+" -?\d')
-# Servers escape this byte, so it comes from `grep --color=always` or a terminal.
-_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 
 _AGENT, _REFERER = b"User-Agent", b"Referer"
 _NO_AGENT, _NO_REFERER = frozenset([b"user-agent"]), frozenset([b"referer"])
@@ -50,14 +48,12 @@ class CommonLog(Dialect):
     @staticmethod
     def claims_line(line: bytes) -> bool:
         try:
-            _split(_COLOUR.sub(b"", line))
+            _split(line)
         except WafsimError:
             return False
         return True
 
     def parse_line(self, line: bytes) -> Logged:
-        if b"\x1b" in line:
-            line = _COLOUR.sub(b"", line)
         addresses, time, request = _split(line)
         end = request.end()
         if line.endswith(b"ms") and (

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from wafsim.model.errors import WafsimError
 from wafsim.traffic.http1.request_line import RequestLine, is_plausible, split_request_line
+from wafsim.traffic.limits import MAX_LOG_LINE_BYTES
 from wafsim.traffic.logs.assumptions import Logged
 from wafsim.traffic.loose_json import load_line
 from wafsim.traffic.reading import Reading, Remedies
@@ -22,6 +23,8 @@ class Dialect:
     name: ClassVar[str]
     title: ClassVar[str]
     remedies: Remedies
+    keeps_colours = False
+    line_limit = MAX_LOG_LINE_BYTES
 
     def __init__(self, sample: list[bytes], reading: Reading) -> None:
         self.reading = reading
@@ -48,7 +51,7 @@ class Dialect:
 
 def request_line(text: bytes) -> RequestLine:
     line = split_request_line(text)
-    if line is None or not is_plausible(line) or line.method == b"-":
+    if line is None or line.method == b"-" or not is_plausible(line):
         raise WafsimError(NO_REQUEST)
     return line
 

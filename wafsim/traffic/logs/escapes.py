@@ -18,19 +18,21 @@ _LETTERS = {
     b"f": b"\f",
 }
 _ESCAPE = re.compile(rb'\\(?:(?:x|u00(?=[01]))([0-9a-fA-F]{2})|(["\\bnrtvf]))')
+_BACKSLASH = ord("\\")  # Looking for a number is several times as fast as for bytes.
 _HAPROXY = re.compile(rb"#([0-9A-F]{2})")
 # CloudFront encodes only these. A target cannot hold a space or control byte, so there the same
 # escapes are the client's.
 _CLOUDFRONT_VISIBLE = rb"2[2357]|3[CE]|5[B-E]|60|7[B-E]|[89A-F][0-9A-F]"
 _CLOUDFRONT_TARGET = re.compile(rb"%%(%s)" % _CLOUDFRONT_VISIBLE)
 _CLOUDFRONT_HEADER = re.compile(rb"%%([01][0-9A-F]|20|7F|%s)" % _CLOUDFRONT_VISIBLE)
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*+[mK]")
 # What browsers send as it is in a path.
 _PLAIN_IN_PATH = "/!$&'()*+,;=:@[]|"
 _PERCENT_ESCAPE = re.compile(rb"%25(?=[0-9A-Fa-f]{2})")
 
 
 def unescape(field: bytes) -> bytes:
-    return _ESCAPE.sub(_byte, field) if b"\\" in field else field
+    return _ESCAPE.sub(_byte, field) if _BACKSLASH in field else field
 
 
 def unescape_haproxy(field: bytes) -> bytes:
@@ -39,6 +41,11 @@ def unescape_haproxy(field: bytes) -> bytes:
 
 def unescape_cloudfront(field: bytes, *, in_target: bool) -> bytes:
     return (_CLOUDFRONT_TARGET if in_target else _CLOUDFRONT_HEADER).sub(_byte, field)
+
+
+def without_colours(line: bytes) -> bytes:
+    """Servers escape or refuse this byte, so it comes from `grep --color` or a console logger."""
+    return _COLOUR.sub(b"", line) if 0x1B in line else line
 
 
 def encode_path(path: bytes, *, keep_escapes: bool = False) -> bytes:

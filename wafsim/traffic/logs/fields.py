@@ -17,6 +17,7 @@ from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import header_part
 from wafsim.traffic.bodies import declared_length
 from wafsim.traffic.http1.request_line import RequestLine
+from wafsim.traffic.logs import limits
 from wafsim.traffic.logs.addresses import endpoint, is_site_name, port_number, split_list
 from wafsim.traffic.logs.assumptions import Logged
 from wafsim.traffic.logs.dialect import NO_REQUEST, request_line, status_code
@@ -98,8 +99,14 @@ def mark_replaced(logged: Logged) -> None:
     """Go's and Java's JSON has U+FFFD for each byte that is not UTF-8."""
     if _REPLACEMENT in logged.request.uri:
         logged.assumed |= {"uri"}
-    if changed := [header_part(name) for name, value in logged.headers if _REPLACEMENT in value]:
-        logged.assumed = logged.assumed.union(changed)
+    if changed := [name for name, value in logged.headers if _REPLACEMENT in value]:
+        logged.assumed |= header_parts(changed)
+
+
+def header_parts(names: list[bytes]) -> frozenset[str]:
+    """Marks are cached, so their size is bounded."""
+    listed = names[: limits.MAX_LOGGED_FIELDS]
+    return frozenset(header_part(name) for name in listed if len(name) <= limits.MAX_NAME_LENGTH)
 
 
 def _from_pieces(fields: Fields, reading: Reading) -> Logged:
@@ -148,7 +155,8 @@ def _add_headers(logged: Logged, fields: Fields) -> None:
     for role, value in fields.items():
         if ":" not in role:
             continue
-        kind, name = _split_role(role)
+        kind, _, text = role.partition(":")
+        name = as_bytes(text)
         if kind == "header" and value is None:
             not_sent.add(name.lower())
         elif value is None:
@@ -170,8 +178,3 @@ def _add_headers(logged: Logged, fields: Fields) -> None:
 def header_role(name: str, kind: str = "header") -> str:
     """The role of a header that a variable or key spells as `user_agent`."""
     return f"{kind}:{name.replace('_', '-').title()}"
-
-
-def _split_role(role: str) -> tuple[str, bytes]:
-    kind, _, name = role.partition(":")
-    return kind, as_bytes(name)

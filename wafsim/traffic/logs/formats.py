@@ -12,6 +12,7 @@ from wafsim.traffic.logs.custom.log import CustomLog, best_fit
 from wafsim.traffic.logs.dialect import Dialect
 from wafsim.traffic.logs.haproxy import HaproxyLog
 from wafsim.traffic.logs.load_balancer import LoadBalancerLog
+from wafsim.traffic.logs.messages import is_message
 from wafsim.traffic.logs.reader import read_document, read_lines
 from wafsim.traffic.logs.recognition import DIALECTS, kind_of
 from wafsim.traffic.logs.wrappers import unwrapped_sample
@@ -31,8 +32,20 @@ def _is_custom(content: Content) -> bool:
     kind = kind_of(content)
     if kind is not None:
         return kind in _WITHOUT_FIELD_NAMES
-    is_other = b"\0" in content.head[:1024] or any(map(pasted.is_request_line, content.sample))
-    return bool(content.sample) and not is_other and not json_stream.starts_document(content)
+    return _is_unknown_text(content)
+
+
+def _is_unknown_text(content: Content) -> bool:
+    """Not binary, a JSON document, pasted requests or an error log."""
+    sample = unwrapped_sample(content)
+    messages = [line for line in sample if is_message(line)]
+    return not (
+        b"\0" in content.head[:1024]
+        or json_stream.starts_document(content)
+        or any(map(pasted.is_request_line, sample))
+        or 2 * len(messages) >= len(sample)
+        or any(b"ModSecurity" in line for line in messages)
+    )
 
 
 def _read_custom(content: Content, reading: Reading) -> Iterator[Exchange]:

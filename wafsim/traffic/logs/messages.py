@@ -12,6 +12,7 @@ _MESSAGE = re.compile(
         (
             rb"\d{4}/\d\d/\d\d [\d:]{8} \[[a-z]++\] |nginx: \[",  # nginx
             rb"/docker-entrypoint\.sh: |\d\d-[\w-]++\.(?:env)?sh: ",  # nginx's image
+            rb"-- (?:Logs begin|Journal begins|Boot|Reboot)\b|Attaching to ",  # journalctl, Compose
             rb"[IWEF]\d{4} [\d:.]++ ++\d++ \w++\.go:",  # ingress-nginx
             rb"\[\w{3} \w{3} [ \d]\d [\d:.]++ \d{4}\] \[|AH\d{5}: ",  # Apache
             rb"\[(?:NOTICE|WARNING|ALERT)\] |(?:Backup )?Server \S++ (?:is|was) ",  # HAProxy
@@ -19,8 +20,8 @@ _MESSAGE = re.compile(
             rb"Stopping (?:front|back)end |Pausing proxy |Connect from \S++ to ",
             rb"\[\d{4}-\d\d-\d\d [\d:.]++\]\[\d++\]\[",  # Envoy
             # Istio, and Caddy's console encoder
-            rb"\d[^\t]{9,40}+\t(?:\x1b\[\d++m)?(?i:debug|info|warn|warning|error)\b",
-            rb'time="[^"]++" level=|(?:\x1b\S++ )?(?:\x1b\[\d++m)?(?:DBG|INF|WRN|ERR)\b',  # Traefik
+            rb"\d[^\t]{9,40}+\t(?i:debug|info|warn|warning|error)\b",
+            rb'time="[^"]++" level=|(?:\d\S++ )?(?:DBG|INF|WRN|ERR)\b',  # Traefik
         )
     )
 )

@@ -7,9 +7,9 @@ from wafsim.model.errors import Position, WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.traffic import json_stream
 from wafsim.traffic.content import Content
-from wafsim.traffic.limits import MAX_LOG_LINE_BYTES
 from wafsim.traffic.logs.assumptions import Builder, Logged
 from wafsim.traffic.logs.dialect import Dialect
+from wafsim.traffic.logs.escapes import without_colours
 from wafsim.traffic.logs.messages import is_message, is_message_record
 from wafsim.traffic.logs.wrappers import unwrapped_lines
 
@@ -19,9 +19,11 @@ _MESSAGES = "Lines that are the server's own messages, or connections that were 
 
 def read_lines(dialect: Dialect, content: Content, *, wrapped: bool = True) -> Iterator[Exchange]:
     if wrapped:
-        lines = unwrapped_lines(content, dialect.reading, MAX_LOG_LINE_BYTES)
+        lines = unwrapped_lines(content, dialect.reading, dialect.line_limit)
     else:
-        lines = content.lines(MAX_LOG_LINE_BYTES)
+        lines = content.lines(dialect.line_limit)
+    if not dialect.keeps_colours:
+        lines = ((position, without_colours(line)) for position, line in lines)
     return _read(dialect, lines, dialect.parse_line, is_message)
 
 

@@ -11,6 +11,7 @@ from wafsim.traffic.logs.cloudfront import CloudFrontLog
 from wafsim.traffic.logs.common import CommonLog
 from wafsim.traffic.logs.dialect import Dialect
 from wafsim.traffic.logs.envoy import EnvoyLog
+from wafsim.traffic.logs.escapes import without_colours
 from wafsim.traffic.logs.haproxy import HaproxyLog
 from wafsim.traffic.logs.json_logs.aws_waf import AwsWafLog
 from wafsim.traffic.logs.json_logs.caddy import CaddyLog
@@ -55,7 +56,7 @@ def _of_document(content: Content) -> Kind:
 def _of_lines(content: Content) -> Kind:
     votes: Counter[Kind] = Counter()
     for line in unwrapped_sample(content):
-        if kind := _of_line(line):
+        if kind := _of_line(without_colours(line)):
             votes[kind] += 1
             if votes[kind] == _ENOUGH_VOTES:
                 break

@@ -24,6 +24,7 @@ _FORMS = tuple(
         rb"\w{3} (?P<month>[A-Za-z]{3}) +(?P<day>\d\d?) %(clock)s%(zone)s (?P<year>\d{4})",
     )
 )
+_COMMON_SECOND = re.compile(rb"(.{11}:\d\d:\d\d:)(?!00)([0-5]\d)( [+-]\d{4})")
 _EPOCH = re.compile(rb"\d{9,19}(?:\.\d+)?(?:[eE]\+?\d\d?)?|\d\.\d+[eE]\+?\d\d?")
 # Seconds below this reach the year 5138; milliseconds above it start in 1973.
 _MOST_SECONDS = 10**11
@@ -54,6 +55,9 @@ def parse_strftime(field: bytes, layout: str) -> Moment | None:
 @lru_cache(maxsize=1024)
 def _parse(field: bytes) -> Moment | None:
     field = field.strip(b"[] ")
+    if common := _COMMON_SECOND.fullmatch(field):  # A minute is worked out only once.
+        minute = _parse(common[1] + b"00" + common[3])
+        return minute and Moment(minute.seconds + int(common[2]))
     if _EPOCH.fullmatch(field):
         number = float(field)
         scaled = (number / unit for unit in (1, 10**3, 10**6, 10**9))

@@ -90,7 +90,11 @@ class W3cLog(Dialect):
         name, _, value = directive.partition(b":")
         if name.lower() == b"#fields":
             columns = value.decode("latin-1").split()[: limits.MAX_LOGGED_FIELDS]
-            self.roles = [self.role_of(column) for column in columns]
+            wanted = (self.reading.options.client_header or "").lower()
+            self.roles = [
+                f"header:{column}" if column.lower() == wanted else self.role_of(column)
+                for column in columns
+            ]
         elif name.lower() == b"#software":
             self._is_iis = _IIS.search(value) is not None
             self._quotes = b"Internet Information" not in value

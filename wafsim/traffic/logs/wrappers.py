@@ -37,7 +37,10 @@ _PREFIXES = (
     _COLOUR + rb"[\w.@-]++ ++\|" + _COLOUR,  # Docker Compose and Swarm
     rb"\[pod/[^\s\]]++\]",  # `kubectl logs --prefix`
 )
-_PREFIX = re.compile(rb"(?:%s)(?: (?:\xef\xbb\xbf)?|\Z)|<\d{1,3}>" % b"|".join(_PREFIXES))
+# The first test only saves time: most lines start with an IPv4 address and a dash.
+_PREFIX = re.compile(
+    rb"(?![\d.]++ -)(?:(?:%s)(?: (?:\xef\xbb\xbf)?|\Z)|<\d{1,3}>)" % b"|".join(_PREFIXES)
+)
 _CRI_LINE = re.compile(_CRI)
 _REPEATED = re.compile(rb"message repeated (\d{1,9}) times: \[ ?(.*)\]", re.DOTALL)
 
@@ -46,6 +49,7 @@ _PAYLOAD = re.compile(rb'"(?:%s)" ?: ?(?:"|\[ ?\d)' % "|".join(_PAYLOAD_KEYS).en
 # With one of these, an object is a record that happens to have a message.
 _RECORD_KEY = re.compile(r"(?:.*[._])?(?:method|request|uri)|transaction|@fields|\w*RequestMethod")
 _DOCKER_KEYS = frozenset(["log", "stream", "time", "attrs"])
+_BRACE = ord("{")
 _SAMPLE_LINES = 1000
 _PADDING = b" \t\r\0\x1a"
 
@@ -72,7 +76,7 @@ def unwrapped_sample(content: Content) -> list[bytes]:
 
 def unwrapped_lines(content: Content, reading: Reading, limit: int) -> _Lines:
     """Like `Content.lines`. A line that was split has the position of its first piece."""
-    is_cri = b"\n" in content.head and any(map(_CRI_LINE.match, content.sample))
+    is_cri = content.newline == b"\n" and any(map(_CRI_LINE.match, content.sample))
     lines = _untrimmed(content, limit) if is_cri else content.lines(limit)
     return _Unwrapper(content, reading, limit).run(lines)
 
@@ -97,7 +101,7 @@ class _Unwrapper:
         wrapped = _PREFIX.match
         for numbered in lines:
             line = numbered[1]
-            if wrapped(line) or (line.startswith(b"{") and _PAYLOAD.search(line)):
+            if wrapped(line) or (line[0] == _BRACE and _PAYLOAD.search(line)):
                 yield from self._unwrap(*numbered, 0)
             else:
                 yield numbered

@@ -78,6 +78,8 @@ def test_a_template_that_is_not_json(load):
     line = rb'{"request":"GET /\x22\\x41\xE9 HTTP/1.1","a":-,"b":,"c":0.1, 0.2,"status":009, "d":}'
     (exchange,), _ = load(line)
     assert (exchange.uri, exchange.response) == (b'/"\\x41\xe9', None)
+    (exchange,), _ = load(b'{"status": 200.0, "request": "GET /,} HTTP/1.1", }')
+    assert (exchange.uri, exchange.response.status) == (b"/,}", 200)
 
 
 @pytest.mark.parametrize(
@@ -100,3 +102,10 @@ def test_a_trace_with_one_bad_value_stays_a_trace(load):
     bad = GET | {"status": 200, "time": "2026-12-25T05:10:04Z"}
     exchanges, recording = load(json_lines(bad) + TRACE_LINE)
     assert (recording.format, len(exchanges), len(recording.skips)) == ("trace", 1, 1)
+
+
+def test_a_body_may_be_longer_than_other_lines(load):
+    body = "a" * 2_000_000
+    record = {"request": "PUT / HTTP/1.1", "content_length": len(body), "request_body": body}
+    (exchange,), _ = load(json_lines(record))
+    assert (len(exchange.body), exchange.mark("body")) == (len(body), "recorded")

@@ -84,12 +84,15 @@ class CustomLog(Dialect):
         super().__init__(fit.sample, reading)
         self._template = template = fit.template
         self.remedies = remedies.NGINX if template.server == "nginx" else remedies.APACHE
+        if any(field.role == "body" for field in template.fields):
+            self.line_limit = limits.MAX_BODY_LINE_BYTES
         self._mismatch = ""
         self._escaping = template.escaping
         if self._escaping == "either":
             # Only nginx's default escaping writes "-" for a missing value.
             rows = filter(None, map(template.match, fit.sample))
             self._escaping = "backslash" if any(b"-" in row for row in rows) else "json"
+        self.keeps_colours = self._escaping == "none"
         self._missing = b"-" if self._escaping == "backslash" else b""
         self._layout = [
             field.role for field in template.fields if (field.role or "").startswith("%")

@@ -35,6 +35,8 @@ _SHAPES = {
 _SPACED_REQUEST = rb"[^ ]++ [^ ]++ HTTP/[\d.]{1,9}+|-"
 # Lists such as X-Forwarded-For and nginx's upstream variables have spaces, even without quotes.
 _WORD = rb"[^ ]*+(?:(?<=,) [^ ]++| : [^ ]++){0,30}+"
+# Up to any place before a tab or a bare quote, which no escaped value holds.
+_FREE = rb'(?:[^"\t]*+(?<=\\)"){0,10000}?[^"\t]*?'
 _SENTENCES = (
     "header:User-Agent",
     "header:Cookie",
@@ -160,8 +162,7 @@ class Template:
             return _SPACED_REQUEST if field.role == "request" else _WORD, not is_spaced
         if isinstance(after, Field) and not (after.shape or after.role in _SHAPES):
             raise WafsimError(f"--log-format has nothing between {field.text} and {after.text}")
-        # Neither a quote nor a tab, which is escaped inside a value, may be passed over.
-        return rb".*?" if self.escaping == "none" else rb'(?:[^"\t\\]|\\.?)*?', True
+        return rb".*?" if self.escaping == "none" else _FREE, True
 
 
 def unescape_config(text: str) -> str:

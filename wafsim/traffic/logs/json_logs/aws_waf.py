@@ -1,10 +1,9 @@
 """AWS WAF's log, which has every header but no body, and a status only if the WAF answered."""
 
-from wafsim.model.exchange import header_part
 from wafsim.traffic.logs import remedies
 from wafsim.traffic.logs.assumptions import Logged
 from wafsim.traffic.logs.dialect import Dialect, Record
-from wafsim.traffic.logs.fields import logged_from, mark_replaced
+from wafsim.traffic.logs.fields import header_parts, logged_from, mark_replaced
 from wafsim.traffic.logs.json_logs.values import REDACTED, list_of, object_of, text_of
 
 _ROLES = {
@@ -46,7 +45,7 @@ class AwsWafLog(Dialect):
         listed = map(object_of, list_of(request.get("headers")))
         headers = [(text_of(h.get("name")), text_of(h.get("value"))) for h in listed if h]
         logged.headers = [(name, value) for name, value in headers if value != REDACTED]
-        logged.absent = frozenset(header_part(name) for name, value in headers if value == REDACTED)
+        logged.absent = header_parts([name for name, value in headers if value == REDACTED])
         logged.all_headers = bool(headers)
         mark_replaced(logged)
         return logged

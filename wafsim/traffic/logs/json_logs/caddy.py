@@ -7,7 +7,7 @@ from wafsim.traffic.logs import remedies
 from wafsim.traffic.logs.addresses import endpoint
 from wafsim.traffic.logs.assumptions import Logged
 from wafsim.traffic.logs.dialect import Dialect, Record
-from wafsim.traffic.logs.fields import logged_from, mark_replaced
+from wafsim.traffic.logs.fields import header_parts, logged_from, mark_replaced
 from wafsim.traffic.logs.json_logs.values import REDACTED, list_of, object_of, text_of
 from wafsim.traffic.loose_json import as_bytes, load_line
 
@@ -84,11 +84,11 @@ def _add_headers(logged: Logged, request: Record) -> None:
 
 def _headers(lists: Record) -> tuple[list[tuple[bytes, bytes]], frozenset[str]]:
     """With the parts whose value was withheld: as an empty list, or later as REDACTED."""
-    headers, withheld = [], set()
+    headers, withheld = [], []
     for key, listed in lists.items():
         name, values = as_bytes(key), [text_of(value) for value in list_of(listed)]
         if values in ([], [REDACTED]):
-            withheld.add(header_part(name))
+            withheld.append(name)
         elif listed is not None:
             headers += [(name, value) for value in values]
-    return headers, frozenset(withheld)
+    return headers, header_parts(withheld)

@@ -42,6 +42,8 @@ _SPELLINGS = {
     "header:X-Forwarded-For": "x_forwarded_for xff forwarded_for forwardedfor x_forward_for "
     "http_x_forward_for http_xff",
     "header:X-Real-Ip": "x_real_ip",
+    "header:Cf-Connecting-Ip": "cf_connecting_ip",
+    "header:True-Client-Ip": "true_client_ip",
     "header:Accept": "accept",
     "header:Accept-Language": "accept_language",
     "header:Accept-Encoding": "accept_encoding",
@@ -60,12 +62,11 @@ _NO_HEADER = re.compile(
 )
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-. ]")
 _ENCODED_OR_PLAIN = re.compile(rb"[!-~]*+")
-_LONGEST_KEY = 100
 
 
 def role_of_key(key: str) -> tuple[str, int] | None:
     """With its rank among the keys for that role."""
-    return _role(key) if len(key) <= _LONGEST_KEY else None
+    return _role(key) if len(key) <= limits.MAX_NAME_LENGTH else None
 
 
 @lru_cache(maxsize=4096)
@@ -105,7 +106,7 @@ def _flattened(record: Record, prefix: str, depth: int) -> Iterator[tuple[str, A
     for key, value in record.items():
         if not isinstance(value, dict):
             yield prefix + key, value
-        elif depth < limits.MAX_JSON_DEPTH and len(key) <= _LONGEST_KEY:
+        elif depth < limits.MAX_JSON_DEPTH and len(key) <= limits.MAX_NAME_LENGTH:
             is_wrapper = depth == 1 and key in ("@fields", "fields", "nginx", "access")
             yield from _flattened(value, "" if is_wrapper else f"{prefix}{key}_", depth + 1)
 

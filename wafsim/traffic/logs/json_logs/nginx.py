@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from wafsim.model.errors import WafsimError
-from wafsim.traffic.logs import remedies
+from wafsim.traffic.logs import limits, remedies
 from wafsim.traffic.logs.assumptions import Logged
 from wafsim.traffic.logs.dialect import Dialect, Record
 from wafsim.traffic.logs.fields import TARGET_ROLES, logged_from
@@ -14,7 +14,7 @@ from wafsim.traffic.logs.json_logs.values import text_of
 from wafsim.traffic.logs.times import parse_time
 from wafsim.traffic.loose_json import load_line
 
-_STRING_OR_BARE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|:([^"{}\[\]]*+)')
+_STRING_OR_BARE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|:([^"{}\[\]]*+)|, *+(?=\})')
 _ESCAPE = re.compile(rb"\\(?:x([0-9A-Fa-f]{2})|(v)|.)")
 _TRACE_ONLY = frozenset(
     ["headers", "body_base64", "label", "expect", "assumed", "truncated", "absent", "production"]
@@ -29,6 +29,7 @@ class NginxJson(Dialect):
     name = "nginx-json"
     title = "the JSON form of the other lines"
     remedies = remedies.NGINX
+    line_limit = limits.MAX_BODY_LINE_BYTES
 
     @staticmethod
     def claims_record(record: Record) -> bool:
@@ -52,7 +53,7 @@ class NginxJson(Dialect):
 
 
 def load_template(line: bytes) -> Any:
-    r"""A template is not JSON if it has \xHH escapes, or a bare value such as `-` or `000`."""
+    r"""A template is not JSON if it has \xHH escapes, a bare value such as `-`, or a last comma."""
     try:
         return load_line(line)
     except WafsimError:
@@ -61,7 +62,7 @@ def load_template(line: bytes) -> Any:
 
 def _mended(token: re.Match[bytes]) -> bytes:
     if token[1] is None:
-        return _ESCAPE.sub(_json_escape, token[0])
+        return b"" if token[0].startswith(b",") else _ESCAPE.sub(_json_escape, token[0])
     value, following = token[1].strip(), token.string[token.end() : token.end() + 1]
     if not value and following != b"}":
         return token[0]
@@ -83,7 +84,7 @@ def _is_trace(record: Record) -> bool:
     signs = [
         key
         for key in record.keys() - _ALSO_IN_TRACES
-        if role_of_key(key) or _MEASURES.fullmatch(key[:100])
+        if role_of_key(key) or _MEASURES.fullmatch(key[: limits.MAX_NAME_LENGTH])
     ]
     time = text_of(record.get("time"))
     has_written_time = b":" in time and parse_time(time) is not None

@@ -1,11 +1,10 @@
 """Traefik's access log as JSON, with the headers that it was told to keep."""
 
-from wafsim.model.exchange import header_part
-from wafsim.traffic.logs import remedies
+from wafsim.traffic.logs import limits, remedies
 from wafsim.traffic.logs.addresses import endpoint
 from wafsim.traffic.logs.assumptions import Logged
 from wafsim.traffic.logs.dialect import Dialect, Record
-from wafsim.traffic.logs.fields import logged_from, mark_replaced
+from wafsim.traffic.logs.fields import header_parts, logged_from, mark_replaced
 from wafsim.traffic.logs.json_logs.values import REDACTED, text_of
 from wafsim.traffic.loose_json import as_bytes
 from wafsim.traffic.reading import Reading
@@ -23,7 +22,6 @@ _ROLES = {
     "StartLocal": "time",
 }
 _PREFIXES = {"request": "header", "downstream": "response"}
-_LONGEST_NAME = 100
 _WORTH_KNOWING = frozenset(
     b"user-agent referer cookie accept accept-language accept-encoding content-type "
     b"content-length".split()
@@ -51,20 +49,20 @@ class TraefikJson(Dialect):
             role: text_of(record.get(key)) for key, role in _ROLES.items()
         }
         fields["time"] = fields["time"] or text_of(record.get("time"))
-        withheld = set()
+        withheld = []
         for key, value in record.items():
             prefix, _, name = key.partition("_")
-            if prefix not in _PREFIXES or not 0 < len(name) <= _LONGEST_NAME:
+            if prefix not in _PREFIXES or not 0 < len(name) <= limits.MAX_NAME_LENGTH:
                 continue
             if text_of(value) != REDACTED:
                 fields[f"{_PREFIXES[prefix]}:{name}"] = text_of(value)
             elif prefix == "request":
-                withheld.add(header_part(as_bytes(name)))
+                withheld.append(as_bytes(name))
         self._add_client(fields, text_of(record.get("ClientPort")))
         logged = logged_from(fields, self.reading)
         sent = {name.lower() for name, _ in logged.headers}
         self._kept |= sent & _WORTH_KNOWING
-        logged.not_sent, logged.absent = frozenset(self._kept - sent), frozenset(withheld)
+        logged.not_sent, logged.absent = frozenset(self._kept - sent), header_parts(withheld)
         mark_replaced(logged)
         return logged
 

@@ -13,7 +13,7 @@ def text_of(value: Any) -> bytes:
     """Empty for anything but a string or a number."""
     if type(value) is str:
         return as_bytes(value)
-    return repr(value).encode() if type(value) in (int, float) else b""
+    return repr(value).encode().removesuffix(b".0") if type(value) in (int, float) else b""
 
 
 def object_of(value: Any) -> Record:
