@@ -35,6 +35,8 @@ class Kind:
     segment_bytes: int = 1448
     is_chunked_gzip: bool = False
     has_handshake: bool = True
+    is_ipv6: bool = False
+    is_mirrored: bool = False
     is_http2: bool = False
     is_tls: bool = False
 
@@ -46,6 +48,8 @@ KINDS = {
     "small-mss": Kind(8_000, body_bytes=400, page_bytes=800, segment_bytes=188),
     "chunked-gzip": Kind(15_000, page_bytes=2_000, is_chunked_gzip=True),
     "mid-connection": Kind(30_000, per_connection=10**9, has_handshake=False),
+    "ipv6": Kind(30_000, is_ipv6=True),
+    "vxlan": Kind(20_000, is_mirrored=True),
     "http2": Kind(10_000, is_http2=True),
     "tls": Kind(10_000, is_tls=True),
     "tls-http2": Kind(10_000, is_http2=True, is_tls=True),
@@ -61,7 +65,9 @@ def write_capture(
         Site(path.parent, protocol="h2" if shape.is_http2 else "http/1.1") if shape.is_tls else None
     )
     packets = _packets(shape, requests, site)
-    path.write_bytes(wire.pcapng(packets) if pcapng else wire.pcap(packets, step=0.0001))
+    wrap = (lambda ip: wire.ethernet(wire.vxlan(ip))) if shape.is_mirrored else wire.ethernet
+    write = wire.pcapng if pcapng else wire.pcap
+    path.write_bytes(write(packets, wrap=wrap, step=0.0001))
     return site and site.keylog
 
 
@@ -86,6 +92,8 @@ def _packets(kind: Kind, requests: int, site: Site | None) -> Iterator[wire.Pack
 class _Visitor:
     def __init__(self, number: int, kind: Kind, site: Site | None, draw: random.Random) -> None:
         hosts = f"10.1.{draw.randrange(256)}.{draw.randrange(1, 255)}", "10.0.0.2"
+        if kind.is_ipv6:
+            hosts = f"2001:db8::{draw.getrandbits(16):x}", "2001:db8:1::2"
         first = draw.getrandbits(32), draw.getrandbits(32)
         flow = wire.Flow(32_768 + number % 28_000, first, hosts, to=443 if site else 80)
         self.link = site.connect(flow) if site else flow

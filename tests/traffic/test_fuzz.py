@@ -10,6 +10,8 @@ from tests.traffic import wire
 from tests.traffic.fuzzing import ROUNDS, count_exchanges, damaged
 from tests.traffic.support import LOG_LINE, TRACE_LINE
 
+CLOCK_OPTION = b"\x09\0\x01\0\x06\0\0\0"
+
 
 def packets():
     chunked = b"Transfer-Encoding: chunked\r\n\r\n2\r\nab\r\n0\r\n\r\n"
@@ -26,16 +28,11 @@ def packets():
     ]
 
 
-def pcapng():
-    frames = (wire.enhanced(packet.ip(), ticks=n * 10**6) for n, packet in enumerate(packets()))
-    return wire.section() + wire.interface(101, b"\x09\0\x01\0\x06\0\0\0") + b"".join(frames)
-
-
 SEEDS = {
     "log": LOG_LINE + b"shop.example:80 " + LOG_LINE + b'"10.0.0.1, ::1" ' + LOG_LINE,
     "trace": TRACE_LINE + b'{"method":"A","uri":"/","time":1,"body_base64":"YQ==","status":200}\n',
     "pcap": wire.pcap(packets(), step=1),
-    "pcapng": pcapng(),
+    "pcapng": wire.pcapng(packets(), step=1, before=wire.interface(101, CLOCK_OPTION)),
     "gzip": gzip.compress(LOG_LINE * 3, mtime=0),
     "zstd": zstandard.compress(LOG_LINE * 3),
 }

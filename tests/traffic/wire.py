@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 FIN, SYN, RST, ACK = 1, 2, 4, 16
+V4, V6 = ("192.0.2.1", "192.0.2.2"), ("2001:db8::1", "2001:db8::2")
 START = 1_700_000_000
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 
@@ -106,6 +107,14 @@ def ethernet(ip):
     return bytes(range(12)) + ethertype(ip) + ip
 
 
+def udp(port, payload, hosts=V4):
+    return ip_packet(hosts, 17, struct.pack(">HHHH", 50000, port, 8 + len(payload), 0) + payload)
+
+
+def vxlan(ip, network=7, port=4789, hosts=V4):
+    return udp(port, b"\x08\0\0\0" + network.to_bytes(3) + b"\0" + ethernet(ip), hosts)
+
+
 def pcap(packets, *, link=1, wrap=ethernet, order="<", step=0.001, snaplen=2**18):
     """`packets` may hold ready-made frames, as bytes. They are `step` seconds apart."""
     records = [struct.pack(order + "IHHIIII", 0xA1B2C3D4, 2, 4, 0, 0, snaplen, link)]
@@ -140,8 +149,10 @@ def secrets(keylog):
     return block(10, struct.pack("<II", 0x544C534B, len(keylog)) + keylog)
 
 
-def pcapng(packets, *, before=b"", after=b""):
-    """`before` and `after` are blocks. The packets are a millisecond apart."""
-    frames = (ethernet(packet.ip()) for packet in packets)
-    blocks = (enhanced(frame, 0, START * 10**6 + n * 1000) for n, frame in enumerate(frames))
+def pcapng(packets, *, wrap=ethernet, step=0.001, before=b"", after=b""):
+    """`before` and `after` are blocks."""
+    blocks = (
+        enhanced(wrap(packet.ip()), 0, START * 10**6 + round(index * step * 10**6))
+        for index, packet in enumerate(packets)
+    )
     return section() + interface(1) + before + b"".join(blocks) + after

@@ -6,8 +6,7 @@ import pytest
 from tests.needs import program
 from tests.traffic import wire
 from tests.traffic.support import read, skips
-
-V4, V6 = ("10.0.0.1", "10.0.0.2"), ("2001:db8::1", "2001:db8::2")
+from tests.traffic.wire import V4, V6
 
 
 def nflog(ip):

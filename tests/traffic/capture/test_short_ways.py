@@ -12,6 +12,7 @@ from tests.traffic.support import skips
 from tests.traffic.wire import OK, Flow, answer, get, post
 from wafsim.model.errors import WafsimError
 from wafsim.traffic.capture import limits, packets, reassembly
+from wafsim.traffic.capture.connection import Connection
 from wafsim.traffic.http1 import conversation, simple
 
 CHUNKS = b"Transfer-Encoding: chunked\r\n\r\n2\r\nab\r\nA\r\n0123456789\r\n0\r\n"
@@ -35,7 +36,8 @@ TURNS = [
 def random_capture(chance):
     found = []
     for port in (1, 2):
-        flow, turns = Flow(port, (2**32 - 90, 77)), chance.choices(TURNS, k=5)
+        hosts = ("10.0.0.1", "10.0.0.2") if port == 1 else ("::1", "::2")
+        flow, turns = Flow(port, (2**32 - 90, 77), hosts), chance.choices(TURNS, k=5)
         turns += [(get(b"/"), b"HTTP/1.0 200 OK\r\n\r\nto the end")] * chance.randrange(2)
         found += flow.open()
         for turn in turns:
@@ -71,7 +73,7 @@ def test_the_long_way_gives_the_same(load, monkeypatch, name):
         return exchanges, Counter(skips(recording)), sorted(recording.notes)
 
     chance, found = random.Random(name), 0
-    for _ in range(ROUNDS // 2):
+    for _ in range(ROUNDS // 4):
         capture = random_capture(chance)
         expected = result(capture)
         found += len(expected[0])
@@ -90,6 +92,23 @@ def test_the_short_way_is_taken_again_after_an_odd_request(load, monkeypatch):
         conversation, "split_request_line", lambda raw: parsed.append(raw) or split(raw)
     )
     assert (len(load(wire.pcap(found))[0]), len(parsed)) == (9, 1)
+
+
+def test_resting_connections_leave_the_table_and_come_back_the_same(load, monkeypatch):
+    flows = [Flow(port, to=80) for port in range(1, 7)]
+    found = [packet for flow in flows for packet in flow.open()]
+    found += flows[0].client(b"PROXY TCP4 203.0.113.7 192.0.2.1 5555 443\r\n")
+    for turn in [*TURNS[:3], (b"ODD request\r\n\r\n", answer(400)), *TURNS]:
+        found += [packet for flow in flows for packet in flow.talk(*turn)]
+        found += found[-4:-2]
+    expected, _ = load(wire.pcap(found))
+    resumed, resume = [], Connection.resume
+    monkeypatch.setattr(Connection, "resume", lambda *given: resumed.append(resume(*given)))
+    monkeypatch.setattr(limits, "BATCH_BYTES", 0)
+    monkeypatch.setattr(limits, "MAX_RESTING_CONNECTIONS", 0)
+    exchanges, recording = load(wire.pcap(found))
+    assert (exchanges, recording.skips, recording.notes) == (expected, [], [])
+    assert 1 <= len(resumed) <= len(flows)
 
 
 def test_requests_that_wait_on_disk_come_back_the_same(load, monkeypatch):

@@ -55,6 +55,21 @@ def test_the_same_packets_are_copies_at_once_and_a_new_connection_later(load):
     assert len(load(wire.pcap(packets * 2, step=5))[0]) == 2
 
 
+def test_what_crosses_a_clients_reset_is_no_new_connection(load):
+    flow = Flow()
+    packets = flow.open() + flow.talk(get(b"/")) + flow.client(b"")
+    packets[-1] = wire.replace(packets[-1], flags=wire.RST)
+    found, recording = load(wire.pcap(packets + flow.server(b"late")))
+    assert (uris(found), recording.skips, recording.notes) == ([b"/"], [], [])
+
+
+def test_the_summary_says_how_to_record_what_is_missing(load):
+    _, recording = load(wire.pcap(Flow().client(post(b"/", b"12345")[:-1])))
+    remedies = {(gap.part, gap.mark): gap.remedy for gap in recording.gaps}
+    assert "-s 0" in remedies["body", "truncated"]
+    assert "both directions" in remedies["response.body", "absent"]
+
+
 def test_a_connection_goes_on_after_a_long_silence(load):
     flow = Flow()
     packets = (

@@ -10,24 +10,15 @@ from tests.needs import program
 from tests.traffic import wire
 from tests.traffic.fuzzing import ROUNDS, count_exchanges, damaged
 from tests.traffic.support import outline, read, skips
-from tests.traffic.wire import Flow, answer, ethernet, ethertype, get, post
+from tests.traffic.wire import V4, V6, Flow, answer, ethernet, ethertype, get, post, udp, vxlan
 from wafsim.model.errors import WafsimError
 from wafsim.traffic.capture import limits
 
-V4, V6 = ("192.0.2.1", "192.0.2.2"), ("2001:db8::1", "2001:db8::2")
 BODY = bytes(range(200)) * 3
 
 
-def outer(protocol, payload, hosts=V4):
-    return wire.ip_packet(hosts, protocol, payload)
-
-
-def udp(port, payload, hosts=V4):
-    return outer(17, struct.pack(">HHHH", 50000, port, 8 + len(payload), 0) + payload, hosts)
-
-
-def vxlan(ip, network=7, port=4789, hosts=V4):
-    return udp(port, b"\x08\0\0\0" + network.to_bytes(3) + b"\0" + ethernet(ip), hosts)
+def outer(protocol, payload):
+    return wire.ip_packet(V4, protocol, payload)
 
 
 TUNNELS = {

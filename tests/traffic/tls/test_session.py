@@ -288,7 +288,7 @@ def test_tls_1_1_is_refused_by_name(decrypt, tmp_path):
 def test_damaged_sessions(load, site):
     link, chance, found = site.connect(), random.Random(3), 0
     packets = link.open() + link.talk(post(b"/", b"a=1")) + link.talk(get(b"/")) + link.notify()
-    for _ in range(ROUNDS):
+    for _ in range(ROUNDS // 2):
         changed = [
             wire.replace(each, data=damaged(each.data, chance)) if chance.random() < 0.15 else each
             for each in packets

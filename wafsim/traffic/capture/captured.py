@@ -20,10 +20,9 @@ Marks = tuple[frozenset[str], frozenset[str]]
 Captured = tuple[int, float | None, Ends, Sent, Answer | None, Marks | None]
 
 _PARTIAL = (
-    "Requests that the capture holds only in part, marked as truncated: {}. Whole requests may "
-    "be missing as well. Record with `tcpdump -s 0` and a larger buffer (-B)."
+    "Requests whose headers the capture holds only in part, marked as truncated: {}. Whole "
+    "requests may be missing as well."
 )
-_UNANSWERED = "Requests whose response is not in the capture: {}."
 _NOT_DECODED = "Response bodies that could not be decompressed, and are replayed as sent: {}."
 
 
@@ -32,11 +31,9 @@ def to_exchange(captured: Captured, reading: Reading) -> Exchange:
     provenance, response = FULLY_RECORDED, None
     if marks:
         provenance = Provenance(truncated=marks[0], absent=marks[1])
-        if not marks[0].isdisjoint(("headers", "body")):
+        if "headers" in marks[0]:
             reading.count(_PARTIAL)
-    if answer is None:
-        reading.count(_UNANSWERED)
-    else:
+    if answer is not None:
         status, headers, body, may_be_encoded = answer
         if may_be_encoded:
             headers, body, is_whole = _decoded(headers, body, reading)
@@ -49,12 +46,13 @@ def to_exchange(captured: Captured, reading: Reading) -> Exchange:
 
 
 def _decoded(headers: Headers, body: bytes, reading: Reading) -> tuple[Headers, bytes, bool]:
-    codings = [value for name, value in headers if name.lower() == b"content-encoding"]
-    if not codings:
+    # A server compresses after its WAF has looked. CRS would skip a body marked as encoded.
+    others = tuple([each for each in headers if each[0].lower() != b"content-encoding"])
+    if len(others) == len(headers):
         return headers, body, True
+    codings = [value for name, value in headers if name.lower() == b"content-encoding"]
     decoded = decode_body(body, b",".join(codings))
     if decoded is None:
         reading.count(_NOT_DECODED)
         return headers, body, True
-    # A server compresses after its WAF has looked. CRS would skip a body marked as encoded.
-    return tuple([each for each in headers if each[0].lower() != b"content-encoding"]), *decoded
+    return others, *decoded

@@ -7,6 +7,7 @@ from wafsim.traffic.capture.protocols import Opening
 from wafsim.traffic.capture.proxy import ends_of
 from wafsim.traffic.capture.reassembly import Stream
 from wafsim.traffic.capture.sniffing import Sniffer
+from wafsim.traffic.http1.conversation import Conversation
 from wafsim.traffic.http1.inbox import Stamp
 
 _NOT_HTTP = "TCP connections that show no HTTP, and were passed over: {}."
@@ -58,6 +59,14 @@ class Connection:
         return self._channel is not None and self._channel.is_stateful
 
     @property
+    def is_resting(self) -> bool:
+        """Whether `resume` would bring all of it back."""
+        one, other = self.streams
+        is_plain = isinstance(self._talk, Conversation) and self._talk.is_resting
+        is_whole = one.can_follow and not (one.has_hole or other.has_hole)
+        return is_plain and is_whole and len(self.routes) == 2 and not self.is_stateful
+
+    @property
     def needs_ticks(self) -> bool:
         one, other = self.streams
         return self._is_ending or one.has_hole or other.has_hole
@@ -69,6 +78,15 @@ class Connection:
             # Where only one direction is captured, the other end's FIN never comes.
             return self.was_reset or not (one.is_heard and other.is_heard)
         return self.was_reset
+
+    def resume(self, client: Stream, places: list[int]) -> None:
+        """Go on where a resting connection's streams had got to."""
+        for stream, place in zip(self.streams, places, strict=True):
+            stream.start_at(place)
+            stream.is_heard = True
+        self.client = client
+        self.settle()
+        self._start_talk(is_known=True)
 
     def receive(self, stream: Stream, segment: Segment) -> None:
         packet, time, _, flags, sequence, number, data, lost = segment
@@ -93,7 +111,7 @@ class Connection:
         # Without the whole handshake, an earlier segment may still come.
         if self._is_settled:
             stream.deliver()
-        elif self.has_handshake:
+        elif stream.inbox.from_start and peer.inbox.from_start:
             self.settle()
 
     def tick(self) -> None:
@@ -118,8 +136,9 @@ class Connection:
         """Stop waiting for the handshake, or for segments before the first that were seen."""
         self._is_settled = True
         one, other = self.streams
-        one.settle()
-        other.settle()
+        if one.origin is None or other.origin is None:
+            one.settle()
+            other.settle()
         one.can_follow = other.can_follow = one.origin is not None and other.origin is not None
         one.deliver()
         other.deliver()
@@ -149,10 +168,10 @@ class Connection:
             if self.first_packet is None:
                 self.close()
 
-    def _start_talk(self) -> None:
+    def _start_talk(self, *, is_known: bool = False) -> None:
         client = self.client = self.client or self._sniff()
         if client is not None:
-            self._channel = Channel(self._capture, ends_of(client.ends), self.packet)
+            self._channel = Channel(self._capture, ends_of(client.ends), self.packet, is_known)
             self._talk = Opening(client.inbox, client.peer.inbox, self._channel)
 
     def _sniff(self) -> Stream | None:

@@ -8,15 +8,22 @@ from wafsim.traffic.capture.channel import Capture
 from wafsim.traffic.capture.ordering import StartOrder
 from wafsim.traffic.capture.packets import QUIC, Frame, Packets
 from wafsim.traffic.capture.table import ConnectionTable
-from wafsim.traffic.reading import Reading
+from wafsim.traffic.reading import Reading, Remedies
 from wafsim.traffic.tls.keylog import Secrets
 
 CUT_OFF = "the file is cut off inside this packet"
+_WHOLE_PACKETS = "If packets were cut or dropped, record with `tcpdump -s 0` and a larger -B."
+_REMEDIES = Remedies(
+    body=_WHOLE_PACKETS,
+    cut_body=_WHOLE_PACKETS,
+    responses="Record both directions, with a filter such as `tcp port 8080`.",
+)
 _LATE = "Requests that took so long that they are replayed after later ones: {}."
 
 
 def exchanges(frames: Iterable[Frame], reading: Reading, secrets: Secrets) -> Iterator[Exchange]:
     packets, table = Packets(reading), ConnectionTable(Capture(reading, StartOrder(), secrets))
+    reading.remedies = _REMEDIES
     latest = 0
     for captured in table.read(packets.segments(frames)):
         if captured[0] < latest:

@@ -25,6 +25,16 @@ ETHERTYPE_LINKS = {
     113: (14, 16),  # Linux cooked v1
     276: (0, 20),  # Linux cooked v2
 }
+# Those that carry only IP, and where it starts.
+IP_LINKS = {
+    0: 4,  # BSD loopback
+    12: 0,  # raw IP, as old libpcap numbers it
+    14: 0,  # raw IP on OpenBSD
+    101: 0,  # raw IP
+    108: 4,  # OpenBSD loopback
+    228: 0,  # IPv4
+    229: 0,  # IPv6
+}
 
 
 def u16(data: bytes, at: int) -> int:
@@ -106,14 +116,8 @@ def gre(packet: bytes) -> Inner:
 
 
 LINK_LAYERS: dict[int, Callable[[bytes], Inner]] = {
-    0: _after(4),  # BSD loopback
-    12: _after(0),  # raw IP, as old libpcap numbers it
-    14: _after(0),  # raw IP on OpenBSD
-    101: _after(0),  # raw IP
-    108: _after(4),  # OpenBSD loopback
-    228: _after(0),  # IPv4
-    229: _after(0),  # IPv6
     239: _nflog,
+    **{link: _after(start) for link, start in IP_LINKS.items()},
     **{link: _with_ethertype(*layout) for link, layout in ETHERTYPE_LINKS.items()},
 }
 

@@ -26,11 +26,24 @@ _TCP, _UDP, _GRE, _IP_IN_IP = 6, 17, 47, (4, 41)
 _IP6_OPTIONS, _IP6_FRAGMENT = (0, 43, 60), 44
 _CARRY_TCP = (_TCP, _UDP, _GRE, *_IP_IN_IP, *_IP6_OPTIONS)
 _MORE_FRAGMENTS, _FRAGMENT_OFFSET = 0x2000, 0x1FFF
+_IS_FRAGMENT = _MORE_FRAGMENTS | _FRAGMENT_OFFSET
 _TCP_HEADER = struct.Struct(">4sIIBB")
-# The usual frame, IPv4 without options and then TCP, is taken apart in one step.
+# The usual frames, TCP right behind an IP header without options, are taken apart in one step.
+# By link type: that step for IPv4 and IPv6, the EtherTypes it must find, and where IP starts.
 _USUAL_FRAMES = {
-    link: (struct.Struct(f">{at}xH{start - at - 2}xBxH2xHxB2x12sIIBB").unpack_from, start)
-    for link, (at, start) in links.ETHERTYPE_LINKS.items()
+    link: (
+        struct.Struct(f">{header}BxH2xHxB2x12sIIBB").unpack_from,
+        struct.Struct(f">{header}B3xHBx36sIIBB").unpack_from,
+        *ethertypes,
+        start,
+    )
+    for link, header, ethertypes, start in (
+        *(
+            (link, f"{at}x2s{start - at - 2}x", (b"\x08\x00", b"\x86\xdd"), start)
+            for link, (at, start) in links.ETHERTYPE_LINKS.items()
+        ),
+        *((link, f"{start}x0s", (b"", b""), start) for link, start in links.IP_LINKS.items()),
+    )
 }
 # A long header of version 1, version 2 or a draft; or any packet to or from port 443.
 _QUIC = re.compile(
@@ -68,14 +81,23 @@ class Packets:
         usual_frames = _USUAL_FRAMES
         for frame in frames:
             number, time, link, data, _ = frame
-            if link in usual_frames and len(data) >= 54:
-                unpack, start = usual_frames[link]
-                kind, version, size, split, protocol, ends, seq, ack, words, flags = unpack(data)
-                if kind == 0x0800 and version == 0x45 and protocol == 6 and not split & 0x3FFF:
-                    at, end = start + 20 + (words >> 4) * 4, start + size
-                    if words >= 0x50 and at <= end <= len(data):
-                        yield number, time, ((), ends), flags, seq, ack, data[at:end], 0
-                        continue
+            try:
+                as_ipv4, as_ipv6, ipv4, ipv6, start = usual_frames[link]
+                kind, version, size, split, protocol, ends, seq, ack, words, flags = as_ipv4(data)
+                if version == 0x45:
+                    is_usual = kind == ipv4 and not split & _IS_FRAGMENT
+                    at, end = start + 20, start + size
+                else:
+                    kind, version, size, protocol, ends, seq, ack, words, flags = as_ipv6(data)
+                    is_usual = kind == ipv6 and version >> 4 == 6
+                    at, end = start + 40, start + 40 + size
+            except (KeyError, struct.error):
+                is_usual = False
+            if is_usual and protocol == _TCP and words >= 0x50:
+                at += words >> 4 << 2
+                if at <= end <= len(data):
+                    yield number, time, ((), ends), flags, seq, ack, data[at:end], 0
+                    continue
             if segment := self._any_segment(frame):
                 yield segment
         self._fragments.finish()

@@ -1,6 +1,7 @@
 """Tells from a connection's first bytes what it carries, and starts the reader for that."""
 
 import re
+from functools import partial
 from typing import NamedTuple
 
 from wafsim.traffic.capture import proxy
@@ -36,10 +37,12 @@ class Opening:
 
     held_bytes = 0
 
-    def __init__(self, from_client: Inbox, from_server: Inbox, channel: Channel) -> None:
+    def __init__(
+        self, from_client: Inbox, from_server: Inbox, channel: Channel, is_decrypted: bool = False
+    ) -> None:
         self._inboxes = from_client, from_server
         self._channel = channel
-        self._is_decrypted = channel.is_stateful
+        self._is_decrypted = is_decrypted
 
     @property
     def first_packet(self) -> int | None:
@@ -74,7 +77,7 @@ class Opening:
             return _Unread(self._inboxes)
         from wafsim.traffic.tls.session import Session
 
-        return Session(*self._inboxes, self._channel, Opening)
+        return Session(*self._inboxes, self._channel, partial(Opening, is_decrypted=True))
 
     def _http2(self) -> Talk:
         from wafsim.traffic.http2.conversation import Http2Conversation
@@ -96,5 +99,6 @@ class Opening:
             inbox.drop(proxy.malformed_size(inbox.buffer))
         else:
             inbox.drop(header.size)
-            self._channel.ends = header.ends or self._channel.ends
+            if header.ends:
+                self._channel.ends, self._channel.is_stateful = header.ends, True
         return True

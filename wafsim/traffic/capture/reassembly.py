@@ -84,16 +84,13 @@ class Stream:
             inbox = self.inbox
             if (sequence - self.next) & _WRAP or self._waiting or inbox.closed:
                 return False
-            inbox.feed(data, (packet, time, peer.inbox.end + 1 - behind))
-            self.next += len(data)
+            if data:
+                inbox.feed(data, (packet, time, peer.inbox.end + 1 - behind))
+                self.next += len(data)
             if fin:
                 inbox.close(by_sender=True)
         self.is_heard = True
         return True
-
-    def owns(self, sequence: int, is_syn: bool) -> bool:
-        """False if a segment is of another connection between the same ports."""
-        return self._could_start_at(sequence + 1) if is_syn else self._could_hold(sequence)
 
     def could_have_sent(self, acknowledged: int) -> bool:
         return self._has_place and abs(distance(acknowledged, self.next)) <= limits.MAX_STREAM_BYTES
@@ -102,12 +99,12 @@ class Stream:
         """Whether all before this number was captured. A FIN takes up one."""
         return self.can_follow and 0 <= distance(sequence, self.next) <= self.inbox.closed
 
-    def _could_start_at(self, sequence: int) -> bool:
+    def could_start_at(self, sequence: int) -> bool:
         if self.origin is not None:
             return distance(sequence, self.origin) == 0
         return not self._waiting or 0 <= distance(self._waiting[0].place, sequence) < MIB
 
-    def _could_hold(self, sequence: int) -> bool:
+    def could_hold(self, sequence: int) -> bool:
         if self.origin is None and not self._waiting:
             return True
         jump = distance(sequence, self.next)
@@ -197,6 +194,7 @@ class Stream:
         if not self._has_place:
             self._has_place = True
             self.next = self._acknowledged = self._overdue = sequence
+            return sequence
         return self.next + distance(sequence, self.next)
 
     def _earliest(self) -> tuple[int, float | None]:

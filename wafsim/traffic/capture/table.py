@@ -32,6 +32,8 @@ class ConnectionTable:
         self._open: OrderedDict[Connection, None] = OrderedDict()
         self._touched: dict[Connection, None] = {}
         self._ticking: dict[Connection, None] = {}
+        self._resting: OrderedDict[Connection, None] = OrderedDict()
+        self._most_resting = limits.MAX_RESTING_CONNECTIONS
         self._young: deque[Connection] = deque()
         self._unfinished: dict[Connection, int] = {}
         self._closed = ClosedConnections()
@@ -54,12 +56,12 @@ class ConnectionTable:
                     and stream.follow(packet, time, flags & FIN, sequence, acknowledged, data)
                 ):
                     touched[connection] = None
-                    if flags & FIN:
+                    if flags & FIN and stream.peer.inbox.closed:
                         self._finish_if_closed(connection, time)
                 else:
                     self._receive(direction, segment)
             elif data or lost or flags & SYN or route[0] or self._in_a_scope:
-                self._receive(self._in_another_scope(segment), segment)
+                self._receive(self._in_another_scope(segment) if flags & ACK else None, segment)
             room -= len(data) + _PACKET_COST_BYTES
             if time is not None and not earliest <= time < next_tick:
                 earliest, next_tick = time - limits.IDLE_SECONDS, time + limits.REORDER_SECONDS
@@ -75,7 +77,12 @@ class ConnectionTable:
 
     def _receive(self, direction: _Direction | None, segment: Segment) -> None:
         _, time, _, flags, sequence, _, _, _ = segment
-        if direction is None or not direction[1].owns(sequence, bool(flags & SYN)):
+        is_owned = direction is not None and (
+            direction[1].could_start_at(sequence + 1)
+            if flags & SYN
+            else direction[1].could_hold(sequence)
+        )
+        if direction is None or not is_owned:
             direction = self._start(direction, segment)
             if direction is None:
                 return
@@ -87,9 +94,7 @@ class ConnectionTable:
 
     def _in_another_scope(self, segment: Segment) -> _Direction | None:
         """Some mirrors give each direction its own VLAN or VNI. Sequence numbers join the two."""
-        _, _, route, flags, _, acknowledged, _, _ = segment
-        if not flags & ACK:
-            return None
+        _, _, route, _, _, acknowledged, _, _ = segment
         direction = self._in_a_scope.get(route[1]) or self._directions.get(((), route[1]))
         if direction is None:
             return None
@@ -101,7 +106,7 @@ class ConnectionTable:
         return direction
 
     def _start(self, earlier: _Direction | None, segment: Segment) -> _Direction | None:
-        packet, _, route, flags, _, _, data, lost = segment
+        packet, _, route, flags, sequence, _, data, lost = segment
         if not (data or lost or flags & SYN) or self._closed.repeats(segment):
             return None
         connection = Connection(route, packet, self._capture)
@@ -109,6 +114,8 @@ class ConnectionTable:
             return None
         if earlier is not None:
             self._close(earlier[0])
+        elif not flags & SYN and self._closed.resume(connection, sequence):
+            self._most_resting += 1  # So many are really in use.
         for each, stream in connection.routes.items():
             self._directions[each] = connection, stream
         if route[0]:
@@ -128,10 +135,13 @@ class ConnectionTable:
         while young and packet - young[0].packet > limits.REORDER_PACKETS:
             connection = young.popleft()
             connection.is_young = False
-            if not connection.is_over:
+            if connection in self._open:
                 connection.settle()
                 self._advance(connection)
         self._advance_touched()
+        # Some are never seen to close, and a record of one is far smaller.
+        while len(self._resting) > self._most_resting:
+            self._forget(next(iter(self._resting)))
         while len(self._open) > limits.MAX_OPEN_CONNECTIONS or (
             self._held_bytes > limits.MAX_BUFFERED_BYTES
         ):
@@ -182,10 +192,13 @@ class ConnectionTable:
         held_bytes = connection.held_bytes
         self._held_bytes += held_bytes - connection.counted_bytes
         connection.counted_bytes = held_bytes
+        self._resting.pop(connection, None)
         if first_packet := connection.first_packet:
             self._unfinished[connection] = first_packet
         else:
             self._unfinished.pop(connection, None)
+            if len(self._open) > self._most_resting and connection.is_resting:
+                self._resting[connection] = None
         if connection.needs_ticks:
             self._ticking[connection] = None
         else:
@@ -196,13 +209,14 @@ class ConnectionTable:
         self._held_bytes -= connection.counted_bytes
         del self._open[connection]
         self._touched.pop(connection, None)
+        self._resting.pop(connection, None)
         self._ticking.pop(connection, None)
         self._unfinished.pop(connection, None)
         for route, stream in connection.routes.items():
             # A later connection may have taken the route over.
-            if self._directions.get(route) == (connection, stream):
-                del self._directions[route]
+            direction = self._directions.pop(route, None)
+            if direction and direction[0] is not connection:
+                self._directions[route] = direction
             if route[0] and self._in_a_scope.get(route[1]) == (connection, stream):
                 del self._in_a_scope[route[1]]
-        for stream in connection.streams:
-            del stream.peer  # Without the cycle, memory is freed at once.
+        del connection.streams[0].peer  # Without the cycle, memory is freed at once.

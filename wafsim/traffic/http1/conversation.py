@@ -64,6 +64,12 @@ class Conversation:
         response = self._answering.response if self._answering else None
         return self._waiting_bytes + reading + (response.held_bytes if response else 0)
 
+    @property
+    def is_resting(self) -> bool:
+        """Whether a new conversation would read the rest just as well."""
+        is_empty = self._from_client.is_empty and self._from_server.is_empty
+        return self._is_at_rest and self._is_http and is_empty
+
     def advance(self) -> Talk:
         while not (self._is_at_rest and self._read_simple()):
             # In step, a response is read as soon as its request is. Otherwise it may belong to

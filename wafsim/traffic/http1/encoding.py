@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable
-from functools import partial
 
 from wafsim.traffic import limits
 from wafsim.traffic.http1.limits import MAX_CONTENT_CODINGS
@@ -20,23 +19,22 @@ _Decoded = tuple[bytes, bool] | None
 
 def decode_body(body: bytes, content_encoding: bytes) -> tuple[bytes, bool] | None:
     """The plain body and whether it is whole, or None if it cannot be decoded."""
-    names = (name.strip() for name in content_encoding.lower().split(b","))
-    codings = [name for name in names if name not in (b"", b"identity")]
-    if not body:
-        return body, True
-    if len(codings) > MAX_CONTENT_CODINGS:
-        return None
-    limit, is_whole = limits.MAX_RESPONSE_BODY_BYTES, True
-    for coding in reversed(codings):
-        attempts = (decode(body, limit) for decode in _DECODERS.get(coding, ()))
-        decoded = next(filter(None, attempts), None)
+    limit, is_whole, layers = limits.MAX_RESPONSE_BODY_BYTES, True, 0
+    for name in reversed(content_encoding.lower().split(b",")):
+        coding = name.strip()
+        if not body or coding in (b"", b"identity"):
+            continue
+        layers += 1
+        if coding not in _DECODERS or layers > MAX_CONTENT_CODINGS:
+            return None
+        decoded = _DECODERS[coding](body, limit)
         if decoded is None:
             return None
         body, is_whole = decoded[0][:limit], is_whole and decoded[1] and len(decoded[0]) <= limit
     return body, is_whole
 
 
-def _inflate(window: int, body: bytes, limit: int) -> _Decoded:
+def _inflate(body: bytes, limit: int, window: int = _GZIP_OR_ZLIB) -> _Decoded:
     plain, state, at = bytearray(), zlib.decompressobj(window), 0
     try:
         while at < len(body) and len(plain) <= limit:
@@ -85,12 +83,11 @@ def _zstd(body: bytes, limit: int) -> _Decoded:
     return bytes(plain), state.eof
 
 
-_gzip = partial(_inflate, _GZIP_OR_ZLIB)
-_DECODERS: dict[bytes, tuple[Callable[[bytes, int], _Decoded], ...]] = {
-    b"gzip": (_gzip,),
-    b"x-gzip": (_gzip,),
+_DECODERS: dict[bytes, Callable[[bytes, int], _Decoded]] = {
+    b"gzip": _inflate,
+    b"x-gzip": _inflate,
     # IIS sends "deflate" without the zlib wrapper.
-    b"deflate": (_gzip, partial(_inflate, _RAW_DEFLATE)),
-    b"br": (_brotli,),
-    b"zstd": (_zstd,),
+    b"deflate": lambda body, limit: _inflate(body, limit) or _inflate(body, limit, _RAW_DEFLATE),
+    b"br": _brotli,
+    b"zstd": _zstd,
 }

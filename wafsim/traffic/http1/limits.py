@@ -1,4 +1,4 @@
 """The limits on HTTP/1 in captures. docs/captures.md says what happens at each."""
 
 MAX_CONTENT_CODINGS = 4
-MAX_REMEMBERED_LINES = 2_048
+MAX_REMEMBERED_HEADERS = 512

@@ -4,41 +4,63 @@ It gives what the general parser would, several times faster, and leaves all els
 """
 
 import re
+from collections.abc import Callable
+from typing import TypeVar
 
 from wafsim.model.exchange import Headers
 from wafsim.traffic import limits
 from wafsim.traffic.capture.channel import Channel
 from wafsim.traffic.http1.inbox import Inbox
-from wafsim.traffic.http1.limits import MAX_REMEMBERED_LINES
+from wafsim.traffic.http1.limits import MAX_REMEMBERED_HEADERS
 
 _REQUEST_LINE = re.compile(rb"(?!CONNECT)([A-Z]++) (\S++) (HTTP/1\.[01])(?=\r\n)")
 _STATUS_LINE = re.compile(rb"HTTP/1\.[01] (100|[2-5]\d\d)(?: [^\r\n]{0,200}+)?(?=\r\n)")
 # Matched on a head in lower case.
 _NOTABLE = re.compile(rb"\n(content-(?:length|encoding)|transfer-encoding|upgrade): ?([^\r]*+)")
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,8})\r\n")
-_LONGEST_REMEMBERED_LINE = 300
+_CR, _LF = b"\r\n"
+_LONGEST_REMEMBERED_BYTES = 600
+
+_Head = tuple[Headers, dict[bytes, bytes]]
+_Parsed = TypeVar("_Parsed")
 
 
 class UnusualError(Exception):
     """The next message needs the general parser."""
 
 
-class _HeaderLines(dict[bytes, tuple[bytes, bytes]]):
-    """Most lines come again and again, and a look-up is cheaper than splitting them."""
+class _Remembered(dict[bytes, _Parsed]):
+    """Most heads and lines come again and again, and a look-up is cheaper than parsing them."""
 
-    def __missing__(self, line: bytes) -> tuple[bytes, bytes]:
-        if line[0] in b" \t" or b"\n" in line or b"\r" in line:
-            raise UnusualError
-        name, _, value = line.partition(b":")
-        header = name, value.strip(b" \t")
-        if len(line) <= _LONGEST_REMEMBERED_LINE:
-            if len(self) >= MAX_REMEMBERED_LINES:
+    def __init__(self, parse: Callable[[bytes], _Parsed]) -> None:
+        self._parse = parse
+
+    def __missing__(self, raw: bytes) -> _Parsed:
+        parsed = self._parse(raw)
+        if len(raw) <= _LONGEST_REMEMBERED_BYTES:
+            if len(self) >= MAX_REMEMBERED_HEADERS:
                 self.clear()
-            self[line] = header
-        return header
+            self[raw] = parsed
+        return parsed
 
 
-_header = _HeaderLines().__getitem__
+def _parse_line(line: bytes) -> tuple[bytes, bytes]:
+    if line[0] in b" \t" or _LF in line or _CR in line:
+        raise UnusualError
+    name, _, value = line.partition(b":")
+    return name, value.strip(b" \t")
+
+
+def _parse_head(head: bytes) -> _Head:
+    """Each line comes after its CRLF. Also gives the headers that bear on parsing."""
+    found = _NOTABLE.findall(head.lower())
+    notable = dict(found)
+    if len(notable) < len(found):
+        raise UnusualError
+    return tuple(map(_LINES.__getitem__, head.split(b"\r\n")[1:])), notable
+
+
+_LINES, _HEADS = _Remembered(_parse_line), _Remembered(_parse_head)
 
 
 def read_simple(from_client: Inbox, from_server: Inbox, channel: Channel) -> None:
@@ -90,13 +112,8 @@ def _read_message(
     end = buffer.find(b"\r\n\r\n", start, limits.MAX_HEAD_BYTES)
     if end < 0:
         return None
-    head = bytes(buffer[start:end])
-    lines = head.split(b"\r\n")
-    del lines[0]
-    headers = tuple(map(_header, lines))
-    found = _NOTABLE.findall(head.lower())
-    notable = dict(found)
-    if len(lines) > limits.MAX_HEADER_LINES or len(notable) < len(found):
+    headers, notable = _HEADS[bytes(buffer[start:end])]
+    if len(headers) > limits.MAX_HEADER_LINES:
         raise UnusualError
     end += 4
     if not has_body:

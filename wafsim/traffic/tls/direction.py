@@ -15,7 +15,7 @@ from wafsim.traffic.tls.keys import Keys, Stage
 LOSS, CHANGE_CIPHER_SPEC, ALERT, HANDSHAKE, DATA = 0, 20, 21, 22, 23
 
 _HEADER = re.compile(rb"[\x14-\x17]\x03[\x00-\x04][\x00-\x48]")
-_LATER_HEADER = re.compile(rb"[\x14-\x17]\x03\x03[\x00-\x48]")
+_LATER_HEADER = re.compile(rb"[\x14-\x17]\x03(?:\x03[\x00-\x48]|\x03?\Z)")
 _HEADER_BYTES = 5
 _SMALLEST_RECORD_BYTES = 14
 # How much plain text lost records held is unknown. No length in HTTP reaches over such a gap.
@@ -55,7 +55,7 @@ class Direction:
             if len(buffer) >= _HEADER_BYTES and not _HEADER.match(buffer):
                 found = _LATER_HEADER.search(buffer, 1)
                 stamp = inbox.stamp
-                inbox.drop(found.start() if found else len(buffer) - _HEADER_BYTES + 1)
+                inbox.drop(found.start() if found else len(buffer))
                 records.append(Record(stamp, LOSS, inbox.offset))
             elif len(buffer) >= (size := _HEADER_BYTES + int.from_bytes(buffer[3:_HEADER_BYTES])):
                 stamp, raw = inbox.stamp, inbox.take(size)
