@@ -193,6 +193,11 @@ def test_a_log_without_alerts_says_so(load, noise):
         load(noise * 2, strict=True)
 
 
+def test_alerts_in_an_unknown_form_are_named_as_the_cause(load):
+    with pytest.raises(WafsimError, match="its alerts are not in the form"):
+        load(nginx_line(b"\x1b[31m" + v3_alert()))
+
+
 def test_an_access_log_wins_over_the_error_lines_in_it(load):
     quoting = LOG_LINE.replace(b"curl/8.0", coraza_alert().replace(b'"', b"\\x22"))
     assert load(NGINX_NOISE + nginx(10, 1) + LOG_LINE + quoting)[1].format == "access-log"

@@ -74,6 +74,9 @@ def read(content: Content, reading: Reading) -> Iterator[Exchange]:
             yield from _exchanges(window.due(), builder, reading)
         elif has_rule_tags(line):
             reading.count(_UNKNOWN_FORM, warns=True)
+            reading.why_empty = (
+                "its alerts are not in the form that the server gives them by default"
+            )
     yield from _exchanges(window.rest(), builder, reading)
 
 

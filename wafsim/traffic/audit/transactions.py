@@ -30,7 +30,10 @@ _REBUILT = (
     "counts as a false positive."
 )
 _BODIES = "Set SecRequestBodyAccess On, and put C in SecAuditLogParts"
-_RESPONSES = "Set SecResponseBodyAccess On, and put E and F in SecAuditLogParts."
+_RESPONSES = (
+    "Set SecResponseBodyAccess On, list their types in SecResponseBodyMimeType, and put E and F "
+    "in SecAuditLogParts."
+)
 _HEADERS = "Put B in SecAuditLogParts."
 _NATIVE = " SecAuditLogFormat Native keeps the bytes that JSON loses."
 _ADVICE = {
