@@ -97,6 +97,14 @@ def test_the_first_response_seen_need_not_be_the_first_sent(load):
     assert outline(load(wire.pcap(packets))[0]) == [(b"/a", None), (b"/b", 404)]
 
 
+def test_an_upgrade_whose_response_is_lost_does_not_cost_the_next_its_own(load):
+    flow = Flow()
+    packets = flow.open() + flow.talk(get(b"/a"))[:1]
+    packets += flow.talk(b"GET /ws HTTP/1.1\r\nUpgrade: x\r\n\r\n", answer(403))[:1]
+    exchanges, _ = load(wire.pcap(packets + flow.talk(get(b"/c"), answer(404))))
+    assert outline(exchanges) == [(b"/a", None), (b"/ws", None), (b"/c", 404)]
+
+
 def test_a_start_inside_a_body(load):
     flow = Flow(port=1024, to=60000)
     packets = flow.talk(b"the end of a body}", answer(500)) + flow.talk(get(b"/b"))
@@ -112,7 +120,8 @@ def test_a_start_inside_a_page_that_quotes_a_request(load):
     assert outline(load(wire.pcap(packets))[0]) == [(b"/real", 200)]
 
 
-def test_a_retransmission_may_come_late(load):
+def test_a_retransmission_may_come_late(load, monkeypatch):
+    monkeypatch.setattr(limits, "REORDER_PACKETS", 1)
     flow = Flow()
     opening, (first, second, third) = (
         flow.open(),

@@ -114,7 +114,11 @@ def test_the_stalest_connection_is_ended_at_a_limit(load, monkeypatch, limit, va
     ],
     ids=["whole", "one direction", "no handshake", "lost request"],
 )
-def test_requests_come_out_while_the_capture_is_being_read(keep):
+@pytest.mark.parametrize("step", [0.5, 0.0001], ids=["slow", "busy"])
+def test_requests_come_out_while_the_capture_is_being_read(keep, step, monkeypatch):
+    if step < 0.5:
+        for name, value in (("BATCH_BYTES", 0), ("REORDER_PACKETS", 4), ("HANDSHAKE_PACKETS", 4)):
+            monkeypatch.setattr(limits, name, value)
     flow = Flow()
     packets = flow.open() + [packet for _ in range(200) for packet in flow.talk(get(b"/"))]
     packets = [packet for index, packet in enumerate(packets) if keep(index, packet)]
@@ -123,7 +127,7 @@ def test_requests_come_out_while_the_capture_is_being_read(keep):
     def frames():
         nonlocal fed
         for fed, packet in enumerate(packets, 1):
-            yield fed, fed / 2, 101, packet.ip(), 0
+            yield fed, fed * step, 101, packet.ip(), 0
 
     found = exchanges(frames(), reading := Reading("file"), Secrets(reading))
     delays = [fed - exchange.position.number for exchange in found]

@@ -62,9 +62,11 @@ class Connection:
     def is_resting(self) -> bool:
         """Whether `resume` would bring all of it back."""
         one, other = self.streams
-        is_plain = isinstance(self._talk, Conversation) and self._talk.is_resting
-        is_whole = one.can_follow and not (one.has_hole or other.has_hole)
-        return is_plain and is_whole and len(self.routes) == 2 and not self.is_stateful
+        if one.has_hole or other.has_hole or len(self.routes) > 2 or self.is_stateful:
+            return False
+        if isinstance(self._talk, Conversation) and self._talk.is_resting:
+            return one.can_follow
+        return not (one.inbox.end or other.inbox.end)
 
     @property
     def needs_ticks(self) -> bool:
@@ -114,8 +116,8 @@ class Connection:
         elif stream.inbox.from_start and peer.inbox.from_start:
             self.settle()
 
-    def tick(self) -> None:
-        """Called every REORDER_SECONDS while `needs_ticks`. The first call may come at once."""
+    def tick(self, seconds: int) -> None:
+        """Called after each wait while `needs_ticks`. The first call may come at once."""
         if self._was_due:
             if self._is_ending:
                 self.close()
@@ -123,7 +125,7 @@ class Connection:
             self.settle()
         if self._is_settled:
             for stream in self.streams:
-                stream.tick()
+                stream.tick(seconds)
         self._was_due = self.needs_ticks
 
     def close(self) -> None:

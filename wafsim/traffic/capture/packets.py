@@ -173,7 +173,7 @@ class Packets:
         if protocol == _TCP:
             ports, sequence, acknowledged, words, flags = _TCP_HEADER.unpack_from(payload)
             start = (words >> 4) * 4
-            if not 20 <= start <= size:
+            if not 20 <= start <= len(payload):
                 raise _UnreadableError(_DAMAGED)
             data, route = payload[start:], (scope, hosts + ports)
             lost = size - start - len(data)

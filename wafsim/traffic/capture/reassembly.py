@@ -42,7 +42,7 @@ class Stream:
     peer: "Stream"
     # Most streams never change these, and a default costs nothing to set up.
     _first_acknowledged: int | None = None
-    _waiting_bytes = _acknowledged = _overdue = _stuck_at = _stuck_ticks = 0
+    _waiting_bytes = _acknowledged = _overdue = _stuck_at = _stuck_seconds = 0
     _latest = Stamp(0, None)
 
     def __init__(self, ends: bytes) -> None:
@@ -167,11 +167,11 @@ class Stream:
             self._arrivals.clear()
             self._waiting_bytes = 0
 
-    def tick(self) -> None:
-        """Called every REORDER_SECONDS while there is a hole."""
-        self._stuck_ticks = self._stuck_ticks + 1 if self._stuck_at == self.next else 0
+    def tick(self, seconds: int) -> None:
+        """Called after each wait for reordered segments, which took at least so long."""
+        self._stuck_seconds = self._stuck_seconds + seconds if self._stuck_at == self.next else 0
         self._stuck_at = self.next
-        if self._stuck_ticks * limits.REORDER_SECONDS >= limits.RETRANSMIT_SECONDS:
+        if self._stuck_seconds >= limits.RETRANSMIT_SECONDS:
             self.flush()
         self._give_up_before(self._overdue)
         self._overdue = self._acknowledged

@@ -18,6 +18,7 @@ from wafsim.traffic.capture.reassembly import Stream
 
 _EVICTED = "Connections ended early, at the limit on open connections or buffered bytes: {}."
 _PACKET_COST_BYTES = 200
+_CONNECTION_COST_BYTES = 1500
 _CONTROL = SYN | RST | ACK
 
 _Direction = tuple[Connection, Stream]
@@ -37,7 +38,7 @@ class ConnectionTable:
         self._young: deque[Connection] = deque()
         self._unfinished: dict[Connection, int] = {}
         self._closed = ClosedConnections()
-        self._held_bytes = 0
+        self._held_bytes = self._tick_packet = 0
         self._time = self._tick_time = self._clock = 0.0
 
     def read(self, segments: Iterable[Segment]) -> Iterator[Captured]:
@@ -62,10 +63,11 @@ class ConnectionTable:
                     self._receive(direction, segment)
             elif data or lost or flags & SYN or route[0] or self._in_a_scope:
                 self._receive(self._in_another_scope(segment) if flags & ACK else None, segment)
+                room -= _CONNECTION_COST_BYTES
             room -= len(data) + _PACKET_COST_BYTES
             if time is not None and not earliest <= time < next_tick:
                 earliest, next_tick = time - limits.IDLE_SECONDS, time + limits.REORDER_SECONDS
-                self._tick(time)
+                self._pass_time(time, packet)
             elif room >= 0:
                 continue
             room = limits.BATCH_BYTES
@@ -132,13 +134,16 @@ class ConnectionTable:
 
     def _end_batch(self, packet: int) -> Iterator[Captured]:
         young = self._young
-        while young and packet - young[0].packet > limits.REORDER_PACKETS:
+        while young and packet - young[0].packet > limits.HANDSHAKE_PACKETS:
             connection = young.popleft()
             connection.is_young = False
             if connection in self._open:
                 connection.settle()
                 self._advance(connection)
         self._advance_touched()
+        # In a busy capture, waiting out the seconds would take too much room.
+        if packet - self._tick_packet >= limits.REORDER_PACKETS:
+            self._tick(0, packet)
         # Some are never seen to close, and a record of one is far smaller.
         while len(self._resting) > self._most_resting:
             self._forget(next(iter(self._resting)))
@@ -160,14 +165,18 @@ class ConnectionTable:
             self._advance(connection)
         self._touched.clear()
 
-    def _tick(self, time: float) -> None:
+    def _tick(self, seconds: int, packet: int) -> None:
+        self._tick_packet = packet
+        for connection in list(self._ticking):
+            connection.tick(seconds)
+            self._advance(connection)
+
+    def _pass_time(self, time: float, packet: int) -> None:
         # The clock only moves forward, though joined captures and a corrected clock jump back.
         self._clock += min(max(time - self._tick_time, 0), 2 * limits.IDLE_SECONDS)
         self._time = self._tick_time = time
         self._advance_touched()
-        for connection in list(self._ticking):
-            connection.tick()
-            self._advance(connection)
+        self._tick(limits.REORDER_SECONDS, packet)
         while self._open:
             connection = next(iter(self._open))
             if self._clock - connection.last_active <= limits.IDLE_SECONDS:

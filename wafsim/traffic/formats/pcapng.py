@@ -24,6 +24,7 @@ from wafsim.traffic.tls.keylog import Secrets
 _SECTION_MARK = b"\n\r\r\n"
 _SECTION = int.from_bytes(_SECTION_MARK)
 _INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _PACKET, _SECRETS = 1, 2, 3, 6, 10
+_PACKET_KINDS = (_PACKET, _OLD_PACKET, _SIMPLE_PACKET)
 _BYTE_ORDERS = {struct.pack(order + "I", 0x1A2B3C4D): order for order in "<>"}
 _TIME_RESOLUTION, _TIME_OFFSET = 9, 14
 _TLS_KEY_LOG = 0x544C534B
@@ -36,7 +37,7 @@ _PACKET_LAYOUTS = {
     for order in "<>"
 }
 _SMALLEST_BLOCK = 12
-_LATEST_TIME = 2**33
+_LATEST_TIME = 2.0**33
 _DAMAGED = "a block's length is impossible, so the rest of the file cannot be read"
 _BAD_PACKET = "the packet's block is too short, or names an unknown interface"
 
@@ -62,13 +63,21 @@ def _frames(chunks: Iterator[bytes], reading: Reading, secrets: Secrets) -> Iter
     number = 1
     try:
         for order, kind, body in _blocks(chunks):
-            if kind in (_PACKET, _OLD_PACKET, _SIMPLE_PACKET):
+            if kind in _PACKET_KINDS:
                 try:
-                    frame = _frame(number, order, kind, body, interfaces)
+                    if kind == _SIMPLE_PACKET:
+                        time, link, data, length = _simple_packet(body, order, interfaces[0])
+                    else:
+                        index, high, low, size, length = _PACKET_LAYOUTS[order][kind](body)
+                        link, _, ticks_per_second, offset_seconds = interfaces[index]
+                        seconds = (high << 32 | low) / ticks_per_second + offset_seconds
+                        time = seconds if 0 <= seconds < _LATEST_TIME else None
+                        data = body[20 : 20 + size]
                 except (struct.error, IndexError):
                     reading.skip(_BAD_PACKET, Position(reading.path, number, "packet"))
                 else:
-                    yield frame
+                    lost = length - len(data)
+                    yield number, time, link, data, lost if lost > 0 else 0
                 number += 1
             elif kind == _SECTION:
                 interfaces = []
@@ -128,19 +137,13 @@ def _interface(body: bytes, order: str) -> _Interface:
     return link_type, snapshot_length, ticks_per_second, offset_seconds
 
 
-def _frame(number: int, order: str, kind: int, body: bytes, interfaces: list[_Interface]) -> Frame:
-    time = None
-    if kind == _SIMPLE_PACKET:
-        link, snapshot_length, _, _ = interfaces[0]
-        (length,) = struct.unpack_from(order + "I", body)
-        data = body[4 : 4 + min(length, snapshot_length or length)]
-    else:
-        index, high, low, captured, length = _PACKET_LAYOUTS[order][kind](body)
-        link, _, ticks_per_second, offset_seconds = interfaces[index]
-        data = body[20 : 20 + captured]
-        seconds = (high << 32 | low) / ticks_per_second + offset_seconds
-        time = seconds if 0 <= seconds < _LATEST_TIME else None
-    return number, time, link, data, length - len(data) if length > len(data) else 0
+def _simple_packet(
+    body: bytes, order: str, interface: _Interface
+) -> tuple[float | None, int, bytes, int]:
+    """Its time, which it lacks, link type, data and original length."""
+    link, snapshot_length, _, _ = interface
+    (length,) = struct.unpack_from(order + "I", body)
+    return None, link, body[4 : 4 + min(length, snapshot_length or length)], length
 
 
 def _key_log(body: bytes, order: str) -> bytes:

@@ -167,6 +167,8 @@ class Conversation:
                 while self._unanswered:
                     self._give_up_oldest()
                 return True
+            if not self._is_in_step and self._give_up_passed():
+                return True
             # Where a response ends depends on its request, which may still be held up.
             if inbox.is_empty or not (self._unanswered or inbox.is_full):
                 return False
@@ -277,8 +279,14 @@ class Conversation:
         while not found and (yield from inbox.has_more()):
             if not inbox.pass_gap():
                 _, found = yield from inbox.take_until(STATUS_LINE)
-            while self._unanswered and (self._unanswered[0].start.seen or 0) < inbox.offset:
-                self._give_up_oldest()
+            self._give_up_passed()
+
+    def _give_up_passed(self) -> bool:
+        """Those whose response would have started by now. False if there are none."""
+        unanswered, before = self._unanswered, len(self._unanswered)
+        while unanswered and (unanswered[0].start.seen or 0) < self._from_server.offset:
+            self._give_up_oldest()
+        return len(unanswered) < before
 
     def _read_response(self) -> Parser[bool]:
         """Read up to the end of a final response. True if the next one starts right after it."""
