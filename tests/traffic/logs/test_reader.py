@@ -42,8 +42,8 @@ def test_each_kind_reads_alike_in_each_wrapper(load, name, log):
 
 @pytest.mark.parametrize("name", RECORDS)
 def test_json_as_an_array_or_pretty_printed(load, name):
-    record = RECORDS[name]
-    for text in (json.dumps([record] * 2), json.dumps(record, indent=2) * 2):
+    records = [{"level": "info", "msg": "starting"}, *[RECORDS[name]] * 2]
+    for text in (json.dumps(records), "".join(json.dumps(each, indent=2) for each in records)):
         exchanges, recording = load(text.encode(), strict=True)
         assert recording.format == name
         check(exchanges, 2)

@@ -1,6 +1,7 @@
 """Finds the kind of an access log by a vote of its first lines, so that no stray line decides."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
@@ -21,6 +22,7 @@ from wafsim.traffic.logs.json_logs.traefik import TraefikJson
 from wafsim.traffic.logs.load_balancer import LoadBalancerLog
 from wafsim.traffic.logs.w3c import W3cLog
 from wafsim.traffic.logs.wrappers import unwrapped_sample
+from wafsim.traffic.reading import Reading
 
 # A line goes to the first that claims it. nginx's keys are the least particular.
 DIALECTS: tuple[type[Dialect], ...] = (
@@ -44,22 +46,24 @@ _kinds: WeakKeyDictionary[Content, Kind] = WeakKeyDictionary()
 
 def kind_of(content: Content) -> Kind:
     if content not in _kinds:
-        is_document = json_stream.starts_document(content)
-        _kinds[content] = _of_document(content) if is_document else _of_lines(content)
+        _kinds[content] = _elected(_votes(content))
     return _kinds[content]
 
 
-def _of_document(content: Content) -> Kind:
-    return _of_record(json_stream.first_record(content))
+def _votes(content: Content) -> Iterator[Kind]:
+    if not json_stream.starts_document(content):
+        return (_of_line(without_colours(line)) for line in unwrapped_sample(content))
+    unheard = Reading("")
+    records = json_stream.records(Content(iter([content.head]), unheard), unheard)
+    return (_of_record(record) for _, record in records)
 
 
-def _of_lines(content: Content) -> Kind:
+def _elected(kinds: Iterator[Kind]) -> Kind:
     votes: Counter[Kind] = Counter()
-    for line in unwrapped_sample(content):
-        if kind := _of_line(without_colours(line)):
-            votes[kind] += 1
-            if votes[kind] == _ENOUGH_VOTES:
-                break
+    for kind in filter(None, kinds):
+        votes[kind] += 1
+        if votes[kind] == _ENOUGH_VOTES:
+            break
     return max(votes, key=lambda kind: (votes[kind], kind == "trace"), default=None)
 
 

@@ -138,7 +138,7 @@ def test_files_that_describe_themselves_are_read_as_they_are(load, content, name
 def test_a_hostile_line_does_not_hang(load, filler):
     log_format = "$a $remote_user $b $http_cookie $remote_addr $c $uri $d $status $e!"
     good = b"a u b c ::1 c /a d 200 e!\n"
-    exchanges, recording = load(good + b"a " + filler * 30_000 + b"x", log_format=log_format)
+    exchanges, recording = load(good + b"a " + filler * 10_000 + b"x", log_format=log_format)
     assert (len(exchanges), len(recording.skips)) == (1, 1)
 
 

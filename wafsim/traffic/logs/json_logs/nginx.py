@@ -16,6 +16,7 @@ from wafsim.traffic.loose_json import load_line
 
 _STRING_OR_BARE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|:([^"{}\[\]]*+)|, *+(?=\})')
 _ESCAPE = re.compile(rb"\\(?:x([0-9A-Fa-f]{2})|(v)|.)")
+_JSON_WORD = re.compile(rb"null|true|false|[1-9]\d*+(?:\.\d++)?")
 _TRACE_ONLY = frozenset(
     ["headers", "body_base64", "label", "expect", "assumed", "truncated", "absent", "production"]
 )
@@ -67,8 +68,10 @@ def _mended(token: re.Match[bytes]) -> bytes:
     if not value and following != b"}":
         return token[0]
     comma = b"," if value.endswith(b",") and following == b'"' else b""
-    value = value.removesuffix(b",").removesuffix(b"null")
-    return b":" + json.dumps(value.decode("latin-1")).encode() + comma
+    value = value.removesuffix(b",").rstrip()
+    if not _JSON_WORD.fullmatch(value):
+        value = json.dumps(value.decode("latin-1")).encode()
+    return b":" + value + comma
 
 
 def _json_escape(escape: re.Match[bytes]) -> bytes:
