@@ -83,6 +83,11 @@ def test_the_long_way_gives_the_same(load, monkeypatch, name):
     assert found > ROUNDS
 
 
+def test_a_length_without_a_colon_is_left_to_the_general_parser(load):
+    packets = Flow().whole(b"POST / HTTP/1.1\r\nContent-Length\r\n\r\nq=1")
+    assert [each.body for each in load(wire.pcap(packets))[0]] == [b"q=1"]
+
+
 def test_the_short_way_is_taken_again_after_an_odd_request(load, monkeypatch):
     flow, parsed = Flow(), []
     turns = [TURNS[0], TURNS[-2], *TURNS[:6]]

@@ -15,8 +15,10 @@ from wafsim.traffic.http1.limits import MAX_REMEMBERED_HEADERS
 
 _REQUEST_LINE = re.compile(rb"(?!CONNECT)([A-Z]++) (\S++) (HTTP/1\.[01])(?=\r\n)")
 _STATUS_LINE = re.compile(rb"HTTP/1\.[01] (100|[2-5]\d\d)(?: [^\r\n]{0,200}+)?(?=\r\n)")
-# Matched on a head in lower case.
-_NOTABLE = re.compile(rb"\n(content-(?:length|encoding)|transfer-encoding|upgrade): ?([^\r]*+)")
+# Matched on a head in lower case. A line without a colon is a header without a value.
+_NOTABLE = re.compile(
+    rb"\n(content-(?:length|encoding)|transfer-encoding|upgrade)(?:: ?([^\r]*+)|(?![^\r]))"
+)
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,8})\r\n")
 _CR, _LF = b"\r\n"
 _LONGEST_REMEMBERED_BYTES = 600

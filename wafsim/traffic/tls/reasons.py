@@ -14,7 +14,7 @@ WRONG_KEY = (
 )
 NO_HANDSHAKE = (
     "the handshake of this TLS connection is not in the capture, so not even --keylog can "
-    "decrypt it; record both directions, from before the clients connect"
+    "decrypt it; record both directions with `tcpdump -s 0`, from before the clients connect"
 )
 LOST = (
     "too much of this TLS connection is missing to decrypt the rest; record with `tcpdump -s 0` "
