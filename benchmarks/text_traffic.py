@@ -186,7 +186,7 @@ KINDS = {
     ),
     "audit": Kind(audit, 5_000),
     "audit-json": Kind(audit_json, 5_000),
-    "audit-concurrent": Kind(audit, 3_000, is_concurrent=True),
+    "audit-concurrent": Kind(audit, 5_000, is_concurrent=True),
     "error-log": Kind(error_log, 5_000),
     "har": Kind(har_entry, 5_000, '{"log": {"entries": [', "]}}"),
     "go-ftw": Kind(ftw_test, 5_000, "tests:\n"),

@@ -91,7 +91,7 @@ class Apache:
             connection.sendall(line + b"\r\n" + _head(headers) + exchange.body)
             status = int(connection.makefile("rb").readline().split()[1])
         # The access log is written after phase 5, so the alerts are complete by then.
-        _wait_until(lambda: accesses.stat().st_size > served, "Apache logged no request")
+        wait_until(lambda: accesses.stat().st_size > served, "Apache logged no request")
         with errors.open("rb") as log:
             log.seek(logged)
             alerts = [each for each in log if re.search(rb"ModSecurity: (Warning|Access)", each)]
@@ -100,14 +100,14 @@ class Apache:
         )
 
 
-def _wait_until(condition, complaint):
+def wait_until(condition, complaint):
     deadline = time.monotonic() + 20
     while not condition():
         assert time.monotonic() < deadline, complaint
         time.sleep(0.001)
 
 
-def _listens(port):
+def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
@@ -138,9 +138,9 @@ def apache_with(rules_file):
     command = [binary, "-X", "-f", home / "httpd.conf"]
     server = subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True)
     try:
-        _wait_until(lambda: server.poll() is not None or _listens(port), "Apache did not start")
+        wait_until(lambda: server.poll() is not None or listens(port), "Apache did not start")
         assert server.poll() is None, server.stderr.read().decode()
-        _wait_until((home / "access.log").exists, "Apache opened no log")
+        wait_until((home / "access.log").exists, "Apache opened no log")
         yield Apache(home, port, backend)
     finally:
         server.kill()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.apache import _listens, _wait_until
+from tests.apache import listens, wait_until
 from tests.needs import program
 
 _CONFIG = """\
@@ -58,7 +58,7 @@ class Server:
     def log(self, name, lines=0):
         """A file's content, once it has that many lines."""
         path = self.home / name
-        _wait_until(lambda: path.read_bytes().count(b"\n") >= lines, f"{name} stays too short")
+        wait_until(lambda: path.read_bytes().count(b"\n") >= lines, f"{name} stays too short")
         return path.read_bytes()
 
 
@@ -89,7 +89,7 @@ def running(command, config):
             start_new_session=True,
         )
     try:
-        _wait_until(lambda: process.poll() is not None or _listens(port), "it did not start")
+        wait_until(lambda: process.poll() is not None or listens(port), "it did not start")
         assert process.poll() is None, (home / "output").read_text(errors="replace")
         yield Server(home, port)
     finally:

@@ -13,12 +13,14 @@ from wafsim.model.errors import Position, WafsimError
 
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path | int]) -> None:
     """Finds, before any long work, what would go wrong after it. An int is a file descriptor."""
-    read = {_identity(source) for source in inputs} - {None}
+    existing = {_identity(path) for path in outputs if os.path.isfile(path)}
+    # There can be a million inputs.
+    read = existing and existing.intersection(map(_identity, inputs))
     for path in outputs:
         position = Position(str(path))
         if os.path.isdir(path):
             raise WafsimError("this is a directory; name a file to write", position)
-        if os.path.isfile(path) and _identity(path) in read:
+        if _identity(path) in read:
             raise WafsimError("this is one of the inputs; write to another file", position)
         if not _is_stream(path):
             with _reporting(path):

@@ -48,10 +48,10 @@ class Content:
             size = 2 * len(self.head)
             self.head, self.chunks = peek(self.chunks, size)
         lines = self.head.lstrip().split(self.newline, _SAMPLE_LINES)[:_SAMPLE_LINES]
-        return [line for line in map(_trimmed, lines) if line]
+        return [line for line in map(trimmed, lines) if line]
 
-    def lines(self, limit: int) -> Iterator[tuple[Position, bytes]]:
-        """Each line that is not blank, trimmed. One of more than `limit` bytes is skipped."""
+    def lines(self, limit: int, *, trim: bool = True) -> Iterator[tuple[Position, bytes]]:
+        """Each line that is not blank. One of more than `limit` bytes is skipped."""
         path = self._reading.path
         number = 0
         unfinished = bytearray()
@@ -70,11 +70,11 @@ class Content:
                 if len(line) > limit:
                     reason = f"the line is longer than {limit // limits.MIB} MiB"
                     self._reading.skip(reason, Position(path, number))
-                elif line and (line := _trimmed(line)):
+                elif line and (line := trimmed(line) if trim else line):
                     yield Position(path, number), line
 
 
-def _trimmed(line: bytes) -> bytes:
+def trimmed(line: bytes) -> bytes:
     # Files joined with cat have a byte order mark in the middle.
     return line.removeprefix(codecs.BOM_UTF8).strip(_PADDING)
 

@@ -51,15 +51,11 @@ class Input:
             yield from (path for path, _ in self.store.entries())
 
 
-def resolve(source: Source) -> list[Input]:
-    """The source's inputs, at least one, in the order in which they are read."""
-    return resolve_all([source])[0][1]
+def resolve(sources: Sequence[Source]) -> list[tuple[Source, list[Input]]]:
+    """Each source's inputs, in the order in which they are read.
 
-
-def resolve_all(sources: Sequence[Source]) -> list[tuple[Source, list[Input]]]:
-    """Like `resolve`, but a concurrent audit log may be spread over sources with one label.
-
-    It goes to the first of them. A source that is left with nothing of its own is left out.
+    A concurrent audit log may be spread over sources with one label, and goes to the first of
+    them. A source that is left with nothing of its own is left out.
     """
     finders: defaultdict[Label | None, Finder] = defaultdict(Finder)
     found = [_files(source, number, finders[source.label]) for number, source in enumerate(sources)]

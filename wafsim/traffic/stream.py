@@ -27,7 +27,7 @@ class Traffic:
         self._options = options
         self._selection = Selection(options)
         self._client_header = _client_header(options)
-        self._sources = [(source, resolve(source)) for source in sources]
+        self._sources = resolve(sources)
         inputs = [file for _, files in self._sources for file in files]
         sizes = [file.size for file in inputs if file.size is not None]
         self._total_bytes = sum(sizes) if len(sizes) == len(inputs) else None

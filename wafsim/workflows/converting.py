@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,7 +47,7 @@ def convert_traffic(job: ConvertJob) -> Conversion:
     traffic = Traffic(job.sources, job.reading)
     rule_files = job.check.files if job.check else ()
     key_file = [Path(job.key_file)] if job.key_file else []
-    check_outputs([job.out], [*traffic.inputs, *rule_files, *key_file])
+    check_outputs([job.out], chain(traffic.inputs, rule_files, key_file))
     conversion = Conversion(traffic.recordings)
     with staged_output(job.out) as staged:
         if not job.anonymize:

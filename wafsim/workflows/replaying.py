@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from wafsim.analysis.requests import verdicts
@@ -48,7 +49,7 @@ def run_replay(job: ReplayJob, on_progress: ProgressListener | None = None) -> l
     ]
     outputs = [path for path in (job.out, job.verdicts) if path is not None]
     rule_files = [file for spec in specs for file in spec.files]
-    check_outputs(outputs, [*traffic.inputs, *rule_files])
+    check_outputs(outputs, chain(traffic.inputs, rule_files))
     options = replace(job.options, paranoia=engine_options.paranoia, notes=notes)
     first, *others = specs
     _check_engines(others, options)

@@ -9,7 +9,7 @@ from wafsim.model.errors import WafsimError
 from wafsim.traffic import ReadOptions, Source, Traffic
 from wafsim.traffic.files import read_file
 from wafsim.traffic.reading import Reading
-from wafsim.traffic.sources import resolve, resolve_all
+from wafsim.traffic.sources import resolve
 
 MINUTE = "20270115/20270115-0800"
 # By the index b, c, a; by time c, b, a; by name a, b, c.
@@ -88,7 +88,7 @@ def test_sources_are_joined(home, tmp_path):
     index = (home / "index.log").rename(put(tmp_path / "elsewhere/index.log", b""))
     other = put(tmp_path / "access.log", LOG_LINE)
     names = [other, entry(home, "a"), home / "store", index, index]
-    resolved = resolve_all([Source(str(name)) for name in names])
+    resolved = resolve([Source(str(name)) for name in names])
     assert [source.path for source, _ in resolved] == [str(other), str(entry(home, "a"))]
     (store,) = resolved[1][1]
     assert uris(read_file(store, Reading(store.name))) == INDEXED
@@ -142,7 +142,9 @@ def test_an_index_does_not_lead_out_of_its_folder(home, tmp_path):
     )
     (index.parent / "link").symlink_to(home / "store")
     (index.parent / "20270115-080000-b").symlink_to(entry(home, "b"))
-    assert [path for each in resolve(Source(str(index))) for path in each.paths] == [str(index)]
+    assert [path for each in resolve([Source(str(index))])[0][1] for path in each.paths] == [
+        str(index)
+    ]
     with pytest.raises(WafsimError, match="index of a concurrent audit log, and none of the files"):
         read(index)
 

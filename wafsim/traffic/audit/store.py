@@ -7,43 +7,29 @@ from dataclasses import dataclass, field
 
 from wafsim.model.errors import Position
 from wafsim.model.recording import Skipped
+from wafsim.traffic.audit.listing import Listing
 
 # An entry's file is named by this time, a dash and the unique id.
 STAMP_LENGTH = len("20260131-235959")
 
 
 @dataclass(slots=True)
-class Files:
-    """Paths in a form that is small for a great many files in few folders."""
-
-    folders: list[str] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
-
-    def add(self, folder: str, name: str) -> None:
-        self.folders.append(folder)
-        self.names.append(name)
-
-    def __iter__(self) -> Iterator[tuple[str, str]]:
-        return zip(self.folders, self.names, strict=True)
-
-
-@dataclass(slots=True)
 class Store:
-    """`listed` is in the order of the indexes; `skips` is what was wrong with those."""
+    """Its files are in `listing` under its `number`; `skips` is what was wrong with its indexes."""
 
     path: str
+    listing: Listing
+    number: int
     indexes: list[str] = field(default_factory=list)
-    listed: Files = field(default_factory=Files)
-    unlisted: Files = field(default_factory=Files)
     skips: dict[str, Skipped] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(self.listed.names) + len(self.unlisted.names)
+        return self.listing.count(self.number)
 
     def entries(self) -> Iterator[tuple[str, str | None]]:
         """Each path; for a file in no index, also the second within which it has no order yet."""
-        listed = ((name, folder, True) for folder, name in self.listed)
-        unlisted = ((name, folder, False) for folder, name in self.unlisted)
+        listed = ((*file, True) for file in self.listing.files(self.number, claimed=True))
+        unlisted = ((*file, False) for file in self.listing.files(self.number, claimed=False))
         for name, folder, is_listed in heapq.merge(listed, unlisted, key=_stamp):
             yield os.path.join(folder, name), None if is_listed else name[:STAMP_LENGTH]
 

@@ -24,11 +24,13 @@ def _formats() -> Iterator[Format]:
     yield Format("pcapng", pcapng.recognises, pcapng.read)
 
     from wafsim.traffic.audit import formats as audit_logs
+    from wafsim.traffic.audit import serial
     from wafsim.traffic.formats import ftw, har, raw, trace
     from wafsim.traffic.logs import formats as access_logs
 
     yield Format("har", har.recognises, har.read)
     yield Format("go-ftw", ftw.recognises, ftw.read)
+    yield Format("audit-log", serial.starts_in_entry, serial.read)
     yield Format("raw-http", raw.starts_with_request, raw.read)
     yield from audit_logs.FORMATS
     yield from access_logs.FORMATS

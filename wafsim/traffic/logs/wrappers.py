@@ -5,12 +5,12 @@ Wrappers may be nested. A line without one passes unchanged.
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from wafsim.model.errors import Position, WafsimError
-from wafsim.traffic.content import Content
+from wafsim.traffic.content import Content, trimmed
 from wafsim.traffic.limits import MAX_JSON_RECORD_BYTES, MIB
 from wafsim.traffic.logs import limits
 from wafsim.traffic.loose_json import as_bytes, load_line
@@ -51,7 +51,6 @@ _RECORD_KEY = re.compile(r"(?:.*[._])?(?:method|request|uri)|transaction|@fields
 _DOCKER_KEYS = frozenset(["log", "stream", "time", "attrs"])
 _BRACE = ord("{")
 _SAMPLE_LINES = 1000
-_PADDING = b" \t\r\0\x1a"
 
 _Lines = Iterator[tuple[Position, bytes]]
 _samples: WeakKeyDictionary[Content, list[bytes]] = WeakKeyDictionary()
@@ -82,11 +81,9 @@ def unwrapped_lines(content: Content, reading: Reading, limit: int) -> _Lines:
 
 
 def _untrimmed(content: Content, limit: int) -> _Lines:
-    """A piece of a split line can end in a space, which a mark behind it keeps from trimming."""
-    content.chunks = (chunk.replace(b"\n", b"$\n") for chunk in chain(content.chunks, [b"\n"]))
-    for position, line in content.lines(limit):
-        line = line[:-1].removesuffix(b"\r")
-        if line := line if _CRI_LINE.match(line) else line.strip(_PADDING):
+    """A piece of a split line can end in a space."""
+    for position, line in content.lines(limit, trim=False):
+        if line := line.removesuffix(b"\r") if _CRI_LINE.match(line) else trimmed(line):
             yield position, line
 
 
@@ -114,7 +111,7 @@ class _Unwrapper:
         inner = self._open(line) if depth < limits.MAX_WRAPPERS else None
         if inner is not None:
             yield from self._inside(position, inner, depth)
-        elif line := line.strip(_PADDING):
+        elif line := trimmed(line):
             repeated = _REPEATED.fullmatch(line) if depth else None  # By rsyslog.
             if repeated and int(repeated[1]) <= limits.MAX_REPEATS:
                 yield from [(position, repeated[2])] * int(repeated[1])
