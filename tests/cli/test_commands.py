@@ -61,4 +61,4 @@ def test_help_loads_no_engine():
         [sys.executable, "-c", code], env=ENVIRONMENT, text=True
     ).split()
     assert "wafsim.cli.replay" in loaded
-    assert not {"rich", "dpkt", "pcre2", "lxml", "sqlite3"} & set(loaded)
+    assert not {"rich", "cryptography", "yaml", "pcre2", "lxml", "sqlite3"} & set(loaded)

@@ -6,13 +6,17 @@ from hypothesis import strategies as st
 
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange, Expectation, Provenance, Response, header_part
-from wafsim.model.trace import exchange_from_json, exchange_to_json
+from wafsim.model.production import Alert, Production
+from wafsim.model.trace import exchange_from_json
+from wafsim.model.trace_text import trace_text
 
 MINIMAL = {"method": "GET", "uri": "/"}
 
 data = st.binary(max_size=12) | st.text(max_size=12).map(str.encode)
 headers = st.lists(st.tuples(data, data), max_size=3).map(tuple)
 rule_ids = st.lists(st.text(max_size=6), max_size=3).map(tuple)
+names = st.text(max_size=6)
+alerts = st.lists(st.builds(Alert, names, data, data, data), max_size=2).map(tuple)
 ports = st.none() | st.integers(0, 65535)
 parts = st.frozensets(
     st.sampled_from(["time", "uri", "headers", "body", "response", "response.body"])
@@ -34,7 +38,10 @@ exchanges = st.builds(
     server=st.none() | st.text(max_size=6),
     server_port=ports,
     label=st.sampled_from([None, "benign", "attack"]),
-    expect=st.none() | st.builds(Expectation, rule_ids, rule_ids),
+    expect=st.none()
+    | st.builds(Expectation, rule_ids, rule_ids, st.booleans(), st.none() | st.booleans()),
+    production=st.none()
+    | st.builds(Production, alerts, st.booleans(), st.booleans(), names, names),
     provenance=st.builds(Provenance, parts, parts, parts, parts),
 )
 
@@ -45,7 +52,9 @@ def parse(**fields):
 
 @given(exchanges)
 def test_round_trip_through_json_text(exchange):
-    assert exchange_from_json(json.loads(json.dumps(exchange_to_json(exchange)))) == exchange
+    text = trace_text(exchange)
+    assert json.dumps(json.loads(text)) == text
+    assert exchange_from_json(json.loads(text)) == exchange
 
 
 def test_written_form():
@@ -57,7 +66,7 @@ def test_written_form():
         response=Response(201, body=b"\x89PNG"),
         provenance=Provenance(assumed=frozenset({"header:host"})),
     )
-    assert exchange_to_json(exchange) == {
+    assert json.loads(trace_text(exchange)) == {
         "method": "POST",
         "uri": "/\udcff",
         "version": "HTTP/1.1",
@@ -154,4 +163,4 @@ def test_any_value_is_refused_or_can_be_written_again(key, value):
         exchange = parse(**{key: value})
     except WafsimError:
         return
-    assert exchange_from_json(exchange_to_json(exchange)) == exchange
+    assert exchange_from_json(json.loads(trace_text(exchange))) == exchange

@@ -68,9 +68,12 @@ class Expectation:
     blocked: bool | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Exchange:
-    """Bodies are de-chunked. `time` is in seconds since the epoch."""
+    """Bodies are de-chunked. `time` is in seconds since the epoch.
+
+    Nothing changes one once it has left `traffic`. Freezing it would slow reading by a tenth.
+    """
 
     method: bytes
     uri: bytes

@@ -1,7 +1,7 @@
-"""An exchange to and from the JSON object that is one line of a trace.
+"""An exchange from the JSON object that is one line of a trace.
 
-Writing loses nothing but `position`. Reading ignores unknown keys and takes null for a key left
-out, but refuses what would silently change a result, such as a misspelt label.
+It ignores unknown keys and takes null for a key left out, but refuses what would silently change a
+result, such as a misspelt label.
 """
 
 import base64
@@ -21,40 +21,15 @@ from wafsim.model.exchange import (
 )
 from wafsim.model.production import Alert, Production
 
-_MARKS = ("assumed", "truncated", "absent", "recorded")
-_ALERT_TEXTS = ("message", "variable", "data")
-_PRODUCTION_FACTS = ("blocked", "complete", "engine", "rule_set")
+MARKS = ("assumed", "truncated", "absent", "recorded")
+ALERT_TEXTS = ("message", "variable", "data")
 _REQUEST_PARTS = {"time", "client", "method", "uri", "version", "headers", "body"}
 _PARTS = _REQUEST_PARTS | {"response", "response.headers", "response.body"}
 _HEADER_PREFIX = re.compile(r"\Aheaders?[:.]", re.IGNORECASE)
-_CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r")) + b"\x7f"
 _DECIMAL = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 _END_OF_YEAR_9999 = 253_402_300_800
 
 _Object = dict[str, object]
-
-
-def exchange_to_json(exchange: Exchange) -> dict[str, object]:
-    response, expect = exchange.response, exchange.expect
-    obj: _Object = {
-        "id": exchange.id or None,
-        "time": exchange.time,
-        "client": exchange.client,
-        "client_port": exchange.client_port,
-        "server": exchange.server,
-        "server_port": exchange.server_port,
-        "method": _decode(exchange.method),
-        "uri": _decode(exchange.uri),
-        "version": _decode(exchange.version),
-        **_message_to_json(exchange),
-        "response": response and {"status": response.status, **_message_to_json(response)},
-        "label": exchange.label,
-        "expect": expect and _expectation_to_json(expect),
-        "production": exchange.production and _production_to_json(exchange.production),
-    }
-    if exchange.provenance is not FULLY_RECORDED:
-        obj |= {mark: sorted(getattr(exchange.provenance, mark)) or None for mark in _MARKS}
-    return {key: value for key, value in obj.items() if value is not None}
 
 
 def exchange_from_json(obj: object) -> Exchange:
@@ -62,7 +37,7 @@ def exchange_from_json(obj: object) -> Exchange:
     for key in ("method", "uri"):
         if fields.get(key) is None:
             raise WafsimError(f'"{key}" is missing')
-    marks = {mark: _parts(fields.get(mark), mark) for mark in _MARKS}
+    marks = {mark: _parts(fields.get(mark), mark) for mark in MARKS}
     response = _response(fields.get("response"))
     if response is None and fields.get("status") is not None:
         response = Response(_integer(fields["status"], '"status"', 999))
@@ -86,44 +61,6 @@ def exchange_from_json(obj: object) -> Exchange:
         provenance=Provenance(**marks) if any(marks.values()) else FULLY_RECORDED,
         production=_production(fields.get("production")),
     )
-
-
-def _decode(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")
-
-
-def _message_to_json(message: Exchange | Response) -> _Object:
-    try:
-        headers = [[name.decode(), value.decode()] for name, value in message.headers]
-    except UnicodeDecodeError:  # Rare, and naming the error handler takes twice as long.
-        headers = [[_decode(name), _decode(value)] for name, value in message.headers]
-    if not message.body:
-        return {"headers": headers}
-    if _is_text(message.body):
-        return {"headers": headers, "body": _decode(message.body)}
-    return {"headers": headers, "body_base64": base64.b64encode(message.body).decode()}
-
-
-def _expectation_to_json(expect: Expectation) -> _Object:
-    flags = {"isolated": expect.isolated or None, "blocked": expect.blocked}
-    given = {key: value for key, value in flags.items() if value is not None}
-    return {"match": list(expect.match), "no_match": list(expect.no_match), **given}
-
-
-def _production_to_json(production: Production) -> _Object:
-    alerts = [
-        {"rule": alert.rule, **{key: _decode(getattr(alert, key)) for key in _ALERT_TEXTS}}
-        for alert in production.alerts
-    ]
-    return {"alerts": alerts, **{key: getattr(production, key) for key in _PRODUCTION_FACTS}}
-
-
-def _is_text(body: bytes) -> bool:
-    try:
-        body.decode()
-    except UnicodeDecodeError:
-        return False
-    return len(body.translate(None, _CONTROL_BYTES)) == len(body)
 
 
 def _wrong(what: str, expected: str, value: object) -> WafsimError:
@@ -279,7 +216,7 @@ def _production(value: object) -> Production | None:
 
 def _alert(value: object) -> Alert:
     fields = _object(value, 'each of "alerts"')
-    texts = (_bytes(fields.get(key) or "", f"an alert's {key}") for key in _ALERT_TEXTS)
+    texts = (_bytes(fields.get(key) or "", f"an alert's {key}") for key in ALERT_TEXTS)
     return Alert(_identifier(fields.get("rule"), "a rule id"), *texts)
 
 

@@ -11,7 +11,7 @@ from wafsim.model.noise import RuleTimes
 from wafsim.model.outcome import Outcome
 from wafsim.model.production import Production
 from wafsim.model.rules import LoadedRules
-from wafsim.model.trace import exchange_to_json
+from wafsim.model.trace_text import trace_text
 from wafsim.model.variables import alert_evidence
 from wafsim.runs import schema
 from wafsim.runs.facts import Facts
@@ -151,7 +151,7 @@ class Recorder:
             self._add_exchange(number, exchange)
 
     def _add_exchange(self, number: int, exchange: Exchange) -> None:
-        self._insert("exchanges", [(number, json.dumps(exchange_to_json(exchange)))])
+        self._insert("exchanges", [(number, trace_text(exchange))])
 
     def _rule_rows(self, facts: Facts) -> Iterator[tuple[object, ...]]:
         counts_evaluations = facts.timed and facts.engine.times_rules

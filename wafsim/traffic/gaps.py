@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from wafsim.model.exchange import Exchange, Mark, Provenance, find_header
+from wafsim.model.exchange import FULLY_RECORDED, Exchange, Mark, Provenance, find_header
 from wafsim.model.recording import Gap
 from wafsim.traffic.reading import Remedies
 
@@ -24,6 +24,8 @@ class GapTally:
 
     def add(self, exchange: Exchange) -> None:
         marks = exchange.provenance
+        if marks is FULLY_RECORDED and exchange.response is not None:
+            return
         has_cookie = bool(marks.absent) and find_header(exchange.headers, b"cookie") is not None
         shape = marks, has_cookie, exchange.response is None
         lacking = self._by_shape.get(shape)

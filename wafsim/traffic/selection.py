@@ -40,12 +40,13 @@ class Selection:
             (self._is_under_path, self._paths),
         )
         self._tests: list[Callable[[Exchange, Reading], bool]] = [t for t, given in tests if given]
+        self.is_given = bool(self._tests)
         self._hosts_seen: Counter[str] = Counter()
         self._earliest, self._latest = float("inf"), float("-inf")
 
     def admits(self, exchange: Exchange, reading: Reading) -> bool:
         # Every test looks at every exchange, so that `why_none` can speak for all of them.
-        return not self._tests or False not in [test(exchange, reading) for test in self._tests]
+        return False not in [test(exchange, reading) for test in self._tests]
 
     def why_none(self, requests: int) -> str:
         causes = [f"none of the {requests:,} requests is selected"]

@@ -65,20 +65,16 @@ class Traffic:
         self._earlier_bytes += self._reading.bytes_read
         reading = self._reading = Reading(file.name, self._options)
         self.recordings.append(reading.recording)
-        tally = GapTally()
+        tally, selection, header = GapTally(), self._selection, self._client_header
         try:
             for exchange in read_file(file, reading):
                 self._ordinal += 1
-                if not self._selection.admits(exchange, reading):
+                if selection.is_given and not selection.admits(exchange, reading):
                     reading.recording.left_out += 1
                     continue
-                # Nothing else has seen this record yet, and a copy costs as much as parsing it.
-                if not exchange.id:
-                    object.__setattr__(exchange, "id", str(self._ordinal))
-                if label and exchange.label is None:
-                    object.__setattr__(exchange, "label", label)
+                exchange.id = exchange.id or str(self._ordinal)
+                exchange.label = exchange.label or label
                 tally.add(exchange)
-                header = self._client_header
                 yield header.apply(exchange, reading) if header else exchange
         finally:
             reading.recording.gaps = tally.gaps(reading.remedies) if reading.remedies else []

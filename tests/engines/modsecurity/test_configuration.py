@@ -10,8 +10,8 @@ import pytest
 from tests import needs
 from tests.engines.harness import SETTINGS, get, open_engine, outcomes, post
 from tests.engines.scenarios.parts import always, link, rule, silently, upload
-from tests.support import summary_of, write_rules, write_trace
-from wafsim.model.trace import exchange_to_json
+from tests.support import summary_of, write_rules
+from wafsim.traffic import trace_line
 
 REQUEST = get(b"/?a=1&a+b=2")
 FILES = {"u.map": b"20127 (US-ASCII)\n00a1:21\n"}
@@ -170,7 +170,8 @@ def test_a_production_configuration_reaches_nothing_outside(tmp_path):
         address = f"127.0.0.1:{listener.getsockname()[1]}"
         entity = f'<!DOCTYPE r [<!ENTITY e SYSTEM "http://{address}/e">]><r>x&e;</r>'
         requests = [upload(b"a.php"), post(b"text/xml", entity.encode())]
-        traffic = write_trace(tmp_path / "traffic.jsonl", *map(exchange_to_json, requests))
+        traffic = tmp_path / "traffic.jsonl"
+        traffic.write_bytes(b"".join(map(trace_line, requests)))
         rules = write_rules(tmp_path / "rules.conf", production(server, f"https://{address}"))
         summary = summary_of("replay", traffic, "--rules", rules, "--engine", "modsecurity")
         assert select.select([listener], [], [], 0)[0] == []

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any
 
 from wafsim.model.errors import Position, WafsimError
 from wafsim.model.exchange import Exchange
-from wafsim.model.trace import exchange_from_json, exchange_to_json
+from wafsim.model.trace import exchange_from_json
+from wafsim.model.trace_text import trace_text
 from wafsim.traffic import json_stream, limits
 from wafsim.traffic.content import Content
 from wafsim.traffic.loose_json import Repeating, decode_line
@@ -15,7 +15,6 @@ from wafsim.traffic.reading import Reading, Remedies
 
 _REPEATED_KEY = "a key appears twice in one object; give repeated headers as a list"
 _REMEDIES = Remedies(responses='A capture holds them; in a trace they go under "response".')
-_ENCODER = json.JSONEncoder(check_circular=False)
 _NO_HEADERS = (
     "Requests without any header: {}. None is added to a trace, so rules that require Host or "
     "User-Agent match them."
@@ -24,7 +23,7 @@ _NO_HEADERS = (
 
 def trace_line(exchange: Exchange) -> bytes:
     """One line of a trace, in ASCII, with its newline."""
-    return (_ENCODER.encode(exchange_to_json(exchange)) + "\n").encode()
+    return (trace_text(exchange) + "\n").encode()
 
 
 def recognises(content: Content) -> bool:
@@ -52,7 +51,8 @@ def _exchanges(
             continue
         if not exchange.headers:
             reading.count(_NO_HEADERS)
-        yield replace(exchange, position=position)
+        exchange.position = position
+        yield exchange
 
 
 def parse_line(line: bytes) -> Exchange:

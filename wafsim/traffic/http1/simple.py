@@ -4,10 +4,9 @@ It gives what the general parser would, several times faster, and leaves all els
 """
 
 import re
-from collections.abc import Callable
-from typing import TypeVar
 
 from wafsim.model.exchange import Headers
+from wafsim.model.remembered import Remembered
 from wafsim.traffic import limits
 from wafsim.traffic.capture.channel import Channel
 from wafsim.traffic.http1.inbox import Inbox
@@ -24,26 +23,10 @@ _CR, _LF = b"\r\n"
 _LONGEST_REMEMBERED_BYTES = 600
 
 _Head = tuple[Headers, dict[bytes, bytes]]
-_Parsed = TypeVar("_Parsed")
 
 
 class UnusualError(Exception):
     """The next message needs the general parser."""
-
-
-class _Remembered(dict[bytes, _Parsed]):
-    """Most heads and lines come again and again, and a look-up is cheaper than parsing them."""
-
-    def __init__(self, parse: Callable[[bytes], _Parsed]) -> None:
-        self._parse = parse
-
-    def __missing__(self, raw: bytes) -> _Parsed:
-        parsed = self._parse(raw)
-        if len(raw) <= _LONGEST_REMEMBERED_BYTES:
-            if len(self) >= MAX_REMEMBERED_HEADERS:
-                self.clear()
-            self[raw] = parsed
-        return parsed
 
 
 def _parse_line(line: bytes) -> tuple[bytes, bytes]:
@@ -62,7 +45,12 @@ def _parse_head(head: bytes) -> _Head:
     return tuple(map(_LINES.__getitem__, head.split(b"\r\n")[1:])), notable
 
 
-_LINES, _HEADS = _Remembered(_parse_line), _Remembered(_parse_head)
+def _is_short(raw: bytes) -> bool:
+    return len(raw) <= _LONGEST_REMEMBERED_BYTES
+
+
+_LINES = Remembered(_parse_line, _is_short, MAX_REMEMBERED_HEADERS)
+_HEADS = Remembered(_parse_head, _is_short, MAX_REMEMBERED_HEADERS)
 
 
 def read_simple(from_client: Inbox, from_server: Inbox, channel: Channel) -> None:
