@@ -124,7 +124,7 @@ def test_bare_status_is_a_response_of_which_nothing_else_is_known():
         ({"method": 1}, '"method" must be a string, not 1'),
         ({"uri": "\ud800"}, "lone surrogate"),
         ({"label": "good"}, '"label" must be "benign" or "attack", not "good"'),
-        ({"expect": {"matches": []}}, '"match" or "no_match", not "matches"'),
+        ({"expect": {"matches": []}}, '"isolated" or "blocked", not "matches"'),
         ({"expect": ["1"]}, '"expect" must be a JSON object'),
         ({"expect": {"match": [True]}}, "a rule id must be a string"),
         ({"headers": "Host: a"}, "list of [name, value] pairs"),

@@ -3,21 +3,23 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from wafsim.cli.options import paranoia_option, replay_options, rules_option
 from wafsim.cli.status import CHECK_FAILED, DONE, INTERRUPTED
 from wafsim.cli.traffic import TrafficArguments, traffic_options
-from wafsim.model.rules import Basis
+
+if TYPE_CHECKING:
+    from wafsim.model.rules import Basis
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReplayArguments(TrafficArguments):
     engines: tuple[str, ...]
     libraries: tuple[str, ...]
-    basis: Basis | None
+    basis: "Basis | None"
     model: str | None
     dialect: str
     no_cost: bool

@@ -48,7 +48,7 @@ def find_header(headers: Headers, name: bytes) -> bytes | None:
     return next((value for key, value in headers if key.lower() == name), None)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Response:
     status: int = 200
     headers: Headers = ()
@@ -72,7 +72,8 @@ class Expectation:
 class Exchange:
     """Bodies are de-chunked. `time` is in seconds since the epoch.
 
-    Nothing changes one once it has left `traffic`. Freezing it would slow reading by a tenth.
+    Nothing changes one once it has left `traffic`. It is not frozen, nor are its response and
+    position, because that would slow reading by a tenth.
     """
 
     method: bytes

@@ -51,13 +51,11 @@ def _string(data: bytes) -> str:
 
 
 def _header(header: tuple[bytes, bytes]) -> str:
-    return f"[{_WORDS[header[0]]}, {_string(header[1])}]"
+    return f"[{_WORDS[header[0]]}, {quoted(header[1].decode('utf-8', 'surrogateescape'))}]"
 
 
-_WORDS = Remembered(_string, lambda word: len(word) < 100, 512)
-_written = Remembered(
-    _header, lambda header: len(header[0]) + len(header[1]) < 600, 1024
-).__getitem__
+_WORDS = Remembered(_string, 512)
+_written = Remembered(_header, 1024).__getitem__
 
 
 def _message(message: Exchange | Response) -> str:

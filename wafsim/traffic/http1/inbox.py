@@ -94,7 +94,7 @@ class Inbox:
     @property
     def stamp(self) -> Stamp:
         """That of the next byte or gap. The inbox must not be empty."""
-        return Stamp(*self.stamps[0][1:])
+        return tuple.__new__(Stamp, self.stamps[0][1:])  # Twice as fast as a call of the class.
 
     @property
     def first_packet(self) -> int | None:

@@ -20,7 +20,6 @@ _NOTABLE = re.compile(
 )
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,8})\r\n")
 _CR, _LF = b"\r\n"
-_LONGEST_REMEMBERED_BYTES = 600
 
 _Head = tuple[Headers, dict[bytes, bytes]]
 
@@ -45,12 +44,8 @@ def _parse_head(head: bytes) -> _Head:
     return tuple(map(_LINES.__getitem__, head.split(b"\r\n")[1:])), notable
 
 
-def _is_short(raw: bytes) -> bool:
-    return len(raw) <= _LONGEST_REMEMBERED_BYTES
-
-
-_LINES = Remembered(_parse_line, _is_short, MAX_REMEMBERED_HEADERS)
-_HEADS = Remembered(_parse_head, _is_short, MAX_REMEMBERED_HEADERS)
+_LINES = Remembered(_parse_line, MAX_REMEMBERED_HEADERS)
+_HEADS = Remembered(_parse_head, MAX_REMEMBERED_HEADERS)
 
 
 def read_simple(from_client: Inbox, from_server: Inbox, channel: Channel) -> None:

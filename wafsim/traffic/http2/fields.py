@@ -16,6 +16,7 @@ Field = tuple[bytes, bytes]
 
 _INDEXED, _ADDS_TO_TABLE, _RESIZES_TABLE = 0x80, 0x40, 0x20
 _HUFFMAN = 0x80
+_STATIC_FIELDS = len(HeaderTable.STATIC_TABLE)
 _FIELD_COST_BYTES = 32
 _LONGEST_REMEMBERED_STRING = 200
 
@@ -43,14 +44,17 @@ class FieldDecoder:
         """The fields, and about how many bytes they take."""
         earned = limits.MAX_HEADER_EXPANSION * len(block)
         room = min(self._allowance + earned, limits.MAX_HEADER_LIST_BYTES)
-        by_index = self._table.get_by_index
+        static, dynamic, end = HeaderTable.STATIC_TABLE, self._table.dynamic_entries, len(block)
         fields: list[Field] = []
         at = size = 0
         try:
-            while at < len(block):
-                if _INDEXED < block[at] < 0xFF:
-                    field: Field | None = by_index(block[at] - _INDEXED)
-                    at += 1
+            while at < end:
+                index = block[at] - _INDEXED - 1
+                field: Field | None
+                if 0 <= index < _STATIC_FIELDS:
+                    field, at = static[index], at + 1
+                elif 0 <= index < 0x7E and index - _STATIC_FIELDS < len(dynamic):
+                    field, at = dynamic[index - _STATIC_FIELDS], at + 1
                 else:
                     field, at = self._any_field(block, at)
                 if field:

@@ -58,9 +58,10 @@ class Direction:
                 inbox.drop(found.start() if found else len(buffer))
                 records.append(Record(stamp, LOSS, inbox.offset))
             elif len(buffer) >= (size := _HEADER_BYTES + int.from_bytes(buffer[3:_HEADER_BYTES])):
-                stamp, raw = inbox.stamp, inbox.take(size)
+                raw = bytes(buffer[:size])
                 header, body = raw[:_HEADER_BYTES], raw[_HEADER_BYTES:]
-                records.append(Record(stamp, raw[0], inbox.offset, header, body))
+                records.append(Record(inbox.stamp, raw[0], inbox.offset + size, header, body))
+                inbox.drop(size)
             elif inbox.is_stalled:
                 stamp = inbox.stamp
                 inbox.drop(len(buffer))
