@@ -8,7 +8,7 @@ import zstandard
 
 from tests.traffic.support import LOG_LINE
 from wafsim.model.errors import WafsimError
-from wafsim.traffic import limits
+from wafsim.traffic import Source, Traffic, limits
 from wafsim.traffic.compression import decompressed
 from wafsim.traffic.reading import Reading
 
@@ -99,3 +99,11 @@ def test_a_bomb_is_refused_at_the_real_limits(load):
 def test_ordinary_content_may_exceed_the_allowance(monkeypatch):
     monkeypatch.setattr(limits, "EXPANSION_ALLOWANCE_BYTES", limits.MIB)
     assert expand(gzip.compress(NOISE * 10, 1)) == (NOISE * 10, [])
+
+
+def test_a_bomb_of_valid_lines_is_refused_before_any_is_read(tmp_path):
+    member = gzip.compress(LOG_LINE * (limits.MIB // len(LOG_LINE)))
+    assert limits.MIB / len(member) < limits.MAX_EXPANSION_RATIO
+    (tmp_path / "bomb").write_bytes(member * 1000)
+    with pytest.raises(WafsimError, match="decompression bomb"):
+        next(iter(Traffic([Source(str(tmp_path / "bomb"))])))

@@ -5,11 +5,13 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
 import zstandard
 
+from wafsim.model.errors import WafsimError
 from wafsim.traffic import limits
 from wafsim.traffic.chunks import CHUNK_BYTES, peek
 from wafsim.traffic.reading import Reading
@@ -106,10 +108,33 @@ def decompressed(chunks: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
         codec = next((codec for codec in _CODECS if codec.starts(magic)), None)
         if codec is None:
             return chunks
+        if layer == 0 and codec.member is _Gzip:
+            chunks = _screened(chunks, reading)
         if layer == 0:
             chunks = budget.earn(chunks)
         chunks = budget.spend(_members(codec, chunks, reading), reading)
     raise reading.error(f"it is compressed more than {limits.MAX_COMPRESSION_LAYERS} times over")
+
+
+def _screened(chunks: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
+    """gzip packs a repeated line only 250 to 350 times, which the budget would let through."""
+    start, chunks = peek(chunks, limits.MIB)
+    size = 0
+    with suppress(WafsimError):  # Damage is reported when it is reached.
+        for output in _members(_CODECS[0], iter([start[: limits.MIB]]), Reading("")):
+            size += len(output)
+            if size > limits.MAX_GZIP_START_BYTES:
+                break
+    if size > limits.MAX_GZIP_START_BYTES:
+        raise _bomb(limits.MAX_GZIP_START_BYTES // limits.MIB, reading)
+    return chunks
+
+
+def _bomb(ratio: int, reading: Reading) -> WafsimError:
+    return reading.error(
+        f"it expands more than {ratio} times, as a decompression bomb does; if it is genuine, "
+        "decompress it first"
+    )
 
 
 def _members(codec: _Codec, chunks: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
@@ -161,10 +186,7 @@ class _Budget:
         for chunk in chunks:
             self._balance -= len(chunk)
             if self._balance < -limits.EXPANSION_ALLOWANCE_BYTES:
-                raise reading.error(
-                    f"it expands more than {limits.MAX_EXPANSION_RATIO} times, as a decompression "
-                    "bomb does; if it is genuine, decompress it first"
-                )
+                raise _bomb(limits.MAX_EXPANSION_RATIO, reading)
             held.append(chunk)
             held_bytes += len(chunk)
             if self._balance >= 0 or held_bytes > 2 * limits.EXPANSION_ALLOWANCE_BYTES:

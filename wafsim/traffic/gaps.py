@@ -19,12 +19,14 @@ _MAX_SHAPES = 1000
 class GapTally:
     def __init__(self) -> None:
         self._counts: Counter[tuple[tuple[str, Mark], ...]] = Counter()
+        self._unanswered = 0
         # Nearly all lines of a log lack the same parts.
         self._by_shape: dict[tuple[Provenance, bool, bool], tuple[tuple[str, Mark], ...]] = {}
 
     def add(self, exchange: Exchange) -> None:
         marks = exchange.provenance
-        if marks is FULLY_RECORDED and exchange.response is not None:
+        if marks is FULLY_RECORDED:
+            self._unanswered += exchange.response is None
             return
         has_cookie = bool(marks.absent) and find_header(exchange.headers, b"cookie") is not None
         shape = marks, has_cookie, exchange.response is None
@@ -40,6 +42,8 @@ class GapTally:
             kind: sum(count for lacking, count in self._counts.items() if kind in lacking)
             for kind in _REMEDIES
         }
+        # Where no setting would record it, as in a trace, a response was left out on purpose.
+        totals["response.body", "absent"] += self._unanswered if remedies.responses else 0
         return [
             Gap(*kind, total, getattr(remedies, _REMEDIES[kind]))
             for kind, total in totals.items()

@@ -11,10 +11,9 @@ from wafsim.model.trace_text import trace_text
 from wafsim.traffic import json_stream, limits
 from wafsim.traffic.content import Content
 from wafsim.traffic.loose_json import Repeating, decode_line
-from wafsim.traffic.reading import Reading, Remedies
+from wafsim.traffic.reading import Reading
 
 _REPEATED_KEY = "a key appears twice in one object; give repeated headers as a list"
-_REMEDIES = Remedies(responses='A capture holds them; in a trace they go under "response".')
 _NO_HEADERS = (
     "Requests without any header: {}. None is added to a trace, so rules that require Host or "
     "User-Agent match them."
@@ -33,7 +32,6 @@ def recognises(content: Content) -> bool:
 
 
 def read(content: Content, reading: Reading) -> Iterator[Exchange]:
-    reading.remedies = _REMEDIES
     if json_stream.starts_document(content):
         return _exchanges(json_stream.records(content, reading), _parse_record, reading)
     return _exchanges(content.lines(limits.MAX_TRACE_LINE_BYTES), parse_line, reading)
