@@ -5,7 +5,6 @@ Usage: python benchmarks/captures.py [KIND or CAPTURE]... Exits 1 if wafsim take
 
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -16,16 +15,24 @@ from common import Checks, pin_to_one_core
 
 from wafsim.workflows.bundled import DEMO_CAPTURE
 
-ROUNDS = 3
+ROUNDS = 5
 ALSO_AS_PCAPNG = ("keep-alive", "short-connections", "large-bodies", "small-mss")
 
 
-def timed(command: list[str]) -> tuple[float, bytes]:
-    """Its CPU seconds and its output."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    output = subprocess.run(command, check=True, capture_output=True).stdout
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
+def at_once(folder: Path, *commands: list[str]) -> list[tuple[float, bytes]]:
+    """The CPU seconds and output of each. They share a core, and so meet the same noise."""
+    outputs = [folder / f"output-{number}" for number in range(len(commands))]
+    children = []
+    for command, output in zip(commands, outputs, strict=True):
+        with output.open("wb") as file:
+            children.append(subprocess.Popen(command, stdout=file, stderr=subprocess.DEVNULL))
+    results = []
+    for child, output in zip(children, outputs, strict=True):
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        if child.returncode:
+            sys.exit(f"This failed: {child.args}")
+        results.append((usage.ru_utime + usage.ru_stime, output.read_bytes()))
+    return results
 
 
 def compare(
@@ -38,8 +45,10 @@ def compare(
     if keylog:
         ours += ["--keylog", str(keylog)]
         theirs += ["-o", f"tls.keylog_file:{keylog}"]
-    rounds = [(timed(ours), timed(theirs)) for _ in range(ROUNDS)]
-    (our_time, summary), (their_time, listing) = (min(each) for each in zip(*rounds, strict=True))
+    rounds = [at_once(folder, ours, theirs) for _ in range(ROUNDS)]
+    (our_time, summary), (their_time, listing) = sorted(
+        rounds, key=lambda each: each[0][0] / each[1][0]
+    )[ROUNDS // 2]
     requests, listed = json.loads(summary)["requests"], listing.count(b"\n")
     what = f"{name}, {requests:,} requests, {capture.stat().st_size / 1e6:.1f} MB"
     found = f"{our_time:.2f} s / {their_time:.2f} s = {our_time / their_time:.2f}"

@@ -127,7 +127,7 @@ def test_requests_come_out_while_the_capture_is_being_read(keep, step, monkeypat
     def frames():
         nonlocal fed
         for fed, packet in enumerate(packets, 1):
-            yield fed, fed * step, 101, packet.ip(), 0
+            yield [(fed, fed * step, 101, packet.ip(), 0)]
 
     found = exchanges(frames(), reading := Reading("file"), Secrets(reading))
     delays = [fed - exchange.position.number for exchange in found]

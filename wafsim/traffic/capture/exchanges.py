@@ -21,11 +21,14 @@ _REMEDIES = Remedies(
 _LATE = "Requests that took so long that they are replayed after later ones: {}."
 
 
-def exchanges(frames: Iterable[Frame], reading: Reading, secrets: Secrets) -> Iterator[Exchange]:
+def exchanges(
+    runs: Iterable[list[Frame]], reading: Reading, secrets: Secrets
+) -> Iterator[Exchange]:
+    """Frames come in runs of about a chunk: each step is faster over many than over one."""
     packets, table = Packets(reading), ConnectionTable(Capture(reading, StartOrder(), secrets))
     reading.remedies = _REMEDIES
     latest = 0
-    for captured in table.read(packets.segments(frames)):
+    for captured in table.read(packets.segments(runs)):
         if captured[0] < latest:
             reading.count(_LATE)
         else:

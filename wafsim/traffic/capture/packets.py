@@ -77,8 +77,14 @@ class Packets:
         self._number = 0
         self._time: float | None = None
 
-    def segments(self, frames: Iterable[Frame]) -> Iterator[Segment]:
+    def segments(self, runs: Iterable[list[Frame]]) -> Iterator[Segment]:
+        for run in runs:
+            yield from self._segments_in(run)
+        self._fragments.finish()
+
+    def _segments_in(self, frames: list[Frame]) -> list[Segment]:
         usual_frames = _USUAL_FRAMES
+        segments: list[Segment] = []
         for frame in frames:
             number, time, link, data, _ = frame
             try:
@@ -96,11 +102,11 @@ class Packets:
             if is_usual and protocol == _TCP and words >= 0x50:
                 at += words >> 4 << 2
                 if at <= end <= len(data):
-                    yield number, time, ((), ends), flags, seq, ack, data[at:end], 0
+                    segments.append((number, time, ((), ends), flags, seq, ack, data[at:end], 0))
                     continue
             if segment := self._any_segment(frame):
-                yield segment
-        self._fragments.finish()
+                segments.append(segment)
+        return segments
 
     def _any_segment(self, frame: Frame) -> Segment | None:
         self._number, self._time, link, data, lost = frame

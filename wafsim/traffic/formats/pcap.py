@@ -38,7 +38,7 @@ def read(content: Content, reading: Reading) -> Iterator[Exchange]:
     return exchanges(_frames(content.chunks, reading), reading, Secrets(reading))
 
 
-def _frames(chunks: Iterator[bytes], reading: Reading) -> Iterator[Frame]:
+def _frames(chunks: Iterator[bytes], reading: Reading) -> Iterator[list[Frame]]:
     data = topped_up(b"", _FILE_HEADER_BYTES, chunks)
     if len(data) < _FILE_HEADER_BYTES:
         reading.skip("the file is cut off inside its header")
@@ -48,8 +48,12 @@ def _frames(chunks: Iterator[bytes], reading: Reading) -> Iterator[Frame]:
     link &= 0xFFFF  # The upper bits describe frame checksums.
     unpack, head = struct.Struct(order + fields).unpack_from, struct.calcsize(order + fields)
     at, held, reason = _FILE_HEADER_BYTES, len(data), CUT_OFF
+    largest = limits.MAX_PACKET_BYTES
+    run: list[Frame] = []
     for number in count(1):
         if at + head > held:
+            yield run
+            run = []
             data = topped_up(data[at:], head, chunks)
             at, held = 0, len(data)
             if not data:
@@ -57,16 +61,19 @@ def _frames(chunks: Iterator[bytes], reading: Reading) -> Iterator[Frame]:
             if held < head:
                 break
         seconds, ticks, size, on_wire = unpack(data, at)
-        if seconds == magic or not 0 < size <= limits.MAX_PACKET_BYTES:
+        if seconds == magic or not 0 < size <= largest:
             reason = _JOINED if seconds == magic else _DAMAGED
             break
         start = at + head
         at = start + size
         if at > held:
+            yield run
+            run = []
             data = topped_up(data[start:], size, chunks)
             start, at, held = 0, size, len(data)
             if held < size:
                 break
         lost = on_wire - size if on_wire > size else 0
-        yield number, seconds + ticks / ticks_per_second, link, data[start:at], lost
+        run.append((number, seconds + ticks / ticks_per_second, link, data[start:at], lost))
+    yield run
     reading.skip(reason, Position(reading.path, number, "packet"))

@@ -37,6 +37,7 @@ _PACKET_LAYOUTS = {
     for order in "<>"
 }
 _SMALLEST_BLOCK = 12
+_PACKET_HEAD_BYTES = 20
 _LATEST_TIME = 2.0**33
 _DAMAGED = "a block's length is impossible, so the rest of the file cannot be read"
 _BAD_PACKET = "the packet's block is too short, or names an unknown interface"
@@ -58,66 +59,79 @@ def read(content: Content, reading: Reading) -> Iterator[Exchange]:
     return exchanges(_frames(content.chunks, reading, secrets), reading, secrets)
 
 
-def _frames(chunks: Iterator[bytes], reading: Reading, secrets: Secrets) -> Iterator[Frame]:
+def _frames(chunks: Iterator[bytes], reading: Reading, secrets: Secrets) -> Iterator[list[Frame]]:
     interfaces: list[_Interface] = []
     number = 1
     try:
-        for order, kind, body in _blocks(chunks):
-            if kind in _PACKET_KINDS:
-                try:
-                    if kind == _SIMPLE_PACKET:
-                        time, link, data, length = _simple_packet(body, order, interfaces[0])
-                    else:
-                        index, high, low, size, length = _PACKET_LAYOUTS[order][kind](body)
-                        link, _, ticks_per_second, offset_seconds = interfaces[index]
-                        seconds = (high << 32 | low) / ticks_per_second + offset_seconds
-                        time = seconds if 0 <= seconds < _LATEST_TIME else None
-                        data = body[20 : 20 + size]
-                except (struct.error, IndexError):
-                    reading.skip(_BAD_PACKET, Position(reading.path, number, "packet"))
-                else:
-                    lost = length - len(data)
-                    yield number, time, link, data, lost if lost > 0 else 0
-                number += 1
-            elif kind == _SECTION:
-                interfaces = []
-            elif kind == _INTERFACE and len(interfaces) < limits.MAX_INTERFACES:
-                interfaces.append(_interface(body, order))
-            elif kind == _SECRETS:
-                secrets.embed(_key_log(body, order))
+        for order, data, blocks in _blocks(chunks):
+            layouts = _PACKET_LAYOUTS[order]
+            run: list[Frame] = []
+            for kind, start, end in blocks:
+                if kind in _PACKET_KINDS:
+                    try:
+                        if kind == _SIMPLE_PACKET:
+                            frame = _simple_packet(number, data[start:end], order, interfaces[0])
+                        else:
+                            index, high, low, size, length = layouts[kind](data, start)
+                            link, _, ticks_per_second, offset_seconds = interfaces[index]
+                            seconds = (high << 32 | low) / ticks_per_second + offset_seconds
+                            time = seconds if 0 <= seconds < _LATEST_TIME else None
+                            start += _PACKET_HEAD_BYTES
+                            if size > end - start and (size := end - start) < 0:
+                                raise IndexError
+                            lost = length - size if length > size else 0
+                            frame = number, time, link, data[start : start + size], lost
+                        run.append(frame)
+                    except (struct.error, IndexError):
+                        reading.skip(_BAD_PACKET, Position(reading.path, number, "packet"))
+                    number += 1
+                    continue
+                yield run  # What follows may be damaged.
+                run = []
+                if kind == _SECTION:
+                    interfaces = []
+                elif kind == _INTERFACE and len(interfaces) < limits.MAX_INTERFACES:
+                    interfaces.append(_interface(data[start:end], order))
+                elif kind == _SECRETS:
+                    secrets.embed(_key_log(data[start:end], order))
+            yield run
     except _BrokenError as error:
         reading.skip(str(error), Position(reading.path, number, "packet"))
 
 
-def _blocks(chunks: Iterator[bytes]) -> Iterator[tuple[str, int, bytes]]:
-    """The byte order, type and body of each."""
-    data, at, held = b"", 0, 0
-    order, unpack = "<", struct.Struct("<II").unpack_from
-    while True:
-        if at + _SMALLEST_BLOCK > held:
-            data = topped_up(data[at:], _SMALLEST_BLOCK, chunks)
-            at, held = 0, len(data)
-            if not data:
-                return
-            if held < _SMALLEST_BLOCK:
-                raise _BrokenError(CUT_OFF)
-        kind, length = unpack(data, at)
-        if kind == _SECTION:
-            order = _BYTE_ORDERS.get(data[at + 8 : at + 12], order)
-            unpack = struct.Struct(order + "II").unpack_from
+def _blocks(chunks: Iterator[bytes]) -> Iterator[tuple[str, bytes, list[tuple[int, int, int]]]]:
+    """A byte order, some of the file, and the type, start and end of each body in that."""
+    data, order = b"", "<"
+    needed = _SMALLEST_BLOCK
+    while data := topped_up(data, needed, chunks):
+        held = len(data)
+        if held < needed:
+            raise _BrokenError(CUT_OFF)
+        if data.startswith(_SECTION_MARK):
+            order = _BYTE_ORDERS.get(data[8:12], order)
+        unpack, largest = struct.Struct(order + "II").unpack_from, limits.MAX_PACKET_BYTES
+        blocks = []
+        at, needed, is_damaged = 0, _SMALLEST_BLOCK, False
+        while at + _SMALLEST_BLOCK <= held:
             kind, length = unpack(data, at)
-        if not _SMALLEST_BLOCK <= length <= limits.MAX_PACKET_BYTES:
+            if kind == _SECTION and at:
+                break  # Its byte order may be the other.
+            end = at + length
+            if not _SMALLEST_BLOCK <= length <= largest:
+                is_damaged = True
+                break
+            if end > held:
+                needed = length
+                break
+            if data[end - 4 : end] != data[at + 4 : at + 8]:
+                is_damaged = True
+                break
+            blocks.append((kind, at + 8, end - 4))
+            at = end
+        yield order, data, blocks
+        if is_damaged:
             raise _BrokenError(_DAMAGED)
-        if at + length > held:
-            data = topped_up(data[at:], length, chunks)
-            at, held = 0, len(data)
-            if held < length:
-                raise _BrokenError(CUT_OFF)
-        start = at + 8
-        at += length
-        if unpack(data, at - 8)[1] != length:
-            raise _BrokenError(_DAMAGED)
-        yield order, kind, data[start : at - 4]
+        data = data[at:]
 
 
 def _interface(body: bytes, order: str) -> _Interface:
@@ -137,13 +151,12 @@ def _interface(body: bytes, order: str) -> _Interface:
     return link_type, snapshot_length, ticks_per_second, offset_seconds
 
 
-def _simple_packet(
-    body: bytes, order: str, interface: _Interface
-) -> tuple[float | None, int, bytes, int]:
-    """Its time, which it lacks, link type, data and original length."""
+def _simple_packet(number: int, body: bytes, order: str, interface: _Interface) -> Frame:
+    """It has no time."""
     link, snapshot_length, _, _ = interface
     (length,) = struct.unpack_from(order + "I", body)
-    return None, link, body[4 : 4 + min(length, snapshot_length or length)], length
+    data = body[4 : 4 + min(length, snapshot_length or length)]
+    return number, None, link, data, length - len(data)
 
 
 def _key_log(body: bytes, order: str) -> bytes:
@@ -159,6 +172,7 @@ def _all_key_logs(path: str) -> Iterator[bytes]:
     # What is wrong with the file is reported when the first reading gets there.
     reading = Reading(path)
     with suppress(WafsimError, _BrokenError), closing(file_chunks(path, reading)) as chunks:
-        for order, kind, body in _blocks(decompressed(chunks, reading)):
-            if kind == _SECRETS:
-                yield _key_log(body, order)
+        for order, data, blocks in _blocks(decompressed(chunks, reading)):
+            yield from (
+                _key_log(data[at:end], order) for kind, at, end in blocks if kind == _SECRETS
+            )
