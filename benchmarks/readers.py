@@ -1,8 +1,8 @@
 """Does reading take time in step with a recording's size, and no more memory?
 
 Usage: python benchmarks/readers.py [KIND]... Exits 1 if ten times the size takes over 11 times as
-long, or over 1.3 times the memory. One conversion of the large file and ten of the small share a
-core at the same time, so that both meet the same noise. Start-up is taken off each time.
+long, or over 1.3 times the memory. The small file is converted again and again on the same core
+as the large one, so that both meet the same noise. Start-up is taken off each time.
 """
 
 import json
@@ -67,17 +67,16 @@ def convert(arguments: list[str], requests: int) -> Usage:
 
 
 def check(checks: Checks, kind: str, folder: Path) -> None:
-    is_text = kind in text_traffic.KINDS
-    size = (
-        text_traffic.KINDS[kind].requests if is_text else capture_traffic.KINDS[kind].requests // 3
-    )
+    size = (text_traffic.KINDS | capture_traffic.KINDS)[kind].requests
     tiny, small, large = (prepare(folder / str(n), kind, n) for n in (1, size, FACTOR * size))
+    rounds = []
     with ThreadPoolExecutor(1) as pool:
         whole = pool.submit(convert, large, FACTOR * size)
-        rounds = [(convert(tiny, 1), convert(small, size)) for _ in range(FACTOR)]
-    start_up, seconds = (
-        mean(usage.seconds for usage in each) for each in zip(*rounds, strict=True)
-    )
+        # A process that has the core to itself runs faster, so none may outlast the large one.
+        while not (rounds and whole.done()):
+            rounds.append((convert(tiny, 1), convert(small, size)))
+    rounds = rounds[:-1] or rounds
+    start_up, seconds = (mean(run.seconds for run in each) for each in zip(*rounds, strict=True))
     megabytes = mean(usage.megabytes for _, usage in rounds)
     time = (whole.result().seconds - start_up) / (seconds - start_up)
     memory = whole.result().megabytes / megabytes
