@@ -105,8 +105,8 @@ def _job(arguments: _Arguments) -> "ConvertJob":
             raise click.UsageError("--rules checks what --anonymize changes, and needs it.")
         options = EngineOptions(arguments.rules, arguments.dialect, arguments.paranoia)
         check = VerdictCheck(arguments.engine, options, arguments.jobs)
-    sources, reading = arguments.sources(), arguments.read_options()
-    return ConvertJob(sources, arguments.out, reading, anonymize, arguments.anonymize_key, check)
+    sources = arguments.sources()
+    return ConvertJob(sources, arguments.out, arguments, anonymize, arguments.anonymize_key, check)
 
 
 def _changes(found: "VerdictChanges") -> Iterator[str]:

@@ -73,7 +73,7 @@ def replay_and_print(arguments: ReplayArguments) -> int:
             model=arguments.model,
         ),
         ReplayOptions(not arguments.no_cost, arguments.jobs, arguments.timeout),
-        arguments.read_options(),
+        arguments,
         arguments.out,
         arguments.verdicts,
         arguments.libraries,

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from wafsim.cli.options import INPUT, together
+from wafsim.model.read_options import ReadOptions
 
 if TYPE_CHECKING:
-    from wafsim.traffic import ReadOptions, Source
+    from wafsim.traffic import Source
 
 traffic_options = together(
     click.argument("traffic", nargs=-1, type=INPUT),
@@ -58,26 +59,12 @@ traffic_options = together(
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class TrafficArguments:
+class TrafficArguments(ReadOptions):
     traffic: tuple[str, ...] = ()
     benign: tuple[str, ...] = ()
     attack: tuple[str, ...] = ()
-    strict: bool = False
-    log_format: str | None = None
-    keylogs: tuple[str, ...] = ()
-    client_header: str | None = None
-    trusted_proxies: tuple[str, ...] = ()
-    hosts: tuple[str, ...] = ()
-    paths: tuple[str, ...] = ()
-    since: str | None = None
-    until: str | None = None
 
     def sources(self) -> list["Source"]:
         from wafsim.traffic import labelled_sources
 
         return labelled_sources(self.traffic, self.benign, self.attack)
-
-    def read_options(self) -> "ReadOptions":
-        from wafsim.traffic import ReadOptions
-
-        return ReadOptions(**{name: getattr(self, name) for name in ReadOptions.__slots__})

@@ -27,7 +27,7 @@ _REQUEST_PARTS = {"time", "client", "method", "uri", "version", "headers", "body
 _PARTS = _REQUEST_PARTS | {"response", "response.headers", "response.body"}
 _HEADER_PREFIX = re.compile(r"\Aheaders?[:.]", re.IGNORECASE)
 _DECIMAL = re.compile(r"[0-9]+(?:\.[0-9]+)?")
-_END_OF_YEAR_9999 = 253_402_300_800
+END_OF_YEAR_9999 = 253_402_300_800
 
 _Object = dict[str, object]
 
@@ -130,7 +130,7 @@ def _time(value: object) -> float | None:
     if value is None:
         return None
     seconds = _number(value)
-    if seconds is not None and abs(seconds) < _END_OF_YEAR_9999:
+    if seconds is not None and abs(seconds) < END_OF_YEAR_9999:
         return float(seconds)
     raise _wrong('"time"', "a number of seconds since 1970", value)
 

@@ -1,7 +1,9 @@
-"""Whether a logged body is the one that was sent. Loggers drop and cut bodies without a word."""
+"""What headers say of a body. Loggers drop and cut bodies without a word, and only these tell."""
 
 from wafsim.model.exchange import Headers, find_header
 
+FRAMING_HEADERS = frozenset([b"content-length", b"transfer-encoding"])
+METHODS_WITH_BODY = (b"POST", b"PUT", b"PATCH")
 _MAX_LENGTH_DIGITS = 18
 
 
@@ -19,3 +21,8 @@ def is_cut(headers: Headers, body: bytes) -> bool:
     if length is None:
         return not body and find_header(headers, b"transfer-encoding") is not None
     return len(body) < length
+
+
+def without_content_encoding(headers: Headers) -> Headers:
+    """For a body that is decompressed: CRS would skip one that is marked as encoded."""
+    return tuple([each for each in headers if each[0].lower() != b"content-encoding"])

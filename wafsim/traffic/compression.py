@@ -19,7 +19,7 @@ from wafsim.traffic.reading import Reading
 _MAGIC_BYTES = 10
 _EARNING_STEP_BYTES = 1024
 # zstandard cannot cap its output. Four bytes can give 128 KiB, so this many give at most 8 MiB.
-_ZSTD_STEP_BYTES = 256
+ZSTD_STEP_BYTES = 256
 
 
 class _Member(Protocol):
@@ -64,8 +64,8 @@ class _Zstd:
         self._leftover: bytes | None = None
 
     def expand(self, data: bytes) -> Iterator[bytes]:
-        for start in range(0, len(data), _ZSTD_STEP_BYTES):
-            end = start + _ZSTD_STEP_BYTES
+        for start in range(0, len(data), ZSTD_STEP_BYTES):
+            end = start + ZSTD_STEP_BYTES
             output = self._state.decompress(data[start:end])
             for at in range(0, len(output), CHUNK_BYTES):
                 yield output[at : at + CHUNK_BYTES]
@@ -100,15 +100,20 @@ _CODECS = (
 )
 
 
-def decompressed(chunks: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
-    """The content of a file, which need not be compressed."""
+def decompressed(
+    chunks: Iterator[bytes], reading: Reading, *, start_only: bool = False
+) -> Iterator[bytes]:
+    """The content of a file, which need not be compressed.
+
+    A caller that takes only the start says so, and is spared the look ahead for a gzip bomb.
+    """
     budget = _Budget()
     for layer in range(limits.MAX_COMPRESSION_LAYERS + 1):
         magic, chunks = peek(chunks, _MAGIC_BYTES)
         codec = next((codec for codec in _CODECS if codec.starts(magic)), None)
         if codec is None:
             return chunks
-        if layer == 0 and codec.member is _Gzip:
+        if layer == 0 and codec.member is _Gzip and not start_only:
             chunks = _screened(chunks, reading)
         if layer == 0:
             chunks = budget.earn(chunks)

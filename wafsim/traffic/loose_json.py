@@ -63,3 +63,14 @@ def as_bytes(text: str) -> bytes:
             char.encode("utf-8", "surrogateescape" if "\udc80" <= char <= "\udcff" else "replace")
             for char in text
         )
+
+
+def scalar_bytes(value: object) -> bytes:
+    """Empty for anything but a string or a number."""
+    if isinstance(value, str):
+        return as_bytes(value)
+    return str(value).encode() if type(value) in (int, float) else b""
+
+
+def object_of(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

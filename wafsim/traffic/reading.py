@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from wafsim.model.errors import Position, WafsimError
+from wafsim.model.read_options import DEFAULTS, ReadOptions
 from wafsim.model.recording import Recording, Skipped
 from wafsim.traffic import limits
-from wafsim.traffic.options import DEFAULTS, ReadOptions
 
 _OTHER_REASONS = "other reasons"
 

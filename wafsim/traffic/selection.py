@@ -9,8 +9,8 @@ from urllib.parse import unquote_to_bytes
 
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange, find_header
+from wafsim.model.read_options import ReadOptions
 from wafsim.traffic.logs.times import parse_time
-from wafsim.traffic.options import ReadOptions
 from wafsim.traffic.reading import Reading
 
 _TARGET = re.compile(rb"(?:[A-Za-z][A-Za-z0-9+.-]*://(?:[^/?#@]*@)?([^/?#]*))?([^?#]*)")

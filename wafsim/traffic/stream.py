@@ -5,11 +5,11 @@ from pathlib import Path
 
 from wafsim.model.errors import Position, WafsimError
 from wafsim.model.exchange import Exchange, Label
+from wafsim.model.read_options import DEFAULTS, ReadOptions
 from wafsim.model.recording import Recording
 from wafsim.traffic.clients import ClientHeader
 from wafsim.traffic.files import read_file
 from wafsim.traffic.gaps import GapTally
-from wafsim.traffic.options import DEFAULTS, ReadOptions
 from wafsim.traffic.reading import Reading
 from wafsim.traffic.selection import Selection
 from wafsim.traffic.sources import STDIN, Input, Source, resolve

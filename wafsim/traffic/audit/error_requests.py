@@ -7,7 +7,7 @@ from wafsim.traffic.audit.clocks import with_zone
 from wafsim.traffic.audit.error_lines import AlertLine
 from wafsim.traffic.audit.messages import CORAZA, as_text
 from wafsim.traffic.audit.transactions import address, port
-from wafsim.traffic.http1.request_line import RequestLine, split_request_line
+from wafsim.traffic.http1.request_line import RequestLine, is_multiplexed, split_request_line
 from wafsim.traffic.logs.assumptions import Logged
 
 _CONTEXT = re.compile(rb', client: ([^,]*+)(?:, server: ([^,]*+)(, request: ")?)?')
@@ -89,10 +89,6 @@ def _add_headers(logged: Logged, text: bytes, *, is_cut: bool) -> None:
     elif not is_cut:
         logged.not_sent |= {b"referer"}
     # In HTTP/2 and HTTP/3 the host comes another way.
-    if (
-        not has_host
-        and not is_cut
-        and not logged.request.version.startswith((b"HTTP/2", b"HTTP/3"))
-    ):
+    if not has_host and not is_cut and not is_multiplexed(logged.request.version):
         logged.not_sent |= {b"host"}
     logged.headers = headers

@@ -3,14 +3,14 @@
 from typing import Any
 
 from wafsim.model.exchange import Headers
-from wafsim.traffic.loose_json import as_bytes, pairs
+from wafsim.traffic.loose_json import as_bytes, object_of, pairs, scalar_bytes
 
 
 class Fields:
     """A JSON object, or nothing."""
 
     def __init__(self, value: Any) -> None:
-        self._values: dict[str, Any] = value if isinstance(value, dict) else {}
+        self._values = object_of(value)
 
     def __contains__(self, key: str) -> bool:
         return self._values.get(key) is not None
@@ -22,14 +22,14 @@ class Fields:
         return self._values.get(key) is True
 
     def text(self, key: str) -> bytes:
-        return _text(self._values.get(key))
+        return scalar_bytes(self._values.get(key))
 
     def number(self, key: str) -> int:
         digits = self.text(key).removesuffix(b".0")
         return int(digits) if digits.isdigit() and len(digits) < 10 else 0
 
     def texts(self, key: str) -> list[bytes]:
-        return [_text(each) for each in _list(self._values.get(key))]
+        return [scalar_bytes(each) for each in _list(self._values.get(key))]
 
     def objects(self, key: str) -> list["Fields"]:
         return [Fields(each) for each in _list(self._values.get(key))]
@@ -42,15 +42,11 @@ class Fields:
         if not isinstance(value, dict):
             return None
         return tuple(
-            (as_bytes(name), _text(one)) for name, values in pairs(value) for one in _list(values)
+            (as_bytes(name), scalar_bytes(one))
+            for name, values in pairs(value)
+            for one in _list(values)
         )
 
 
 def _list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
-
-
-def _text(value: Any) -> bytes:
-    if isinstance(value, str):
-        return as_bytes(value)
-    return str(value).encode() if type(value) in (int, float) else b""

@@ -123,7 +123,7 @@ def _shows(path: str, recognises: Callable[[Content], bool]) -> bool:
     reading = Reading(path)
     try:
         with closing(file_chunks(path, reading)) as raw:
-            head, _ = peek(decompressed(raw, reading), limits.INDEX_SAMPLE_BYTES)
+            head, _ = peek(decompressed(raw, reading, start_only=True), limits.INDEX_SAMPLE_BYTES)
             return recognises(Content(iter([head[: limits.INDEX_SAMPLE_BYTES]]), reading))
     except WafsimError:
         return False

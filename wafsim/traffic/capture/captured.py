@@ -5,6 +5,7 @@ It holds only plain values, so it can wait on disk, and its response is still co
 
 from wafsim.model.errors import Position
 from wafsim.model.exchange import FULLY_RECORDED, Exchange, Headers, Provenance, Response
+from wafsim.traffic.bodies import without_content_encoding
 from wafsim.traffic.http1.encoding import decode_body
 from wafsim.traffic.reading import Reading
 
@@ -46,8 +47,8 @@ def to_exchange(captured: Captured, reading: Reading) -> Exchange:
 
 
 def _decoded(headers: Headers, body: bytes, reading: Reading) -> tuple[Headers, bytes, bool]:
-    # A server compresses after its WAF has looked. CRS would skip a body marked as encoded.
-    others = tuple([each for each in headers if each[0].lower() != b"content-encoding"])
+    # A server compresses after its WAF has looked.
+    others = without_content_encoding(headers)
     if len(others) == len(headers):
         return headers, body, True
     codings = [value for name, value in headers if name.lower() == b"content-encoding"]

@@ -10,13 +10,13 @@ from urllib.parse import quote_plus
 from wafsim.model.errors import Position, WafsimError
 from wafsim.model.exchange import Exchange, Headers, find_header
 from wafsim.traffic import limits
-from wafsim.traffic.bodies import declared_length
+from wafsim.traffic.bodies import FRAMING_HEADERS, declared_length, without_content_encoding
 from wafsim.traffic.content import Content
 from wafsim.traffic.http1.request_line import RequestLine
 from wafsim.traffic.json_stream import JsonScanner, until_broken
 from wafsim.traffic.logs.assumptions import Builder, Logged
 from wafsim.traffic.logs.times import parse_time
-from wafsim.traffic.loose_json import as_bytes
+from wafsim.traffic.loose_json import object_of, scalar_bytes
 from wafsim.traffic.reading import Reading, Remedies
 from wafsim.traffic.urls import Url, split_url
 
@@ -56,7 +56,7 @@ def read(content: Content, reading: Reading) -> Iterator[Exchange]:
     for number, (_, entry) in enumerate(until_broken(entries, reading), 1):
         position = Position(reading.path, number, "entry")
         try:
-            logged = _logged(_object(entry), reading)
+            logged = _logged(object_of(entry), reading)
         except WafsimError as error:
             reading.skip(error.cause, position)
             continue
@@ -65,7 +65,7 @@ def read(content: Content, reading: Reading) -> Iterator[Exchange]:
             continue
         has_cookies |= find_header(tuple(logged.headers), b"cookie") is not None
         yield builder.exchange(logged, position)
-    if not has_cookies and _object(facts.get("creator")).get("name") == "WebInspector":
+    if not has_cookies and object_of(facts.get("creator")).get("name") == "WebInspector":
         reading.note(_SANITIZED)
 
 
@@ -83,8 +83,8 @@ def _entries(scanner: JsonScanner, facts: _Object) -> Iterator[tuple[Position, A
 
 
 def _logged(entry: _Object, reading: Reading) -> Logged | None:
-    request = _object(entry.get("request"))
-    method, address = _bytes(request.get("method")), _bytes(request.get("url"))
+    request = object_of(entry.get("request"))
+    method, address = scalar_bytes(request.get("method")), scalar_bytes(request.get("url"))
     if not method or not address:
         raise WafsimError("the entry has no request with a method and a URL")
     url = Url(b"", None, address) if address.startswith(b"/") else split_url(address)
@@ -100,8 +100,8 @@ def _logged(entry: _Object, reading: Reading) -> Logged | None:
     cookies = b"; ".join(b"%s=%s" % pair for pair in _pairs(request.get("cookies")))
     if cookies and b"cookie" not in names:
         headers += ((b"Cookie", cookies),)
-    post = _object(request.get("postData"))
-    if (media_type := _bytes(post.get("mimeType"))) and b"content-type" not in names:
+    post = object_of(request.get("postData"))
+    if (media_type := scalar_bytes(post.get("mimeType"))) and b"content-type" not in names:
         headers += ((b"Content-Type", media_type),)
     body, is_damaged = _request_body(post, headers)
     is_damaged |= not body and isinstance(size := request.get("bodySize"), int) and size > 0
@@ -109,7 +109,7 @@ def _logged(entry: _Object, reading: Reading) -> Logged | None:
     # those that the user typed. A sent request has a host.
     is_complete = bool(version) and b"host" in names
     assumed = set() if version else {"version"}
-    if body and is_complete and names.isdisjoint((b"content-length", b"transfer-encoding")):
+    if body and is_complete and names.isdisjoint(FRAMING_HEADERS):
         headers += ((b"Content-Length", b"%d" % len(body)),)
         assumed.add("header:content-length")
     host = url.host or None
@@ -123,18 +123,18 @@ def _logged(entry: _Object, reading: Reading) -> Logged | None:
         all_headers=is_complete,
         host=host,
         body=body,
-        time=parse_time(_bytes(entry.get("startedDateTime"))),
-        server=_bytes(entry.get("serverIPAddress")).strip(b"[]").decode("latin-1") or None,
+        time=parse_time(scalar_bytes(entry.get("startedDateTime"))),
+        server=scalar_bytes(entry.get("serverIPAddress")).strip(b"[]").decode("latin-1") or None,
         server_port=url.port,
         assumed=frozenset(assumed),
         truncated=frozenset(["body"] if is_damaged else []),
     )
-    return _with_response(logged, _object(entry.get("response")))
+    return _with_response(logged, object_of(entry.get("response")))
 
 
 def _version(value: object) -> bytes:
     """As a server names it. Browsers write `h2`, `http/2.0` or nothing."""
-    version = _VERSION.match(_bytes(value))
+    version = _VERSION.match(scalar_bytes(value))
     return b"HTTP/%s%s" % (version[1], version[2] or b".0") if version else b""
 
 
@@ -172,10 +172,10 @@ def _form(params: object, content_type: bytes) -> tuple[bytes, bool]:
     parts, lacks_file = [], False
     for (name, value), param in zip(pairs, _objects(params), strict=True):
         head = b'Content-Disposition: form-data; name="%s"' % name
-        if file_name := _bytes(param.get("fileName")):
+        if file_name := scalar_bytes(param.get("fileName")):
             head += b'; filename="%s"' % file_name
             lacks_file |= not value
-        if media_type := _bytes(param.get("contentType")):
+        if media_type := scalar_bytes(param.get("contentType")):
             head += b"\r\nContent-Type: " + media_type
         parts.append(b"--%s\r\n%s\r\n\r\n%s\r\n" % (boundary[1], head, value))
     return b"".join(parts) + b"--%s--\r\n" % boundary[1], lacks_file
@@ -186,11 +186,11 @@ def _quoted(value: bytes) -> bytes:
 
 
 def _with_response(logged: Logged, response: _Object) -> Logged:
-    written = _STATUS.fullmatch(_bytes(response.get("status")))
+    written = _STATUS.fullmatch(scalar_bytes(response.get("status")))
     if written is None:
         return logged  # Browsers write 0 for a request that failed.
     status = int(written[1])
-    content = _object(response.get("content"))
+    content = object_of(response.get("content"))
     body = _decoded(content)
     size = content.get("size") if isinstance(content.get("size"), int) else None
     # With 304, the content is the cached one, which no WAF saw.
@@ -200,7 +200,7 @@ def _with_response(logged: Logged, response: _Object) -> Logged:
     limit = limits.MAX_RESPONSE_BODY_BYTES
     is_cut = not has_none and (len(body) > limit or 0 < 2 * len(body) < (size or 0))
     # The content is decompressed, as a WAF sees it.
-    headers = tuple(h for h in _headers(response)[1] if h[0].lower() != b"content-encoding")
+    headers = without_content_encoding(_headers(response)[1])
     return replace(
         logged,
         status=status,
@@ -212,7 +212,7 @@ def _with_response(logged: Logged, response: _Object) -> Logged:
 
 
 def _decoded(content: _Object) -> bytes:
-    text = _bytes(content.get("text"))
+    text = scalar_bytes(content.get("text"))
     if "base64" not in (content.get("encoding"), content.get("_encoding")):
         return text
     try:
@@ -222,16 +222,11 @@ def _decoded(content: _Object) -> bytes:
 
 
 def _pairs(items: object) -> list[tuple[bytes, bytes]]:
-    return [(_bytes(item.get("name")), _bytes(item.get("value"))) for item in _objects(items)]
+    return [
+        (scalar_bytes(item.get("name")), scalar_bytes(item.get("value")))
+        for item in _objects(items)
+    ]
 
 
 def _objects(items: object) -> list[_Object]:
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-
-
-def _object(value: object) -> _Object:
-    return value if isinstance(value, dict) else {}
-
-
-def _bytes(value: object) -> bytes:
-    return as_bytes(str(value)) if type(value) in (str, int, float) else b""

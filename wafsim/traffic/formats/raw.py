@@ -8,7 +8,7 @@ from itertools import dropwhile, pairwise
 from wafsim.model.errors import Position
 from wafsim.model.exchange import Exchange, Provenance, Response, find_header, header_part
 from wafsim.traffic import pasted
-from wafsim.traffic.bodies import declared_length, is_cut
+from wafsim.traffic.bodies import FRAMING_HEADERS, declared_length, is_cut, without_content_encoding
 from wafsim.traffic.content import Content
 from wafsim.traffic.http1.request_line import split_request_line
 from wafsim.traffic.pasted import Pasted
@@ -85,7 +85,7 @@ def _request(message: Pasted, position: Position, reading: Reading) -> Exchange:
     if length is not None and len(body) > length:
         reading.count(_LONGER, warns=True)
     names = {name.lower() for name, _ in headers}
-    if body and names.isdisjoint((b"content-length", b"transfer-encoding")):
+    if body and names.isdisjoint(FRAMING_HEADERS):
         headers += ((b"Content-Length", b"%d" % len(body)),)
         assumed.add(header_part(b"content-length"))
     if b"host" not in names:
@@ -100,6 +100,6 @@ def _answered(request: Exchange, message: Pasted) -> Exchange:
     if request.method != b"HEAD" and (lacks_chunks or is_cut(message.headers, message.body)):
         cut.add("response.body")
     # People paste a body that their tool has decompressed.
-    headers = tuple(each for each in message.headers if each[0].lower() != b"content-encoding")
+    headers = without_content_encoding(message.headers)
     marks = replace(request.provenance, truncated=request.provenance.truncated | cut)
     return replace(request, response=Response(message.status, headers, body), provenance=marks)

@@ -9,10 +9,10 @@ from urllib.parse import quote_plus
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange, Headers, Response, find_header
 from wafsim.traffic import limits
-from wafsim.traffic.bodies import declared_length
+from wafsim.traffic.bodies import FRAMING_HEADERS, declared_length
 from wafsim.traffic.ftw.fields import Fields, decoded, flag, section, text, texts
 from wafsim.traffic.http1.request_line import split_request_line
-from wafsim.traffic.loose_json import TOO_COMPLEX, as_bytes, load_line
+from wafsim.traffic.loose_json import as_bytes, load_line
 from wafsim.traffic.whole_messages import dechunked, parse_message
 
 INPUT_KEYS = frozenset(
@@ -84,7 +84,7 @@ def _requests(fields: Fields) -> Iterator[Exchange]:
 def _as_framed(version: bytes, headers: Headers, body: bytes) -> bytes:
     """A server reads only as much as the headers announce."""
     names = {name.lower() for name, _ in headers}
-    if names.isdisjoint((b"content-length", b"transfer-encoding")):
+    if names.isdisjoint(FRAMING_HEADERS):
         return b"" if version.startswith(b"HTTP/1") else body
     return dechunked(headers, body)[0][: declared_length(headers)]
 
@@ -151,7 +151,7 @@ def _response(fields: Fields, request: Exchange) -> Response | None:
     if not wanted and request.method == b"POST" and request.uri.rstrip(b"/") == b"/reflect":
         try:
             wanted = section({"body": load_line(request.body)}, "body")
-        except (WafsimError, *TOO_COMPLEX):
+        except WafsimError:
             return Response(400)
     if not wanted:
         return None

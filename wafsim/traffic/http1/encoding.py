@@ -4,14 +4,13 @@ import zlib
 from collections.abc import Callable
 
 from wafsim.traffic import limits
+from wafsim.traffic.compression import ZSTD_STEP_BYTES
 from wafsim.traffic.http1.limits import MAX_CONTENT_CODINGS
 
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 _RAW_DEFLATE = -zlib.MAX_WBITS
 _GZIP_MAGIC = b"\x1f\x8b"
 _STEP_BYTES = 16 * 1024
-# zstandard cannot cap its output. Four bytes can give 128 KiB, so this many give at most 8 MiB.
-_ZSTD_STEP_BYTES = 256
 
 # The plain bytes, which may exceed the limit, and whether the end was reached. None if damaged.
 _Decoded = tuple[bytes, bool] | None
@@ -75,7 +74,7 @@ def _zstd(body: bytes, limit: int) -> _Decoded:
         while at < len(body) and len(plain) <= limit:
             if state.eof:
                 state = decompressor.decompressobj()
-            step = body[at : at + _ZSTD_STEP_BYTES]
+            step = body[at : at + ZSTD_STEP_BYTES]
             plain += state.decompress(step)
             at += len(step) - len(state.unused_data)
     except zstandard.ZstdError:

@@ -43,3 +43,7 @@ def is_http(line: RequestLine) -> bool:
 def is_plausible(line: RequestLine) -> bool:
     """Whether the line is a request, given that it was sent to a web server."""
     return bool(line.version or _TOKEN.fullmatch(line.method))
+
+
+def is_multiplexed(version: bytes) -> bool:
+    return version.startswith((b"HTTP/2", b"HTTP/3"))

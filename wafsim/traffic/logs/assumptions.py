@@ -11,8 +11,8 @@ from functools import lru_cache
 from wafsim.model.errors import Position
 from wafsim.model.exchange import Exchange, Headers, Provenance, Response, header_part
 from wafsim.model.production import Production
-from wafsim.traffic.bodies import declared_length, is_cut
-from wafsim.traffic.http1.request_line import RequestLine
+from wafsim.traffic.bodies import FRAMING_HEADERS, METHODS_WITH_BODY, declared_length, is_cut
+from wafsim.traffic.http1.request_line import RequestLine, is_multiplexed
 from wafsim.traffic.logs.times import Moment
 from wafsim.traffic.reading import Reading
 
@@ -24,8 +24,6 @@ _USUAL = (
 )
 _HOST = (b"Host", b"www.example.com")
 _CONNECTION = (b"Connection", b"keep-alive")
-_METHODS_WITH_BODY = (b"POST", b"PUT", b"PATCH")
-_FRAMING = frozenset([b"content-length", b"transfer-encoding"])
 _FILLED = frozenset(name.lower() for name, _ in (_HOST, _CONNECTION, *_USUAL))
 _ABSOLUTE_URI = re.compile(rb"[A-Za-z][A-Za-z0-9+.-]*://(?:[^/?#@]*@)?([^/?#]+)")
 _BOUNDARY = re.compile(rb"--([\w'()+,./:=?-]{1,70})\r\n")
@@ -84,14 +82,14 @@ class Builder:
             names.add(b"host")
         framing: Headers = ()
         if not logged.all_headers and (
-            logged.body or method in _METHODS_WITH_BODY or b"content-length" in names
+            logged.body or method in METHODS_WITH_BODY or b"content-length" in names
         ):
             framing = _framing(logged, headers, names | logged.not_sent)
         time, body = logged.time, logged.body
         before, after, assumed_names, provenance = _plan(
             None if logged.all_headers else _FILLED.intersection(names),
             logged.not_sent,
-            version.startswith((b"HTTP/2", b"HTTP/3")),
+            is_multiplexed(version),
             tuple([name for name, _ in framing]) if framing else (),
             None if body is None else _lacks_body(logged, headers, names),
             None if logged.response_headers is None else logged.all_response_headers,
@@ -148,7 +146,7 @@ def _framing(logged: Logged, headers: Headers, known: set[bytes]) -> Headers:
     """The headers that a body needs, as far as the log leaves them open."""
     body = logged.body or b""
     added = []
-    if not any(name.lower() in _FRAMING for name, _ in headers):
+    if not any(name.lower() in FRAMING_HEADERS for name, _ in headers):
         if b"content-length" not in known:
             added.append((b"Content-Length", b"%d" % len(body)))
         elif b"transfer-encoding" not in known and logged.request.version == b"HTTP/1.1":
@@ -168,13 +166,13 @@ def _likely_type(body: bytes) -> bytes:
 
 
 def _lacks_body(logged: Logged, headers: Headers, names: set[bytes]) -> bool:
-    if names & _FRAMING:
+    if names & FRAMING_HEADERS:
         return is_cut(headers, logged.body or b"")
     # Nothing says how long the body was, so an empty one may have been dropped.
-    is_sure = logged.all_headers or logged.not_sent >= _FRAMING
+    is_sure = logged.all_headers or logged.not_sent >= FRAMING_HEADERS
     if is_sure and logged.request.version.startswith(b"HTTP/1"):
         return False
-    return not logged.body and logged.request.method in _METHODS_WITH_BODY
+    return not logged.body and logged.request.method in METHODS_WITH_BODY
 
 
 def _response(logged: Logged) -> Response | None:

@@ -16,7 +16,7 @@ from collections.abc import Mapping
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import header_part
 from wafsim.traffic.bodies import declared_length
-from wafsim.traffic.http1.request_line import RequestLine
+from wafsim.traffic.http1.request_line import RequestLine, is_multiplexed
 from wafsim.traffic.logs import limits
 from wafsim.traffic.logs.addresses import endpoint, is_site_name, port_number, split_list
 from wafsim.traffic.logs.assumptions import Logged
@@ -50,7 +50,7 @@ def logged_from(fields: Fields, reading: Reading) -> Logged:
     name = get("host") or get("server_name")
     if name and name != b"_" and (get("host") or is_site_name(name)):
         logged.host = logged.host or name
-    if logged.request.version.startswith((b"HTTP/2", b"HTTP/3")):
+    if is_multiplexed(logged.request.version):
         logged.not_sent -= {b"host"}  # It came as :authority.
     if "body" in fields:
         logged.body = get("body") or b""

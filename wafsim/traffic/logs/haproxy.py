@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import header_part
-from wafsim.traffic.http1.request_line import RequestLine
+from wafsim.traffic.http1.request_line import RequestLine, is_multiplexed
 from wafsim.traffic.logs import remedies
 from wafsim.traffic.logs.addresses import address_and_port
 from wafsim.traffic.logs.assumptions import Logged
@@ -131,7 +131,7 @@ class HaproxyLog(Dialect):
 def restore_multiplexed_target(logged: Logged) -> None:
     """For HTTP/2 and HTTP/3, HAProxy joins the scheme, authority and path."""
     was_cut = "version" in logged.assumed and logged.request.uri.startswith(b"https://")
-    if was_cut or logged.request.version.startswith((b"HTTP/2", b"HTTP/3")):
+    if was_cut or is_multiplexed(logged.request.version):
         restore_target(logged)
         logged.server_port = None
 

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
+from wafsim.model.trace import END_OF_YEAR_9999
+
 _MONTHS = b"jan feb mar apr may jun jul aug sep oct nov dec".split()
 _CLOCK = rb"(?P<clock>\d\d:\d\d:\d\d(?:[.,]\d+)?)"
 # ModSecurity 2 writes the zone west of Greenwich as --0400, or --03-30.
@@ -28,7 +30,6 @@ _COMMON_SECOND = re.compile(rb"(.{11}:\d\d:\d\d:)(?!00)([0-5]\d)( [+-]\d{4})")
 _EPOCH = re.compile(rb"\d{9,19}(?:\.\d+)?(?:[eE]\+?\d\d?)?|\d\.\d+[eE]\+?\d\d?")
 # Seconds below this reach the year 5138; milliseconds above it start in 1973.
 _MOST_SECONDS = 10**11
-_END_OF_YEAR_9999 = 253_402_300_800
 _LONGEST = 64
 
 
@@ -79,4 +80,4 @@ def _parse(field: bytes) -> Moment | None:
 
 def _moment(moment: datetime) -> Moment | None:
     seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    return Moment(seconds, moment.tzinfo is None) if seconds < _END_OF_YEAR_9999 else None
+    return Moment(seconds, moment.tzinfo is None) if seconds < END_OF_YEAR_9999 else None

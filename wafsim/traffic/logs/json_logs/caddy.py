@@ -3,13 +3,14 @@
 import re
 
 from wafsim.model.exchange import header_part
+from wafsim.traffic.bodies import FRAMING_HEADERS, METHODS_WITH_BODY
 from wafsim.traffic.logs import remedies
 from wafsim.traffic.logs.addresses import endpoint
 from wafsim.traffic.logs.assumptions import Logged
 from wafsim.traffic.logs.dialect import Dialect, Record
 from wafsim.traffic.logs.fields import header_parts, logged_from, mark_replaced
-from wafsim.traffic.logs.json_logs.values import REDACTED, list_of, object_of, text_of
-from wafsim.traffic.loose_json import as_bytes, load_line
+from wafsim.traffic.logs.json_logs.values import REDACTED, list_of, text_of
+from wafsim.traffic.loose_json import as_bytes, load_line, object_of
 
 # rsyslog writes a tab as #011.
 _CONSOLE = re.compile(
@@ -71,11 +72,9 @@ def _add_headers(logged: Logged, request: Record) -> None:
     if coding := b", ".join(map(text_of, list_of(request.get("transfer_encoding")))):
         headers.append((_CHUNKED[0], coding))
     elif (
-        logged.request.method in (b"POST", b"PUT", b"PATCH")
+        logged.request.method in METHODS_WITH_BODY
         and logged.request.version == b"HTTP/1.1"
-        and not any(
-            name.lower() in (b"content-length", b"transfer-encoding") for name, _ in headers
-        )
+        and not any(name.lower() in FRAMING_HEADERS for name, _ in headers)
     ):
         headers.append(_CHUNKED)
         logged.assumed |= {header_part(_CHUNKED[0])}

@@ -4,7 +4,8 @@ from wafsim.traffic.logs import remedies
 from wafsim.traffic.logs.assumptions import Logged
 from wafsim.traffic.logs.dialect import Dialect, Record
 from wafsim.traffic.logs.fields import logged_from, mark_replaced
-from wafsim.traffic.logs.json_logs.values import object_of, text_of
+from wafsim.traffic.logs.json_logs.values import text_of
+from wafsim.traffic.loose_json import object_of
 
 _ROLES = {
     "ClientRequestMethod": "method",

@@ -2,22 +2,16 @@
 
 from typing import Any
 
-from wafsim.traffic.logs.dialect import Record
-from wafsim.traffic.loose_json import as_bytes
+from wafsim.traffic.loose_json import scalar_bytes
 
 # What Caddy, Traefik and AWS WAF log in place of a secret.
 REDACTED = b"REDACTED"
 
 
 def text_of(value: Any) -> bytes:
-    """Empty for anything but a string or a number."""
-    if type(value) is str:
-        return as_bytes(value)
-    return repr(value).encode().removesuffix(b".0") if type(value) in (int, float) else b""
-
-
-def object_of(value: Any) -> Record:
-    return value if isinstance(value, dict) else {}
+    """Empty for anything but a string or a number. Shippers write a whole number as `200.0`."""
+    text = scalar_bytes(value)
+    return text.removesuffix(b".0") if type(value) is float else text
 
 
 def list_of(value: Any) -> list[Any]:
