@@ -34,6 +34,14 @@ def libmodsecurity():
         pytest.skip("needs libmodsecurity (Debian: libmodsecurity3)")
 
 
+def nginx_lua():
+    """The lines that load Debian's Lua module into nginx."""
+    modules = [Path(f"/usr/lib/nginx/modules/{n}_module.so") for n in ("ndk_http", "ngx_http_lua")]
+    if not all(map(Path.exists, modules)):
+        pytest.skip("needs nginx's Lua module (Debian: libnginx-mod-http-lua)")
+    return "".join(f"load_module {module};" for module in modules)
+
+
 def probe():
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         pytest.skip("the probe needs x86-64 Linux")

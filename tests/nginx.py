@@ -34,6 +34,7 @@ http {
     server {
         listen unix:@home@/application;
         large_client_header_buffers 4 64k;
+        add_header X-Application reached;
         return 200 ok;
     }
 }

@@ -28,6 +28,7 @@ def warnings_on(run: Run, limits: Iterable[LimitRow]) -> Iterator[str]:
     if run.facts.partial:
         count = run.value("SELECT count(*) FROM requests")
         yield f"This run is partial: it was interrupted after {counted(count, 'request')}."
+    yield from run.facts.warnings
     by_reason: dict[str, list[str]] = {}
     for rule in run.rules.values():
         if rule.not_evaluated:
@@ -43,6 +44,7 @@ def warnings_on(run: Run, limits: Iterable[LimitRow]) -> Iterator[str]:
             f"{counted(times, 'request')} did not finish ({cause}{where}; first: {first}), "
             "and so count toward no verdict and no cost."
         )
+    yield from _warnings_on_requests(run)
     for limit in limits:
         where = f" in rule {limit.rule} on {limit.variable}" if limit.rule else ""
         yield (
@@ -60,6 +62,15 @@ def _failure_groups(run: Run) -> Iterator[tuple[str, str | None, int, str]]:
     )
     for status, cause, rule, times, first, _ in rows:
         yield f"{status}: {restored(cause)}", rule, times, restored(first)
+
+
+def _warnings_on_requests(run: Run) -> Iterator[str]:
+    rows = run.query(
+        "SELECT text, count(*), id, min(number) FROM warnings JOIN requests ON number = request"
+        " GROUP BY text ORDER BY 2 DESC, 4 LIMIT 20"
+    )
+    for text, times, first, _ in rows:
+        yield f"{restored(text)} ({counted(times, 'request')}; first: {restored(first)})"
 
 
 def notes_on(run: Run) -> Iterator[str]:

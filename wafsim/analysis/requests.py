@@ -12,12 +12,16 @@ from wafsim.runs.schema import restored
 
 
 class Verdict(TypedDict):
-    """`status` is there only if the request did not finish, and so has no real verdict."""
+    """`status` is there only if the request did not finish, and so has no real verdict.
+
+    `http_status` is there only if the firewall answered, and the engine knows with what.
+    """
 
     id: str
     blocked: bool
     rules: list[str]
     status: NotRequired[str]
+    http_status: NotRequired[int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,14 +88,17 @@ def shown_uri(uri: bytes, show_secrets: bool) -> str:
 
 def verdicts(run: Run) -> Iterator[Verdict]:
     rows = run.query(
-        "SELECT number, id, blocked, status, rule FROM requests"
-        " LEFT JOIN matches ON request = number AND logs ORDER BY number, matches.rowid"
+        "SELECT number, id, blocked, requests.status, answers.status, rule FROM requests"
+        " LEFT JOIN answers ON answers.request = number"
+        " LEFT JOIN matches ON matches.request = number AND logs ORDER BY number, matches.rowid"
     )
-    for (_, request, blocked, status), matches in groupby(rows, key=lambda row: row[:4]):
-        rules = [row[4] for row in matches if row[4] is not None]
+    for (_, request, blocked, status, answer), matches in groupby(rows, key=lambda row: row[:5]):
+        rules = [row[5] for row in matches if row[5] is not None]
         verdict = Verdict(id=restored(request), blocked=bool(blocked), rules=rules)
         if status != "finished":
             verdict["status"] = status
+        if answer is not None:
+            verdict["http_status"] = answer
         yield verdict
 
 

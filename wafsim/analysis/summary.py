@@ -7,6 +7,8 @@ from wafsim._version import SCHEMA
 from wafsim.analysis.caveats import notes_on, rules_without_input, warnings_on
 from wafsim.analysis.comparison import Comparison, compare
 from wafsim.analysis.false_positives import LabelSummary, count_doubtful_blocks, judge_labels
+from wafsim.analysis.lua_vm import LuaVmSummary, summarize_lua_vm
+from wafsim.analysis.openapi import OpenApiSummary, summarize_openapi
 from wafsim.analysis.production import ProductionSummary, compare_with_production
 from wafsim.analysis.ranking import (
     CostSummary,
@@ -79,6 +81,8 @@ class Summary:
     comparison: Comparison | None
     not_recorded: list[GapRow]
     production: ProductionSummary | None
+    lua_vm: LuaVmSummary | None
+    openapi: OpenApiSummary | None
 
 
 def summarize(run: Run, show_secrets: bool = False, others: Sequence[Run] = ()) -> Summary:
@@ -121,4 +125,6 @@ def summarize(run: Run, show_secrets: bool = False, others: Sequence[Run] = ()) 
         comparison=compare([run, *others], show_secrets) if others else None,
         not_recorded=gaps_in(facts.recordings),
         production=compare_with_production(run, MAX_LISTED, show_secrets),
+        lua_vm=summarize_lua_vm(run),
+        openapi=summarize_openapi(run, MAX_LISTED, show_secrets),
     )

@@ -4,12 +4,14 @@ from typing import Any
 
 import click
 
+from wafsim.cli.lua_options import lua_options
 from wafsim.cli.options import replay_options
 from wafsim.cli.replay import ReplayArguments, replay_and_print
 
 
 @click.command(short_help="Replay the bundled traffic through the starter rules.")
 @replay_options
+@lua_options
 def demo(**options: Any) -> int:
     """Replay a capture of a small shop, and labelled requests, through the starter rules.
 

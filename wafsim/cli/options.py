@@ -33,7 +33,7 @@ def rules_option(help: str) -> Callable[[_Command], _Command]:
 
 
 def engine_option(name: str, **settings: Any) -> Callable[[_Command], _Command]:
-    metavar = "[auto|native|modsecurity]"
+    metavar = "[auto|native|modsecurity|luajit|openapi]"
     return click.option(
         "--engine", name, metavar=metavar, shell_complete=_complete_engine, **settings
     )

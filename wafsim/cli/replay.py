@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from wafsim.cli.lua_options import lua_options
 from wafsim.cli.options import paranoia_option, replay_options, rules_option
 from wafsim.cli.status import CHECK_FAILED, DONE, INTERRUPTED
 from wafsim.cli.traffic import TrafficArguments, traffic_options
+from wafsim.model.lua_options import LuaOptions
 
 if TYPE_CHECKING:
     from wafsim.model.rules import Basis
@@ -30,6 +32,7 @@ class ReplayArguments(TrafficArguments):
     output_format: str
     top: int
     show_secrets: bool
+    lua: LuaOptions
     rules: tuple[str, ...] = ()
     paranoia: int | None = None
 
@@ -42,6 +45,7 @@ class ReplayArguments(TrafficArguments):
 @paranoia_option
 @traffic_options
 @replay_options
+@lua_options
 def replay(**arguments: Any) -> int:
     """Replay TRAFFIC through the rules; rank them by cost and list the blocked requests.
 
@@ -71,6 +75,7 @@ def replay_and_print(arguments: ReplayArguments) -> int:
             arguments.paranoia,
             basis=arguments.basis,
             model=arguments.model,
+            lua=arguments.lua,
         ),
         ReplayOptions(not arguments.no_cost, arguments.jobs, arguments.timeout),
         arguments,

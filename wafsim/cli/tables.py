@@ -21,6 +21,8 @@ from wafsim.cli.layout import (
     text,
     titled,
 )
+from wafsim.cli.lua_vm import lua_vm_section
+from wafsim.cli.openapi import openapi_sections
 from wafsim.cli.production import production_section
 from wafsim.model.display import counted
 
@@ -34,8 +36,10 @@ def print_summary(summary: Summary, top: int) -> None:
         _headline(summary),
         _rules(summary, top, console.width >= _WIDE),
         _transformations(summary, top),
+        lua_vm_section(summary.lua_vm),
         _blocked(summary, top),
         _false_positives(summary, top),
+        *openapi_sections(summary.openapi, top),
     )
     sections = (
         *(

@@ -7,18 +7,21 @@ from typing import Protocol
 
 from wafsim.model.cost import Totals
 from wafsim.model.exchange import Exchange
+from wafsim.model.lua_options import LuaOptions
 from wafsim.model.outcome import Outcome
-from wafsim.model.rules import Basis, LoadedRules
+from wafsim.model.rules import Basis, Discoveries, LoadedRules
 
 NO_REQUEST = -1
 NO_RULE = -1
-HEARTBEAT_BYTES = 24
+NAME_CELL = 3
+HEARTBEAT_BYTES = 512
 
 
 @dataclass(frozen=True, slots=True)
 class EngineOptions:
     """Without `basis`, each engine gives the best figures that it has. `model` is a file of unit
-    costs, and `timed` says whether the replay will ask for costs at all.
+    costs, and `timed` says whether the replay will ask for costs at all. An engine that can stop
+    a request by itself does so before `timeout` seconds, when its worker would be killed.
     """
 
     rules: tuple[str, ...]
@@ -28,11 +31,17 @@ class EngineOptions:
     basis: Basis | None = None
     model: str | None = None
     timed: bool = True
+    timeout: float = 10.0
+    lua: LuaOptions = field(default_factory=LuaOptions)
 
 
 @dataclass(slots=True)
 class Heartbeat:
-    """Where an engine is. Its supervisor reads this to find a hang, and the culprit of a crash."""
+    """Where an engine is. Its supervisor reads this to find a hang, and the culprit of a crash.
+
+    An engine that finds its rules as it goes has no index for them. It writes the rule's id, ended
+    by a NUL, from `NAME_CELL` on.
+    """
 
     cells: memoryview = field(
         default_factory=lambda: memoryview(bytearray(HEARTBEAT_BYTES)).cast("q")
@@ -50,8 +59,12 @@ class Heartbeat:
     def beats(self) -> int:
         return self.cells[2]
 
+    @property
+    def rule_name(self) -> str:
+        return bytes(self.cells[NAME_CELL:]).partition(b"\0")[0].decode("utf-8", "replace")
+
     def rest(self) -> None:
-        self.cells[0], self.cells[1] = NO_REQUEST, NO_RULE
+        self.cells[0], self.cells[1], self.cells[NAME_CELL] = NO_REQUEST, NO_RULE, 0
 
     def through(self, batch: Iterable[Exchange]) -> Iterator[Exchange]:
         """Yields each exchange once it has been marked as the current request."""
@@ -72,6 +85,7 @@ class BatchResult:
     outcomes: list[Outcome]
     totals: Totals
     state: dict[Hashable, object] = field(default_factory=dict)
+    discoveries: Discoveries = field(default_factory=Discoveries)
 
 
 class Engine(Protocol):

@@ -90,17 +90,22 @@ class RuleCost:
 
 @dataclass(slots=True)
 class Totals:
-    """`matches` counts requests per rule. `outside_ns` is time that belongs to no rule, by step."""
+    """`matches` counts requests per rule. `outside_ns` is time that belongs to no rule, by step.
+
+    `figures` are further sums that only some engines have, by name.
+    """
 
     matches: Counter[str] = field(default_factory=Counter)
     rules: dict[str, RuleCost] = field(default_factory=dict)
     outside_ns: Counter[str] = field(default_factory=Counter)
     noise: Noise = field(default_factory=Noise)
+    figures: Counter[str] = field(default_factory=Counter)
 
     def add(self, other: Self) -> None:
         self.matches.update(other.matches)
         self.outside_ns.update(other.outside_ns)
         self.noise += other.noise
+        self.figures.update(other.figures)
         for rule, cost in other.rules.items():
             if rule not in self.rules:
                 self.rules[rule] = RuleCost()

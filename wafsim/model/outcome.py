@@ -6,7 +6,7 @@ from typing import Literal, Self
 from wafsim.model.exchange import Mark
 from wafsim.model.noise import RuleTimes
 
-Status = Literal["finished", "timeout", "crashed"]
+Status = Literal["finished", "timeout", "crashed", "error"]
 
 MAX_HITS_PER_MATCH = 10
 MAX_LIMITS_PER_REQUEST = 50
@@ -61,7 +61,9 @@ class LimitHit:
 class Outcome:
     """A request that did not finish has no verdict; `failure` and `failed_rule` say why.
 
-    A body limit blocks without a `blocking_rule`.
+    An `error` is one that a script raised. A body limit blocks without a `blocking_rule`.
+    `http_status` is what the firewall itself answered, where the engine knows. `warnings` are
+    reasons to doubt this outcome, as sentences; equal ones are counted together.
     """
 
     status: Status = "finished"
@@ -75,6 +77,8 @@ class Outcome:
     rule_ns: RuleTimes | None = None
     failure: str | None = None
     failed_rule: str | None = None
+    http_status: int | None = None
+    warnings: tuple[str, ...] = ()
 
     @property
     def logged_rules(self) -> list[str]:

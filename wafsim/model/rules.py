@@ -1,9 +1,12 @@
 """What an engine says about itself and its rules, whatever language they are written in."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, Self
 
 Basis = Literal["measured", "modeled"]
+
+MAX_DISCOVERED_NOTES = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,3 +64,27 @@ class LoadedRules:
     rules: tuple[RuleInfo, ...]
     notes: tuple[str, ...] = ()
     snapshot: dict[str, bytes] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Discoveries:
+    """What shows only while scripts run: their rules, and the files that they read.
+
+    `snapshot` adds to that of `LoadedRules`. No output may replace one of the `files`.
+    """
+
+    rules: dict[str, RuleInfo] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    snapshot: dict[str, bytes] = field(default_factory=dict)
+    files: set[Path] = field(default_factory=set)
+
+    def add(self, other: Self) -> None:
+        for rule in other.rules.values():
+            known = self.rules.get(rule.id, rule)
+            self.rules[rule.id] = replace(
+                rule, logs=rule.logs or known.logs, blocks=rule.blocks or known.blocks
+            )
+        self.notes = list(dict.fromkeys(self.notes + other.notes))[:MAX_DISCOVERED_NOTES]
+        self.snapshot |= other.snapshot
+        self.files |= other.files

@@ -54,6 +54,7 @@ def replay(
         loaded = workers[0].wait_until_open()
         facts = Facts(__version__, time.time(), loaded.engine, Host.current(), options.timed)
         facts.paranoia, facts.notes = options.paranoia, [*options.notes, *loaded.notes]
+        facts.warnings = list(loaded.warnings)
         workers += [start_worker() for _ in range(_worker_count(options, facts) - 1)]
         with _reporting_full_disk():
             recorder = Recorder(loaded)
@@ -61,6 +62,7 @@ def replay(
                 for batch, result in _results(workers, traffic):
                     # Whole or not at all, or the rows of a partial run would not add up.
                     with interrupts_deferred():
+                        recorder.discovered.add(result.discoveries)
                         recorder.add(batch, result.outcomes, result.totals)
                     if on_progress:
                         on_progress(recorder.requests, traffic.progress())

@@ -22,11 +22,13 @@ _CLOSED = object()
 
 
 class WorkerLostError(Exception):
-    """`request` and `rule` are indexes, as the heartbeat last gave them."""
+    """Has the heartbeat's last `request`, `rule` and `rule_name`."""
 
-    def __init__(self, status: Status, cause: str, request: int, rule: int) -> None:
+    def __init__(self, status: Status, cause: str, heartbeat: Heartbeat) -> None:
         super().__init__(cause)
-        self.status, self.cause, self.request, self.rule = status, cause, request, rule
+        self.status, self.cause = status, cause
+        self.request, self.rule = heartbeat.request, heartbeat.rule
+        self.rule_name = heartbeat.rule_name
 
 
 class WorkerProcess:
@@ -60,7 +62,7 @@ class WorkerProcess:
             self._process.stdin.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
             self._process.stdin.flush()
 
-    def receive(self, patience: float) -> Any:
+    def receive(self, patience: float, is_opening: bool = False) -> Any:
         """The next reply. `patience` is how long the heartbeat may stand still, in seconds."""
         heartbeat = self._heartbeat
         beats, silence = heartbeat.beats, 0.0
@@ -70,7 +72,8 @@ class WorkerProcess:
                 break
             except queue.Empty:
                 # Counted in polls and not by the clock, so that a suspended job does not time out.
-                is_stuck = heartbeat.beats == beats and heartbeat.request != NO_REQUEST
+                is_busy = is_opening or heartbeat.request != NO_REQUEST
+                is_stuck = heartbeat.beats == beats and is_busy
                 beats, silence = heartbeat.beats, silence + _POLL_SECONDS if is_stuck else 0.0
                 if silence >= patience:
                     raise self._lost("timeout", f"no progress for {patience:g} s") from None
@@ -95,7 +98,7 @@ class WorkerProcess:
         self._folder.cleanup()
 
     def _lost(self, status: Status, cause: str) -> WorkerLostError:
-        return WorkerLostError(status, cause, self._heartbeat.request, self._heartbeat.rule)
+        return WorkerLostError(status, cause, self._heartbeat)
 
     def _listen(self, stream: IO[bytes]) -> None:
         try:

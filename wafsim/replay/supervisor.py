@@ -10,6 +10,9 @@ from wafsim.model.outcome import Outcome
 from wafsim.model.rules import LoadedRules
 from wafsim.replay.process import WorkerLostError, WorkerProcess
 
+# Loading runs scripts, which can hang.
+_LEAST_SECONDS_TO_OPEN = 120.0
+
 
 class Supervisor:
     """Takes one batch at a time: `submit`, do other work, then `result`."""
@@ -48,7 +51,8 @@ class Supervisor:
 
     def _await_opening(self) -> LoadedRules:
         try:
-            loaded, restored = self._worker.receive(self._timeout)
+            patience = max(self._timeout, _LEAST_SECONDS_TO_OPEN)
+            loaded, restored = self._worker.receive(patience, is_opening=True)
         except WorkerLostError as loss:
             raise WafsimError(f"the engine failed while it loaded the rules: {loss}") from None
         self.lost_state |= not restored
@@ -73,12 +77,14 @@ class Supervisor:
                 raise WafsimError(f"the engine keeps failing between requests: {loss}")
             self._died_idle = True
             return self.run(batch)
-        rule = None if loss.rule == NO_RULE else self.wait_until_open().rules[loss.rule].id
+        rules = self.wait_until_open().rules
+        rule = (loss.rule_name or None) if loss.rule == NO_RULE else rules[loss.rule].id
         result = self.run(batch[: loss.request])
         result.outcomes.append(Outcome(loss.status, failure=loss.cause, failed_rule=rule))
         rest = self.run(batch[loss.request + 1 :])
         result.outcomes += rest.outcomes
         result.totals.add(rest.totals)
+        result.discoveries.add(rest.discoveries)
         return result
 
     def _restart(self) -> None:

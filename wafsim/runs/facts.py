@@ -39,6 +39,7 @@ class Facts:
     """`partial` marks an interrupted run. `absent_parts` are those that no exchange had.
 
     `speed_variation` is the relative standard deviation of the machine's speed during the run.
+    `rule_set` has the rules as the user named them.
     """
 
     wafsim_version: str
@@ -52,6 +53,8 @@ class Facts:
     absent_parts: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     speed_variation: float | None = None
+    warnings: list[str] = field(default_factory=list)
+    rule_set: list[str] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:

@@ -10,7 +10,7 @@ from wafsim.model.exchange import Exchange, Expectation, find_header
 from wafsim.model.noise import RuleTimes
 from wafsim.model.outcome import Outcome
 from wafsim.model.production import Production
-from wafsim.model.rules import LoadedRules
+from wafsim.model.rules import Discoveries, LoadedRules
 from wafsim.model.trace_text import trace_text
 from wafsim.model.variables import alert_evidence
 from wafsim.runs import schema
@@ -30,13 +30,14 @@ _OFTEN_ABSENT = ("body", "header:cookie", "response.headers", "response.body")
 class Recorder:
     def __init__(self, loaded: LoadedRules) -> None:
         self.requests = 0
-        self._loaded = loaded
+        self.discovered = Discoveries(
+            {rule.id: rule for rule in loaded.rules}, snapshot=dict(loaded.snapshot)
+        )
         self._database = sqlite3.connect("", check_same_thread=False)
         self._database.executescript(schema.CREATE)
         self._totals = Totals()
         self._keepsakes = Keepsakes()
         self._absent_parts = list(_OFTEN_ABSENT)
-        self._rule_parts = {rule.id: rule.parts for rule in loaded.rules}
         self._files: dict[str, int] = {}
 
     def add(self, batch: Sequence[Exchange], outcomes: Sequence[Outcome], totals: Totals) -> None:
@@ -54,11 +55,13 @@ class Recorder:
 
     def finish(self, facts: Facts) -> Run:
         facts.absent_parts = self._absent_parts if self.requests else []
+        facts.notes += self.discovered.notes
         facts.speed_variation = self._totals.noise.speed_variation
         self._insert("facts", ((name, json.dumps(value)) for name, value in asdict(facts).items()))
         self._insert("files", ((number, stored(path)) for path, number in self._files.items()))
         self._insert("rules", self._rule_rows(facts))
-        self._insert("rule_files", self._loaded.snapshot.items())
+        self._insert("rule_files", self.discovered.snapshot.items())
+        self._insert("figures", self._totals.figures.items())
         self._insert("work", self._work_rows())
         if facts.engine.basis == "modeled" or self._totals.noise.comparisons:
             errors = self._totals.standard_errors(facts.engine.systematic_error)
@@ -69,7 +72,7 @@ class Recorder:
             if vector is not None:
                 self._insert("cost_vectors", [(number, False, _as_json(vector))])
         self._database.executescript(schema.INDEXES)
-        return Run(self._database)
+        return Run(self._database, files_read=self.discovered.files)
 
     def _insert(self, table: str, rows: Iterable[tuple[object, ...]]) -> None:
         if rows := list(rows):
@@ -113,6 +116,9 @@ class Recorder:
                 ),
             )
         self._insert("limits", ((number, h.kind, h.rule, h.variable) for h in outcome.limits))
+        self._insert("warnings", ((number, stored(text)) for text in outcome.warnings))
+        if outcome.http_status is not None:
+            self._insert("answers", [(number, outcome.http_status)])
         if outcome.status != "finished":
             self._insert("failures", [(number, stored(outcome.failure or ""), outcome.failed_rule)])
 
@@ -136,7 +142,8 @@ class Recorder:
             texts = (
                 each[:_MAX_ALERT_BYTES] for each in (alert.message, alert.variable, alert.data)
             )
-            evidence = alert_evidence(exchange, alert, self._rule_parts.get(alert.rule, ()))
+            rule = self.discovered.rules.get(alert.rule)
+            evidence = alert_evidence(exchange, alert, rule.parts if rule else ())
             self._insert("alerts", [(number, stored(alert.rule), *texts, evidence)])
 
     def _keep(self, number: int, exchange: Exchange, outcome: Outcome) -> None:
@@ -155,7 +162,7 @@ class Recorder:
 
     def _rule_rows(self, facts: Facts) -> Iterator[tuple[object, ...]]:
         counts_evaluations = facts.timed and facts.engine.times_rules
-        for rule in self._loaded.rules:
+        for rule in self.discovered.rules.values():
             cost = self._totals.rules.get(rule.id)
             is_observable = facts.engine.sees_silent_rules or rule.logs or rule.blocks
             yield (

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +20,15 @@ from wafsim.runs.schema import restored
 
 
 class Run:
-    def __init__(self, database: sqlite3.Connection, position: Position | None = None) -> None:
+    """`files_read` are those that scripts opened, which only a fresh run knows."""
+
+    def __init__(
+        self,
+        database: sqlite3.Connection,
+        position: Position | None = None,
+        files_read: Collection[Path] = (),
+    ) -> None:
+        self.files_read = files_read
         self._database = database
         self._position = position
         self.facts = Facts.from_json(
@@ -76,6 +84,7 @@ class Run:
     @cached_property
     def totals(self) -> Totals:
         totals = Totals()
+        totals.figures.update(dict(self.query("SELECT name, value FROM figures")))
         for rule, matches, evaluations in self.query("SELECT id, matches, evaluations FROM rules"):
             if matches is not None:
                 totals.matches[restored(rule)] = matches

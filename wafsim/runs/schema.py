@@ -5,7 +5,7 @@ stored file of every version.
 """
 
 APPLICATION_ID = 0x57414653  # "WAFS"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _ERRORS = "TABLE errors (rule TEXT PRIMARY KEY, ns INTEGER NOT NULL)"
 _PRODUCTION = """TABLE production (
@@ -16,8 +16,15 @@ _ALERTS = """TABLE alerts (
     request INTEGER NOT NULL, rule TEXT NOT NULL, message BLOB, variable BLOB, data BLOB,
     evidence TEXT NOT NULL
 )"""
+_ANSWERS = "TABLE answers (request INTEGER PRIMARY KEY, status INTEGER NOT NULL)"
+_WARNINGS = "TABLE warnings (request INTEGER NOT NULL, text NOT NULL)"
+_FIGURES = "TABLE figures (name TEXT PRIMARY KEY, value INTEGER NOT NULL)"
 # What makes a file of each version read like one of the next. The file itself stays as it is.
-MIGRATIONS = {1: f"CREATE TEMP {_ERRORS}", 2: f"CREATE TEMP {_PRODUCTION}; CREATE TEMP {_ALERTS}"}
+MIGRATIONS = {
+    1: f"CREATE TEMP {_ERRORS}",
+    2: f"CREATE TEMP {_PRODUCTION}; CREATE TEMP {_ALERTS}",
+    3: f"CREATE TEMP {_ANSWERS}; CREATE TEMP {_WARNINGS}; CREATE TEMP {_FIGURES}",
+}
 
 CREATE = f"""
 PRAGMA application_id = {APPLICATION_ID};
@@ -36,6 +43,7 @@ CREATE TABLE work (
     rule TEXT, step TEXT NOT NULL, name, calls INTEGER, size INTEGER, ns INTEGER NOT NULL
 );
 CREATE {_ERRORS};
+CREATE {_FIGURES};
 
 CREATE TABLE files (number INTEGER PRIMARY KEY, path TEXT NOT NULL);
 CREATE TABLE requests (
@@ -58,6 +66,8 @@ CREATE TABLE failures (request INTEGER PRIMARY KEY, cause TEXT NOT NULL, rule TE
 CREATE TABLE expectations (
     request INTEGER PRIMARY KEY, passed INTEGER NOT NULL, missing TEXT, unexpected TEXT
 );
+CREATE {_ANSWERS};
+CREATE {_WARNINGS};
 CREATE {_PRODUCTION};
 CREATE {_ALERTS};
 CREATE TABLE cost_vectors (request INTEGER PRIMARY KEY, sampled INTEGER NOT NULL, json TEXT);

@@ -10,6 +10,7 @@ from typing import Any, Self
 from wafsim.analysis.requests import Verdict, verdicts
 from wafsim.analysis.summary import summarize
 from wafsim.engines.protocol import EngineOptions
+from wafsim.model.lua_options import LuaOptions
 from wafsim.model.rules import Basis
 from wafsim.replay.driver import ReplayOptions
 from wafsim.runs.run import Run
@@ -70,6 +71,13 @@ def replay_traffic(
     path: str | Iterable[str] = (),
     since: str | datetime | None = None,
     until: str | datetime | None = None,
+    lua_init: _Paths = (),
+    lua_map: str | Iterable[str] = (),
+    lua_shared: str | Iterable[str] = (),
+    lua_body_buffer: str | None = None,
+    lua_vm: str | None = None,
+    lua_runtime: str | None = None,
+    lua_allow_ffi: bool = False,
 ) -> Result:
     """Does what `wafsim replay` does; the arguments are its options.
 
@@ -85,6 +93,15 @@ def replay_traffic(
             paranoia,
             basis=basis,
             model=None if model is None else os.fspath(model),
+            lua=LuaOptions(
+                _listed(lua_init),
+                _listed(lua_map),
+                _listed(lua_shared),
+                lua_body_buffer,
+                lua_vm,
+                lua_runtime,
+                lua_allow_ffi,
+            ),
         ),
         ReplayOptions(cost, jobs, timeout),
         ReadOptions(

@@ -38,7 +38,9 @@ def run_replay(job: ReplayJob, on_progress: ProgressListener | None = None) -> l
     if job.options.jobs < 1 or not job.options.timeout > 0:
         raise WafsimError("jobs and timeout must be greater than 0")
     traffic = Traffic(job.sources, job.reading)
-    engine_options = replace(job.engine_options, timed=job.options.timed)
+    engine_options = replace(
+        job.engine_options, timed=job.options.timed, timeout=job.options.timeout
+    )
     notes: tuple[str, ...] = ()
     if not engine_options.rules:
         engine_options = replace(engine_options, rules=(str(STARTER_RULES),))

@@ -1,0 +1,1 @@
+"""Lua scripts in a sandbox: those of nginx, and those of ModSecurity."""

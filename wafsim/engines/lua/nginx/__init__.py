@@ -1,0 +1,1 @@
+"""An `access_by_lua` script under a stand-in for OpenResty."""

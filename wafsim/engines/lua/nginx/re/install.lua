@@ -1,0 +1,3 @@
+local host = ...
+
+return function(ngx) end
