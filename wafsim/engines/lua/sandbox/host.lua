@@ -27,6 +27,8 @@ local host = {
     modules = {},
     -- The recording's clock, in seconds since the epoch.
     time = { now = 0 },
+    -- Caches and scratch space, which a checkpoint neither walks nor restores.
+    unrestored = setmetatable({}, { __mode = "k" }),
     python_clock = python_clock,
 }
 
