@@ -1,6 +1,7 @@
 -- Query strings and form bodies, as `ngx.decode_args` and `ngx.encode_args` see them.
 local host = ...
 local uri = host.import "nginx/codecs/uri"
+local fail = host.import "nginx/codecs/checks".fail
 local escape, unescape_part = uri.escape, uri.unescape_part
 local type, find, new_table = type, string.find, table.new
 
@@ -38,7 +39,7 @@ local function add_pair(pieces, name, value)
     if kind == "string" or kind == "number" then
         pieces[#pieces + 1] = name .. "=" .. escape(tostring(value))
     elseif kind ~= "boolean" then
-        error("attempt to use " .. kind .. " as query arg value", 0)
+        fail("attempt to use " .. kind .. " as query arg value")
     elseif value then
         pieces[#pieces + 1] = name
     end
@@ -48,7 +49,7 @@ function arguments.encode(values)
     local pieces = {}
     for name, value in next, values do
         if type(name) ~= "string" then
-            error('attempt to use a non-string key in the "args" option table', 0)
+            fail('attempt to use a non-string key in the "args" option table')
         end
         name = escape(name)
         if type(value) == "table" then

@@ -1,7 +1,7 @@
--- What the codecs share: pointers into strings, one scratch buffer, and the checks of arguments.
+-- What the codecs share: pointers into strings, one scratch buffer, and tables of bytes.
 local host = ...
 local ffi = host.ffi
-local type, tostring, error, cast = type, tostring, error, ffi.cast
+local cast = ffi.cast
 
 local POINTER, ARRAY = ffi.typeof "const uint8_t *", ffi.typeof "uint8_t[?]"
 local KEPT_BYTES = 256 * 1024
@@ -14,6 +14,12 @@ function bytes.pointer(text) return cast(POINTER, text) end
 
 -- Valid until the next call, so no script may run in between.
 function bytes.scratch(size) return size <= KEPT_BYTES and kept or ARRAY(size) end
+
+-- A pointer into `text`, and scratch space. That comes first, as making it may collect garbage.
+function bytes.buffers(text, size)
+    local to = bytes.scratch(size)
+    return cast(POINTER, text), to
+end
 
 -- An array with `value_of(byte)` for each byte.
 function bytes.map(value_of, element)
@@ -34,29 +40,15 @@ bytes.HEX_VALUES = bytes.map(function(byte)
     return lower_hex[string.byte(string.lower(string.char(byte)))]
 end)
 
--- As lua-resty-core takes an argument: nil and false are empty.
-function bytes.any_text(value)
-    if type(value) == "string" then return value end
-    return value and tostring(value) or ""
-end
+local HEX_PAIRS = ffi.new "uint16_t[256]"
+for byte = 0, 255 do ffi.copy(HEX_PAIRS + byte, string.format("%02x", byte), 2) end
+local PAIRS = ffi.typeof "uint16_t *"
 
--- Blames the caller of the function whose argument the caller of this one checks.
-function bytes.refuse(position, name, expected, value)
-    local message = "bad argument #%d to '%s' (%s expected, got %s)"
-    error(string.format(message, position, name, expected, type(value)), 4)
-end
-
--- As a C function takes an argument: a string or a number.
-function bytes.checked_text(value, position, name)
-    if type(value) == "string" then return value end
-    if type(value) ~= "number" then bytes.refuse(position, name, "string", value) end
-    return tostring(value)
-end
-
-function bytes.checked_integer(value, position, name)
-    local number = tonumber(value)
-    if not number then bytes.refuse(position, name, "number", value) end
-    return number < 0 and math.ceil(number) or math.floor(number)
+function bytes.to_hex(text)
+    local from, output = bytes.buffers(text, 2 * #text)
+    local to = cast(PAIRS, output)
+    for at = 0, #text - 1 do to[at] = HEX_PAIRS[from[at]] end
+    return ffi.string(output, 2 * #text)
 end
 
 return bytes

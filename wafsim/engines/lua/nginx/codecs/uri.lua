@@ -1,7 +1,7 @@
 -- Percent-encoding, as `ngx.escape_uri` and `ngx.unescape_uri` do it. Both take strings only.
 local host = ...
 local bytes = host.import "nginx/codecs/bytes"
-local pointer, scratch, HEX_VALUES = bytes.pointer, bytes.scratch, bytes.HEX_VALUES
+local pointer, buffers, HEX_VALUES = bytes.pointer, bytes.buffers, bytes.HEX_VALUES
 local to_string, band, bor, rshift = host.ffi.string, bit.band, bit.bor, bit.rshift
 
 local PERCENT, COMPONENT = 37, 2
@@ -25,10 +25,10 @@ local PLAIN = bytes.map(function(byte) return byte == string.byte "+" and 32 or 
 local uri = {}
 
 function uri.escape(text, kind)
-    local escaped, from, last, count = ESCAPED[kind or COMPONENT], pointer(text), #text - 1, 0
-    for at = 0, last do count = count + escaped[from[at]] end
+    local escaped, scanned, last, count = ESCAPED[kind or COMPONENT], pointer(text), #text - 1, 0
+    for at = 0, last do count = count + escaped[scanned[at]] end
     if count == 0 then return text end
-    local to, size = scratch(#text + 2 * count + 2), 0
+    local size, from, to = 0, buffers(text, #text + 2 * count + 2)
     -- Without a branch, which would cost LuaJIT far more than it costs C.
     for at = 0, last do
         local byte = from[at]
@@ -42,7 +42,7 @@ end
 
 -- Decodes the bytes from offset `at` up to `stop`.
 local function unescape_part(text, at, stop)
-    local from, to, size = pointer(text), scratch(stop - at), 0
+    local size, from, to = 0, buffers(text, stop - at)
     while at < stop do
         local byte = from[at]
         to[size] = PLAIN[byte]

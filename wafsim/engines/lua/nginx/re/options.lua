@@ -1,5 +1,6 @@
 -- Reads the option letters of `ngx.re`. `flags` holds the bits of PCRE2, `old_flags` of PCRE 8.
 local host = ...
+local fail = host.import "nginx/codecs/checks".fail
 
 local LETTERS = {
     a = { flags = 0x80000000, old_flags = 0x10 },
@@ -21,14 +22,14 @@ local known = {}
 host.unrestored[known] = true
 
 local function parse(letters)
-    if type(letters) ~= "string" then error("the options must be a string", 0) end
+    if type(letters) ~= "string" then fail "the options must be a string" end
     local options = {
         letters = letters, flags = 0, old_flags = 0, dfa = false, duplicates = false,
         extended = false, javascript = false, jit = false, once = false, unchecked = false,
     }
     for letter in string.gmatch(letters, ".") do
         local meaning = LETTERS[letter]
-            or error('unknown flag "' .. letter .. '" (flags "' .. letters .. '")', 0)
+            or fail('unknown flag "' .. letter .. '" (flags "' .. letters .. '")')
         options.flags = bit.bor(options.flags, meaning.flags or 0) % 2 ^ 32
         options.old_flags = bit.bor(options.old_flags, meaning.old_flags or 0)
         if meaning.sets then options[meaning.sets] = true end

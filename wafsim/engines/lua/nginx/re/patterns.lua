@@ -1,6 +1,6 @@
 -- Compiles, caches and runs patterns for `ngx.re`, on the backend that is chosen at first use.
 --
--- A backend has a `name`, or is `absent`, and these functions:
+-- A backend is `absent`, or has a `name`, perhaps a `remark` for the user, and these functions:
 --   compile(pattern, options)  A table with `code`, `groups` and perhaps `names`; or nil, the cause
 --                              and the rest of the pattern.
 --   run(regex, options, subject, offset)  What pcre_exec of PCRE 8 returns.
@@ -10,6 +10,7 @@
 local host = ...
 local read_options = host.import "nginx/re/options"
 local recency = host.import "nginx/libraries/recency"
+local fail = host.import "nginx/codecs/checks".fail
 local type, use = type, recency.use
 
 local CACHED, LEAST_JIT_STACK, LONGEST_ERROR, SHOWN_OF_PATTERN = 1024, 32 * 1024, 127, 40
@@ -29,22 +30,27 @@ local state = { for_matching = recency.new(CACHED), for_replacing = {}, replacin
 host.unrestored[state] = true
 local patterns = {}
 
-local function chosen_backend()
-    for _, name in ipairs(not state.backend and BACKENDS[host.regex_choice or "pcre2"] or {}) do
+-- The backend that `host.regex_choice` leads to, which `host.regex_library` then names.
+function patterns.available_backend()
+    for _, name in ipairs(BACKENDS[host.regex_choice or "pcre2"]) do
         local backend = host.import("nginx/re/" .. name)
-        host.unrestored[backend] = true
         if not backend.absent then
-            state.backend = backend
-            break
-        end
-        if name == "pcre" then
-            host.python.note "PCRE 8 is not installed (Debian: libpcre3), so ngx.re ran on PCRE2."
+            host.regex_library = backend.name
+            return backend, name
         end
     end
-    host.regex_library = state.backend.name
-    return state.backend
 end
-patterns.backend = chosen_backend
+
+local function chosen_backend()
+    if state.backend then return state.backend end
+    local backend, name = patterns.available_backend()
+    if host.regex_choice == "pcre" and name ~= "pcre" then
+        host.python.note "PCRE 8 is not installed (Debian: libpcre3), so ngx.re ran on PCRE2."
+    end
+    if backend.remark then host.python.note(backend.remark) end
+    state.backend = backend
+    return backend
+end
 
 local function warn(pattern, what)
     local shown = #pattern > SHOWN_OF_PATTERN and string.sub(pattern, 1, SHOWN_OF_PATTERN) .. "..."
@@ -66,9 +72,7 @@ end
 
 local function checked_options(pattern, letters)
     local options = read_options(letters)
-    if type(pattern) ~= "string" then
-        error("the pattern must be a string, not " .. type(pattern), 0)
-    end
+    if type(pattern) ~= "string" then fail("the pattern must be a string, not " .. type(pattern)) end
     return options
 end
 

@@ -2,9 +2,10 @@
 local host = ...
 local ffi = host.ffi
 local translated = host.import "nginx/re/translate"
+local read_names = host.import "nginx/re/names"
 local old = host.import "nginx/re/old_errors"
 
-local library = host.import "nginx/codecs/system_library" {
+local library = host.import "nginx/re/system_library" {
     "libpcre2-8.so.0", "/opt/homebrew/lib/libpcre2-8.0.dylib", "/usr/local/lib/libpcre2-8.0.dylib",
 }
 if not library or not ffi.abi "le" then return { absent = true } end
@@ -73,7 +74,7 @@ function backend.compile(pattern, options)
     local names = count(code, NAME_COUNT)
     if names > 0 then
         info(code, NAME_TABLE, address)
-        regex.names = host.import "nginx/re/names"(address[0], names, count(code, NAME_ENTRY_SIZE))
+        regex.names = read_names(address[0], names, count(code, NAME_ENTRY_SIZE))
     end
     return regex
 end

@@ -1,6 +1,7 @@
 -- `split` of the module `ngx.re`.
 local host = ...
 local patterns = host.import "nginx/re/patterns"
+local fail = host.import "nginx/codecs/checks".fail
 local run, span, sub = patterns.run, patterns.span, string.sub
 
 -- Fills `fields` with at most `cuts` fields and their separators' first groups. Returns how many
@@ -35,7 +36,7 @@ end
 return function(subject, pattern, letters, context, most, fields)
     subject, context, most, fields = tostring(subject), context or {}, most or 0, fields or {}
     context.pos = context.pos or 1
-    if type(fields) ~= "table" then error("res is not a table", 2) end
+    if type(fields) ~= "table" then fail "res is not a table" end
     if context.pos > #subject then
         fields[1] = nil
         return fields
