@@ -58,6 +58,8 @@ def adds_score(assignment: Assignment) -> bool:
 
 def _sums_score(rule: EffectiveRule) -> bool:
     """It reads only what other rules stored, and either adds no score or adds up other scores."""
+    if any(link.script is not None or link.inspects_files for link in rule.links):
+        return False
     targets = [target for link in rule.links for target in link.targets]
     return all(target.variable == "TX" for target in targets) and not (
         rule.logs and any(map(adds_score, _assignments(rule)))

@@ -95,6 +95,26 @@ class Dialect:
     apache_operators: bool = _differs(v3=False, v2=True)
     apache_transformations: bool = _differs(v3=False, v2=True)
 
+    # --- Lua scripts
+    # The one that Debian's build links.
+    lua_runtime: str = _differs(v3="lua5.3", v2="lua5.1")
+    # Where a relative path is looked for: beside the rules, or in the working directory.
+    script_directories: tuple[tuple[str, tuple[str, ...]], ...] = _differs(
+        v3=(
+            ("SecRuleScript", ("working",)),
+            ("@inspectFile", ("working", "rules")),
+            ("exec", ("working",)),
+        ),
+        v2=(("SecRuleScript", ("rules",)), ("@inspectFile", ("rules",)), ("exec", ("working",))),
+    )
+    # Else a SecRuleScript's setvar runs first and always, it logs only by blocking, a miss keeps
+    # MATCHED_VAR, and it cannot be in a chain.
+    script_is_ordinary_rule: bool = _differs(v3=False, v2=True)
+    # Else FILES_TMPNAMES is empty unless a directive has uploads saved.
+    inspect_file_saves_uploads: bool = _differs(v3=False, v2=True)
+    # The functions of `m`, what counts as a match, and what an error does.
+    apache_lua: bool = _differs(v3=False, v2=True)
+
     # --- Settings when the rules give none
     request_body_access: bool = _differs(v3=True, v2=False)
     request_body_limit: int | None = _differs(v3=None, v2=134_217_728)

@@ -84,9 +84,20 @@ class EffectiveRule:
             switches |= {"auditlog": True, "noauditlog": False}
             actions = [a for n in reversed(range(len(self.links))) for a in self.actions_of(n)]
         logs = next((switches[a.name] for a in reversed(actions) if a.name in switches), True)
-        if head.operator is None and not self.dialect.secaction_is_ordinary_rule:
+        if self.is_odd_script:
+            return logs and self.blocks
+        if self.is_odd_action:
             return head.has("block") or (logs and bool(self.message))
         return logs or (self.dialect.multimatch_logs_at_once and self._multimatches())
+
+    @property
+    def is_odd_script(self) -> bool:
+        return self.rule.is_lone_script and not self.dialect.script_is_ordinary_rule
+
+    @property
+    def is_odd_action(self) -> bool:
+        is_action = self.links[0].operator is None and self.links[0].script is None
+        return is_action and not self.dialect.secaction_is_ordinary_rule
 
     def actions_of(self, index: int) -> tuple[Action, ...]:
         """The actions of one link, with those that it inherits, in the order that they run."""

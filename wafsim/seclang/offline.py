@@ -1,15 +1,17 @@
 """Makes a production configuration safe to load, and notes what that took away.
 
-What is left writes no file, opens no socket and runs no program.
+What is left writes no file, opens no socket and runs no program. It keeps the Lua scripts that
+`find` knows, for an engine that confines them.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from wafsim.model.errors import Position
+from wafsim.model.errors import Position, WafsimError
 from wafsim.seclang.actions import split_control
 from wafsim.seclang.dialect import V3, Dialect
 from wafsim.seclang.notes import LEFT_OUT, Notes
+from wafsim.seclang.scripts import ScriptFinder, is_lua, with_script_found
 from wafsim.seclang.syntax import Action, Directive, Link, Operator, Rule, Statement, Target
 from wafsim.seclang.vocabulary import (
     APACHE_DIRECTIVES,
@@ -26,7 +28,7 @@ _V2_ONLY = "Left out, because ModSecurity 3 lacks them (--dialect v2 has them)"
 _UNAVAILABLE_OPERATORS = {
     "rbl": "@rbl asks a DNS server",
     "gsbLookup": "@gsbLookup needs a service that no longer exists",
-    "inspectFile": "@inspectFile runs a program or script",
+    "inspectFile": "@inspectFile runs a program",
     "rsub": "@rsub rewrites live traffic",
     "validateHash": "@validateHash needs the live server's key",
 }
@@ -35,11 +37,11 @@ _NEVER = Operator("unconditionalMatch", negated=True)
 
 
 def make_offline(
-    statements: Iterable[Statement], dialect: Dialect, notes: Notes
+    statements: Iterable[Statement], dialect: Dialect, notes: Notes, find: ScriptFinder
 ) -> Iterator[Statement]:
     for statement in statements:
         if isinstance(statement, Rule):
-            yield _offline_rule(statement, dialect, notes)
+            yield _offline_rule(statement, dialect, notes, find)
         elif not isinstance(statement, Directive):
             yield statement
         elif statement.name in OUTSIDE_WORLD_DIRECTIVES:
@@ -49,7 +51,7 @@ def make_offline(
         elif statement.targets:
             yield from _offline_update(statement, dialect, notes)
         else:
-            actions = _offline_actions(statement.actions, statement.position, dialect, notes)
+            actions = _offline_actions(statement.actions, statement.position, dialect, notes, find)
             if actions or not statement.actions:
                 yield replace(statement, actions=actions)
 
@@ -99,26 +101,28 @@ def _offline_update(update: Directive, dialect: Dialect, notes: Notes) -> Iterat
         yield replace(update, targets=targets)
 
 
-def _offline_rule(rule: Rule, dialect: Dialect, notes: Notes) -> Rule:
+def _offline_rule(rule: Rule, dialect: Dialect, notes: Notes, find: ScriptFinder) -> Rule:
     missing = _missing_variables(dialect)
+    if reason := next(filter(None, map(_why_unavailable, rule.links)), None):
+        return switched_off(rule, reason)
+    try:
+        scripted = [with_script_found(link, find, notes) for link in rule.links]
+    except WafsimError as error:
+        return switched_off(rule, str(error))
     links = []
-    for link in rule.links:
-        if reason := _why_unavailable(link):
-            return switched_off(rule, reason)
+    for link in scripted:
         targets = tuple(target for target in link.targets if target.variable not in missing)
         if lost := [target.variable for target in link.targets if target.variable in missing]:
             if not targets:
                 return switched_off(rule, f"{lost[0]} exists only in a live Apache")
             notes.add(f"{lost[0]} exists only in a live Apache; left out.", link.position)
-        actions = _offline_actions(link.actions, link.position, dialect, notes)
+        actions = _offline_actions(link.actions, link.position, dialect, notes, find)
         links.append(replace(link, targets=targets, actions=actions))
     return replace(rule, links=tuple(links))
 
 
 def _why_unavailable(link: Link) -> str | None:
-    if link.script is not None:
-        return "SecRuleScript runs a Lua script"
-    if link.operator is None:
+    if link.operator is None or (link.inspects_files and is_lua(link.operator.argument)):
         return None
     if link.operator.name.endswith("FromFile") and "://" in link.operator.argument:
         return f"@{link.operator.name} downloads its list"
@@ -126,13 +130,17 @@ def _why_unavailable(link: Link) -> str | None:
 
 
 def _offline_actions(
-    actions: tuple[Action, ...], position: Position, dialect: Dialect, notes: Notes
+    actions: tuple[Action, ...],
+    position: Position,
+    dialect: Dialect,
+    notes: Notes,
+    find: ScriptFinder,
 ) -> tuple[Action, ...]:
-    kept = []
+    kept: list[Action] = []
     for action in actions:
         option = split_control(action.value or "")[0] if action.name == "ctl" else None
         if action.name == "exec":
-            notes.add("exec is switched off; what its script sets is missing.", position)
+            kept += _offline_exec(action.value or "", position, notes, find)
         elif option == "auditEngine":
             continue
         elif dialect == V3 and (action.name in V2_ONLY_ACTIONS or option in V2_ONLY_CONTROLS):
@@ -140,3 +148,14 @@ def _offline_actions(
         else:
             kept.append(action)
     return tuple(kept)
+
+
+def _offline_exec(path: str, position: Position, notes: Notes, find: ScriptFinder) -> list[Action]:
+    if not is_lua(path):
+        notes.add("exec is switched off; it runs a program.", position)
+        return []
+    try:
+        return [Action("exec", find(path, "exec", position, notes))]
+    except WafsimError as error:
+        notes.add(f"exec is switched off; what its script sets is missing: {error}.", position)
+        return []

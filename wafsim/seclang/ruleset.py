@@ -15,6 +15,7 @@ from wafsim.seclang.parser import parse_lines
 from wafsim.seclang.portability import note_traps, noting_quotes
 from wafsim.seclang.presets import with_engine_settings, with_paranoia
 from wafsim.seclang.printer import format_statements
+from wafsim.seclang.scripts import ScriptFinder, note_script_traps, refuse_scripts
 from wafsim.seclang.settings import Settings
 from wafsim.seclang.syntax import Rule, Statement, to_bytes
 
@@ -36,7 +37,12 @@ class RuleSet:
         return {"rules.conf": to_bytes(text), **self.data}
 
 
-def load_rules(paths: Sequence[str], dialect: Dialect, paranoia: int | None = None) -> RuleSet:
+def load_rules(
+    paths: Sequence[str],
+    dialect: Dialect,
+    paranoia: int | None = None,
+    find_script: ScriptFinder = refuse_scripts,
+) -> RuleSet:
     notes = Notes()
     flattener = Flattener(dialect, notes)
     files = [file for path in paths for file in find_rule_files(path)]
@@ -51,9 +57,10 @@ def load_rules(paths: Sequence[str], dialect: Dialect, paranoia: int | None = No
     statements = with_engine_settings(statements, dialect, notes)
     note_traps(statements, dialect, notes)
     data = DataFiles(dialect, notes)
-    statements = [data.embed(statement) for statement in make_offline(statements, dialect, notes)]
+    statements = list(map(data.embed, make_offline(statements, dialect, notes, find_script)))
     settings = Settings.from_statements(statements, dialect)
     _note_blind_settings(settings, dialect, notes)
+    note_script_traps(statements, settings, dialect, notes)
     read = (*flattener.files, *data.keys)
     return RuleSet(dialect, tuple(statements), settings, data.contents, read, notes.sentences())
 

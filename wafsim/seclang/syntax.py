@@ -56,6 +56,10 @@ class Link:
     script: str | None = None
     position: Position = field(default=NOWHERE, compare=False)
 
+    @property
+    def inspects_files(self) -> bool:
+        return self.operator is not None and self.operator.name == "inspectFile"
+
     def has(self, action: str) -> bool:
         return any(each.name == action for each in self.actions)
 
@@ -82,6 +86,10 @@ class Rule:
     @property
     def position(self) -> Position:
         return self.links[0].position
+
+    @property
+    def is_lone_script(self) -> bool:
+        return len(self.links) == 1 and self.links[0].script is not None
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from wafsim.engines.native.variables import Template, compile_template
 from wafsim.engines.seclang_rules import adds_score
 from wafsim.seclang.actions import Assignment, parse_assignment, split_control
 from wafsim.seclang.dialect import Dialect
-from wafsim.seclang.syntax import Action
+from wafsim.seclang.syntax import Action, to_bytes
 from wafsim.seclang.vocabulary import SEVERITIES
 
 _NAMED_COLLECTIONS = {
@@ -25,7 +25,7 @@ def compile_action(
     value = action.value or ""
     match action.name:
         case "setvar":
-            return _set_variable(parse_assignment(value), dialect, in_secrule)
+            return set_variable(parse_assignment(value), dialect, in_secrule)
         case "expirevar":
             return _expire_variable(parse_assignment(value), dialect)
         case "deprecatevar":
@@ -50,13 +50,19 @@ def severity_number(value: str) -> int:
     return int(value) if value.isdigit() else SEVERITIES.index(value.lower())
 
 
-def _set_variable(assignment: Assignment, dialect: Dialect, sees_rule: bool) -> Effect:
+def set_variable(
+    assignment: Assignment, dialect: Dialect, sees_rule: bool = False, expands: bool = True
+) -> Effect:
+    def template(text: str, sees_rule: bool) -> Template:
+        if expands:
+            return compile_template(text, dialect, sees_rule=sees_rule)
+        return lambda _: to_bytes(text)
+
     name = assignment.collection
-    key_of = compile_template(assignment.key, dialect, sees_rule=sees_rule)
+    key_of = template(assignment.key, sees_rule)
     # libmodsecurity expands the key again to read a counter, this time without RULE.
-    old_key_of = compile_template(assignment.key, dialect)
-    text = "1" if assignment.value is None else assignment.value
-    value_of = compile_template(text, dialect, sees_rule=sees_rule)
+    old_key_of = template(assignment.key, False)
+    value_of = template("1" if assignment.value is None else assignment.value, sees_rule)
     # ModSecurity 2 looks for the sign after it has expanded the macros, and 3 before.
     may_count = dialect.counters_stay_positive or (assignment.value or "").startswith(("+", "-"))
     read = read_wrapped_int if dialect.counters_stay_positive else read_int_or_zero

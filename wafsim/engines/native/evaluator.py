@@ -20,6 +20,7 @@ from wafsim.engines.native.request_head import (
     resolve_apache_path,
 )
 from wafsim.engines.native.response import load_response_body, load_response_head
+from wafsim.engines.native.scripting import ScriptFailedError
 from wafsim.engines.native.transaction import Effect, Transaction
 from wafsim.engines.protocol import NO_RULE, Heartbeat
 from wafsim.model.exchange import Exchange
@@ -144,7 +145,11 @@ class Evaluator:
     def _after_miss(
         self, transaction: Transaction, rule: PlannedRule, findings: list[list[_Finding]]
     ) -> None:
-        if self._dialect.matched_vars_outlive_rule and "MATCHED_VAR" in transaction.scalars:
+        if (
+            self._dialect.matched_vars_outlive_rule
+            and "MATCHED_VAR" in transaction.scalars
+            and not rule.is_odd_script
+        ):
             self._forget_matches(transaction)
             del transaction.scalars["MATCHED_VAR"], transaction.scalars["MATCHED_VAR_NAME"]
         if findings:
@@ -160,8 +165,7 @@ class Evaluator:
     ) -> list[_Finding] | None:
         values: Iterable[Entry] = self._collect(transaction, link)
         if link.test is None:
-            self._act(transaction, link.on_each_match)
-            return []
+            return [] if self._run_without_targets(transaction, rule, link) else None
         if link.reads_own_effects:
             values = link.targets.collect_in_turn(transaction, link.exclusion_index)
         findings: list[_Finding] = []
@@ -172,6 +176,9 @@ class Evaluator:
                 except RegexLimitError:
                     self._note_regex_limit(transaction, rule, name)
                     found = None
+                except ScriptFailedError:
+                    # What matched before has been acted on, but no further link is tried.
+                    return findings if findings and link is rule.links[-1] else None
                 if found and link.captures:
                     self._capture(transaction, found)
                 if (found is None) != link.negated:
@@ -183,6 +190,17 @@ class Evaluator:
                 if self._stops_at_first_match(transaction, rule, link):
                     return findings
         return findings or None
+
+    def _run_without_targets(
+        self, transaction: Transaction, rule: PlannedRule, link: PlannedLink
+    ) -> bool:
+        if link.script and rule.is_odd_script:
+            self._act(transaction, link.on_each_match)
+            return link.script(transaction)
+        if link.script and not link.script(transaction):
+            return False
+        self._act(transaction, link.on_each_match)
+        return True
 
     def _stops_at_first_match(
         self, transaction: Transaction, rule: PlannedRule, link: PlannedLink
@@ -239,6 +257,9 @@ class Evaluator:
             ]
             for link, found in zip(rule.links, findings, strict=False)
         ]
+        if transaction.script_inputs and any(link.script for link in rule.links):
+            # A script can rest on any of what it has read, so each counts as a link.
+            variables += [[name.decode("latin-1")] for name in transaction.script_inputs]
         hits = tuple(Hit.excerpt(name, value, found.span) for name, value, found in findings[0])
         evidence = evidence_for(transaction.exchange, variables)
         transaction.matches.append(Match(info.id, logs, hits, score, evidence))

@@ -1,6 +1,6 @@
 """The two ways in which the native engine puts a cost on a request."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from wafsim.engines.native.cost_model.estimator import Estimator
@@ -49,8 +49,8 @@ class ModelMeter:
 class PythonMeter:
     """Measures the native engine's own time."""
 
-    def __init__(self, plan: Plan, persistence: Persistence) -> None:
-        self._profiler = Profiler(plan, persistence)
+    def __init__(self, plan: Plan, persistence: Persistence, clock: Callable[[], int]) -> None:
+        self._profiler = Profiler(plan, persistence, clock)
         self._rehearsals = Rehearsals(self._rehearse)
         self._now = 0.0
 

@@ -7,11 +7,11 @@ from wafsim.engines.native.actions import compile_action, severity_number
 from wafsim.engines.native.controls import Controls
 from wafsim.engines.native.fields import Fields
 from wafsim.engines.native.operators import compile_operator
-from wafsim.engines.native.operators.base import Test, UnavailableError
+from wafsim.engines.native.operators.base import FOUND, Test, UnavailableError
+from wafsim.engines.native.scripting import ScriptBinder, ScriptCall
 from wafsim.engines.native.targets import TargetList
 from wafsim.engines.native.transaction import Effect
-from wafsim.engines.native.transformations import Transformation, transformation_table
-from wafsim.engines.native.transformations.escapes import read_unicode_map
+from wafsim.engines.native.transformations import Transformation, transformations_of
 from wafsim.engines.seclang_rules import describe
 from wafsim.model.rules import RuleInfo
 from wafsim.seclang.actions import engine_mode, parse_assignment
@@ -28,7 +28,8 @@ PHASES = (1, 2, 3, 4, 5)
 class PlannedLink:
     """`on_each_match` runs for every value that matches; `on_full_match` once the chain has.
 
-    With `reads_own_effects`, a match on one target can change what a later target holds.
+    With `reads_own_effects`, a match on one target can change what a later target holds. A
+    `script` decides in place of targets and a test.
     """
 
     targets: TargetList
@@ -41,6 +42,7 @@ class PlannedLink:
     on_each_match: list[Effect]
     on_full_match: list[Effect]
     reads_own_effects: bool = False
+    script: ScriptCall | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -55,6 +57,7 @@ class PlannedRule:
     skip_count: int = 0
     skip_marker: str | None = None
     ends_logging: bool = False
+    is_odd_script: bool = False
     after_verdict: list[Effect] = field(default_factory=list)
 
 
@@ -74,10 +77,11 @@ class Plan:
     effective: list[EffectiveRule]
 
 
-def compile_plan(ruleset: RuleSet) -> Plan:
+def compile_plan(ruleset: RuleSet, bind_script: ScriptBinder | None = None) -> Plan:
+    """Rules that were loaded with their scripts need `bind_script`."""
     entries = effective_rules(ruleset)
     live = [entry for entry in entries if isinstance(entry, EffectiveRule) and not entry.removed]
-    compiler = _Compiler(ruleset, live)
+    compiler = _Compiler(ruleset, live, bind_script)
     # Phase 0 is there only if a rule asks for it.
     numbers = sorted({*PHASES, *(each.phase for each in entries if not isinstance(each, Marker))})
     plan = Plan(ruleset, [], {number: Phase() for number in numbers}, live)
@@ -98,29 +102,26 @@ def compile_plan(ruleset: RuleSet) -> Plan:
 
 
 class _Compiler:
-    def __init__(self, ruleset: RuleSet, rules: Sequence[EffectiveRule]) -> None:
+    def __init__(
+        self, ruleset: RuleSet, rules: Sequence[EffectiveRule], bind_script: ScriptBinder | None
+    ) -> None:
         self._ruleset = ruleset
         self._dialect = ruleset.dialect
         self._controls = Controls(rules, ruleset.dialect)
-        settings, best_fit = ruleset.settings, None
-        if settings.unicode_map and settings.unicode_code_page:
-            best_fit = read_unicode_map(
-                ruleset.data[settings.unicode_map], settings.unicode_code_page
-            )
-        self._transformations = transformation_table(ruleset.dialect, best_fit)
+        self._transformations = transformations_of(ruleset)
+        self._bind_script = bind_script
 
     def rule(self, rule: EffectiveRule, index: int) -> PlannedRule:
         planned = PlannedRule(index, describe(rule))
         if planned.info.not_evaluated:
             return planned
-        alone = rule.links[0].operator is None and not self._dialect.secaction_is_ordinary_rule
+        links = 1 if rule.is_odd_action else len(rule.links)
         try:
-            planned.links = [
-                self._link(rule, n, planned) for n in range(1 if alone else len(rule.links))
-            ]
+            planned.links = [self._link(rule, n, planned) for n in range(links)]
         except UnavailableError as error:
             planned.info = replace(planned.info, not_evaluated=str(error))
             return self._idling(rule, planned)
+        planned.is_odd_script = rule.is_odd_script
         planned.fields = self._rule_fields(rule)
         planned.ends_logging = rule.phase == 5 and rule.disruptive.name in BLOCKING_ACTIONS
         if rule.disruptive.name in ("allow", "proxy"):
@@ -158,14 +159,16 @@ class _Compiler:
                 steps=[
                     (name, self._transformations[name]) for name in rule.transformations_of(number)
                 ],
-                test=compile_operator(link.operator, self._ruleset) if link.operator else None,
+                test=self._test(link, owner),
                 negated=bool(link.operator and link.operator.negated),
                 captures=link.has("capture"),
                 multi_match=link.has("multiMatch"),
                 on_each_match=[],
                 on_full_match=[],
             )
-            if (
+            if link.script is not None:
+                planned.script = self._script(link.script, owner, "SecRuleScript")
+            elif (
                 planned.multi_match
                 and not planned.steps
                 and dialect.multimatch_needs_transformation
@@ -175,6 +178,16 @@ class _Compiler:
         planned.reads_own_effects = dialect.reads_targets_in_turn and _reads_own_effects(link)
         return planned
 
+    def _test(self, link: Link, owner: PlannedRule) -> Test | None:
+        if link.operator and link.inspects_files:
+            call = self._script(link.operator.argument, owner, "@inspectFile")
+            return lambda value, transaction: FOUND if call(transaction, value) else None
+        return compile_operator(link.operator, self._ruleset) if link.operator else None
+
+    def _script(self, name: str, owner: PlannedRule, entry: str) -> ScriptCall:
+        assert self._bind_script is not None
+        return self._bind_script(name, owner.info.id, entry)
+
     def _add_effects(
         self, rule: EffectiveRule, number: int, planned: PlannedLink, owner: PlannedRule
     ) -> None:
@@ -182,6 +195,8 @@ class _Compiler:
         for at, action in enumerate(actions):
             is_own = at >= len(actions) - len(link.actions)
             effect = compile_action(action, dialect, self._controls, link.operator is not None)
+            if action.name == "exec":
+                effect = self._script(action.value or "", owner, "exec")
             is_severity = action.name == "severity"
             if not effect or (is_severity and is_own and action.value != link.value("severity")):
                 continue

@@ -1,6 +1,6 @@
 """Everything that one exchange has, and gains, on its way through the rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -46,6 +46,7 @@ class Transaction:
     interrupted: bool = False
 
     rule_fields: Fields | None = None
+    script_inputs: Iterable[bytes] = ()
     scores_added: dict[bytes, int] = field(default_factory=dict)
     blocked: bool = False
     blocking_rule: str | None = None
@@ -99,4 +100,4 @@ class Transaction:
         self.interrupted = self.settings.rule_engine == "On"
 
 
-Effect = Callable[[Transaction], None]
+Effect = Callable[[Transaction], object]

@@ -7,6 +7,7 @@ from functools import partial
 
 from wafsim.engines.native.transformations import binary, escapes, paths, text
 from wafsim.seclang.dialect import Dialect
+from wafsim.seclang.ruleset import RuleSet
 
 Transformation = Callable[[bytes], bytes]
 
@@ -66,3 +67,9 @@ def transformation_table(
     if unicode_map:
         table["urlDecodeUni"] = partial(escapes.url_decode_unicode, best_fit=unicode_map)
     return table
+
+
+def transformations_of(ruleset: RuleSet) -> dict[str, Transformation]:
+    file, page = ruleset.settings.unicode_map, ruleset.settings.unicode_code_page
+    best_fit = escapes.read_unicode_map(ruleset.data[file], page) if file and page else None
+    return transformation_table(ruleset.dialect, best_fit)

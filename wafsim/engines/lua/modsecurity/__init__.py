@@ -1,0 +1,1 @@
+"""ModSecurity's Lua scripts, run for the native engine: `SecRuleScript`, `exec`, `@inspectFile`."""

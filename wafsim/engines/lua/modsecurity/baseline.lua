@@ -1,0 +1,77 @@
+-- The state of a VM in which no script has run. Going back to it stands in for a new VM, whose
+-- sandbox would take twenty times as long to set up as a server's.
+local host = ...
+local globals, next, rawget, rawset = host.globals, next, rawget, rawset
+local getmetatable, setmetatable = debug.getmetatable, debug.setmetatable
+
+-- Lua closes a forgotten file when it collects it, which must happen before descriptors run out.
+local MOST_FILES_LEFT_OPEN = 100
+
+if jit then jit.off(true, true) end
+
+local baseline = { tables = {} }
+local tables, metatables = baseline.tables, {}
+local files_opened, has_tuned_collector = 0, false
+local set_input, stdin = globals.io.input, globals.io.stdin
+
+local function watch(library, name, notice)
+    local original = library[name]
+    library[name] = function(...)
+        notice()
+        return original(...)
+    end
+end
+
+local function record(value)
+    if type(value) ~= "table" or tables[value] then return end
+    local members = {}
+    tables[value], metatables[value] = members, getmetatable(value)
+    record(metatables[value])
+    for key, member in next, value do
+        members[key] = member
+        record(member)
+    end
+end
+
+function baseline.record()
+    for _, name in ipairs { "open", "lines" } do
+        watch(globals.io, name, function() files_opened = files_opened + 1 end)
+    end
+    watch(globals, "collectgarbage", function() has_tuned_collector = true end)
+    record(globals)
+    record(getmetatable "")
+    record(getmetatable(io.stdin))
+end
+
+local function restore_collector()
+    if has_tuned_collector then
+        collectgarbage "restart"
+        collectgarbage("setpause", 200)
+        collectgarbage("setstepmul", 200)
+        has_tuned_collector = false
+    end
+    if files_opened > MOST_FILES_LEFT_OPEN then
+        collectgarbage()
+        files_opened = 0
+    end
+end
+
+function baseline.restore()
+    for current, members in next, tables do
+        setmetatable(current, metatables[current])
+        for key in next, current do
+            if members[key] == nil then current[key] = nil end
+        end
+        for key, member in next, members do
+            if not rawequal(rawget(current, key), member) then rawset(current, key, member) end
+        end
+    end
+    set_input(stdin)
+    restore_collector()
+    if jit then
+        jit.flush()
+        jit.on()
+    end
+end
+
+return baseline
