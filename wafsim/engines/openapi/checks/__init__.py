@@ -1,0 +1,1 @@
+"""The checks of an operation. Each is one rule."""

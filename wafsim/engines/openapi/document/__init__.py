@@ -1,0 +1,1 @@
+"""Documents as trees that know their lines, and the references between them."""

@@ -1,0 +1,1 @@
+"""The bytes of a message as the values that a schema can judge."""
