@@ -45,6 +45,7 @@ http {
 class Server:
     home: Path
     port: int
+    pid: int
 
     def send(self, request):
         """Sends bytes on a connection of their own, and gives the status once it is closed."""
@@ -92,7 +93,7 @@ def running(command, config):
     try:
         wait_until(lambda: process.poll() is not None or listens(port), "it did not start")
         assert process.poll() is None, (home / "output").read_text(errors="replace")
-        yield Server(home, port)
+        yield Server(home, port, process.pid)
     finally:
         process.kill()
         process.wait()

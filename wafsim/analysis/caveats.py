@@ -44,7 +44,7 @@ def warnings_on(run: Run, limits: Iterable[LimitRow]) -> Iterator[str]:
             f"{counted(times, 'request')} did not finish ({cause}{where}; first: {first}), "
             "and so count toward no verdict and no cost."
         )
-    yield from _warnings_on_requests(run)
+    yield from warnings_on_requests(run)
     for limit in limits:
         where = f" in rule {limit.rule} on {limit.variable}" if limit.rule else ""
         yield (
@@ -64,7 +64,7 @@ def _failure_groups(run: Run) -> Iterator[tuple[str, str | None, int, str]]:
         yield f"{status}: {restored(cause)}", rule, times, restored(first)
 
 
-def _warnings_on_requests(run: Run) -> Iterator[str]:
+def warnings_on_requests(run: Run) -> Iterator[str]:
     rows = run.query(
         "SELECT text, count(*), id, min(number) FROM warnings JOIN requests ON number = request"
         " GROUP BY text ORDER BY 2 DESC, 4 LIMIT 20"

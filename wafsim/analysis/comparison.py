@@ -1,8 +1,9 @@
-"""Runs of the same traffic through several engines: their costs, and where they disagree."""
+"""Runs of the same traffic through several engines or rule sets: costs and disagreements."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from wafsim.analysis.false_positives import LabelSummary, judge_labels
 from wafsim.analysis.ranking import CostSummary, summarize_cost
 from wafsim.analysis.requests import count_requests, shown_uri, verdicts
 from wafsim.model.display import printable
@@ -18,6 +19,8 @@ class EngineColumn:
     blocked: int
     unfinished: int
     cost: CostSummary | None
+    rule_set: list[str]
+    labels: LabelSummary | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +83,8 @@ def _column(run: Run) -> EngineColumn:
         blocked,
         unfinished,
         summarize_cost(run),
+        run.facts.rule_set,
+        judge_labels(run)[0],
     )
 
 
@@ -103,13 +108,23 @@ def _rules(runs: Sequence[Run], columns: Sequence[EngineColumn]) -> list[Compare
 
 
 def _disagreements(runs: Sequence[Run], show_secrets: bool) -> Iterator[Disagreement]:
+    """Different rule sets log different rules, so there only the block counts."""
+    same_rules = all(run.facts.rule_set == runs[0].facts.rule_set for run in runs)
     requests = runs[0].query("SELECT method, uri FROM requests ORDER BY number")
     for (method, uri), *found in zip(requests, *map(verdicts, runs), strict=True):
         seen = [
             EngineVerdict(each.get("status", "finished"), each["blocked"], each["rules"])
             for each in found
         ]
-        if len({(each.status, each.blocked, frozenset(each.rules)) for each in seen}) > 1:
+        if (
+            len(
+                {
+                    (each.status, each.blocked, frozenset(each.rules if same_rules else ()))
+                    for each in seen
+                }
+            )
+            > 1
+        ):
             yield Disagreement(
                 found[0]["id"], printable(method), shown_uri(uri, show_secrets), seen
             )

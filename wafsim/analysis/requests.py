@@ -135,6 +135,14 @@ def unfinished_requests(run: Run, limit: int) -> list[UnfinishedRequest]:
     ]
 
 
+def error_of_every_request(run: Run) -> tuple[str, str] | None:
+    """The rule and cause of the first error, if a script raised one on each request."""
+    if run.value("SELECT 1 FROM requests WHERE status != 'error'"):
+        return None
+    rows = run.query("SELECT rule, cause FROM failures ORDER BY request")
+    return next(((rule, restored(cause)) for rule, cause in rows), None)
+
+
 def limits_hit(run: Run) -> list[LimitRow]:
     # With min(), SQLite takes the other columns from the row that has the minimum.
     rows = run.query(

@@ -1,5 +1,6 @@
-"""Several engines on the same traffic, as tables."""
+"""Several engines or rule sets on the same traffic, as tables."""
 
+import os
 from collections.abc import Iterator
 
 from wafsim.analysis.comparison import Comparison, EngineVerdict
@@ -12,20 +13,36 @@ _DISAGREEMENTS_SHOWN = 1000
 
 def comparison_sections(summary: Summary, comparison: Comparison, top: int) -> Iterator[Section]:
     names = [f"{engine.name} {engine.version}" for engine in comparison.engines]
+    same_rules = all(each.rule_set == comparison.engines[0].rule_set for each in comparison.engines)
+    if not same_rules:
+        names = [f"{_title(each.rule_set)} ({each.name})" for each in comparison.engines]
     if len(set(names)) < len(names):
         names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
-    yield _engines(summary.requests, comparison, names)
+    noun = "engine" if same_rules else "rule set"
+    yield _engines(summary.requests, comparison, names, noun)
     yield _rules(comparison, names, top)
-    yield _disagreements(comparison, names, max(top, _DISAGREEMENTS_SHOWN))
+    most = max(top, _DISAGREEMENTS_SHOWN) if same_rules else top
+    yield _disagreements(comparison, names, most, same_rules)
 
 
-def _engines(requests: int, comparison: Comparison, names: list[str]) -> Section:
-    yield text(f"{counted(requests, 'request')} through {len(names)} engines", "bold")
+def _title(rule_set: list[str]) -> str:
+    return "+".join(os.path.basename(os.path.abspath(path)) for path in rule_set)
+
+
+def _engines(requests: int, comparison: Comparison, names: list[str], noun: str) -> Section:
+    yield text(f"{counted(requests, 'request')} through {counted(len(names), noun)}", "bold")
     has_costs = any(engine.cost for engine in comparison.engines)
     costs = ("Basis", ">Mean", ">p50", ">p99", ">Max") if has_costs else ()
-    table = new_table("Engine", ">Matched", ">Blocked", ">Unfinished", *costs)
+    has_labels = any(engine.labels for engine in comparison.engines)
+    labelled = (">Benign blocked", ">Attacks blocked") if has_labels else ()
+    table = new_table(noun.capitalize(), ">Matched", ">Blocked", ">Unfinished", *labelled, *costs)
     for name, engine in zip(names, comparison.engines, strict=True):
         cells = [name, *(f"{n:,}" for n in (engine.matched, engine.blocked, engine.unfinished))]
+        if labels := engine.labels:
+            cells.append(f"{labels.benign_blocked:,} of {labels.benign:,}")
+            cells.append(f"{labels.attacks_blocked:,} of {labels.attacks:,}")
+        elif has_labels:
+            cells += ["", ""]
         if cost := engine.cost:
             times = (cost.mean_ns, cost.p50_ns, cost.p99_ns, cost.max_ns)
             cells += [cost.basis, *map(duration, times)]
@@ -50,20 +67,25 @@ def _rules(comparison: Comparison, names: list[str], top: int) -> Section:
     yield from titled("Costliest rules, per request", table, len(comparison.rules) - top)
 
 
-def _disagreements(comparison: Comparison, names: list[str], most: int) -> Section:
+def _disagreements(
+    comparison: Comparison, names: list[str], most: int, same_rules: bool
+) -> Section:
     rows = comparison.disagreements
     if not rows:
-        yield text("The engines agree on every request: the same blocks, the same rules.", "bold")
+        agreed = "The engines agree on every request: the same blocks, the same rules."
+        yield text(agreed if same_rules else "The rule sets block the same requests.", "bold")
         return
     table = new_table("Id", "Request", *names)
     for row in rows[:most]:
         shared = set.intersection(*(set(verdict.rules) for verdict in row.verdicts))
         cells = [_verdict(verdict, shared) for verdict in row.verdicts]
         table.add_row(*map(text, (row.id[:60], request_line(row.method, row.uri), *cells)))
-    title = (
-        f"The engines disagree on {counted(len(rows), 'request')}, "
-        f"and on whether to block {comparison.blocked_differently:,} of them"
-    )
+    title = f"disagree on {counted(len(rows), 'request')}"
+    if same_rules:
+        blocks = comparison.blocked_differently
+        title = f"The engines {title}, and on whether to block {blocks:,} of them"
+    else:
+        title = f"The rule sets {title}"
     yield from titled(title, table, len(rows) - most)
     yield text("Rules that every engine logged are left out.", "dim")
 

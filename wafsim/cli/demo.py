@@ -22,10 +22,9 @@ def demo(**options: Any) -> int:
     arguments = ReplayArguments(
         benign=(str(bundled.DEMO_CAPTURE), str(bundled.BENIGN_CORPUS)),
         attack=(str(bundled.ATTACK_CORPUS),),
-        rules=(str(bundled.STARTER_RULES),),
         **options,
     )
-    status = replay_and_print(arguments)
+    status = replay_and_print(arguments, is_demo=True)
     if arguments.output_format == "table":
         click.echo("\nNow your own: wafsim replay access.log --rules path/to/crs", err=True)
     return status

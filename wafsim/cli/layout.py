@@ -15,6 +15,7 @@ Section = Iterable[RenderableType]
 
 _FILE_WIDTH = 170
 _URI_SHOWN = 120
+_ID_WIDTH = 20
 
 
 def new_console() -> Console:
@@ -27,7 +28,16 @@ def print_sections(console: Console, sections: Iterable[Section]) -> None:
         if number:
             console.print()
         for part in section:
+            if isinstance(part, Table):
+                _fold_long_ids(part)
             console.print(part)
+
+
+def _fold_long_ids(table: Table) -> None:
+    """A number stays in one piece, but an id that holds a pattern or a path cannot."""
+    for column in table.columns:
+        if column.header == "Rule" and any(len(str(cell)) > _ID_WIDTH for cell in column.cells):
+            column.no_wrap = False
 
 
 def request_line(method: str, uri: str) -> str:

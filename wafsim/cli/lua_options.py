@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from wafsim.cli.options import INPUT, together
-from wafsim.model.lua_options import RUNTIMES, VM_MODES, LuaOptions
+from wafsim.model.lua_options import REGEX_LIBRARIES, RUNTIMES, VM_MODES, LuaOptions
 
 _OPTIONS = together(
     click.option(
@@ -30,6 +30,11 @@ _OPTIONS = together(
         "--lua-body-buffer",
         metavar="SIZE",
         help="nginx's client_body_buffer_size. Default: every body stays in memory.",
+    ),
+    click.option(
+        "--lua-regex",
+        type=click.Choice(REGEX_LIBRARIES),
+        help="The library behind ngx.re. Default: pcre2. Older builds of nginx have pcre.",
     ),
     click.option(
         "--lua-vm",

@@ -60,8 +60,15 @@ replay_options = together(
         "engines",
         multiple=True,
         default=["auto"],
-        help="modsecurity is the real library; native needs none. auto is modsecurity where that "
-        "is installed. Give several to compare them.",
+        help="For SecLang, modsecurity is the real library and native needs none. luajit runs Lua "
+        "scripts. auto goes by the rules. Give several to compare them.",
+    ),
+    click.option(
+        "--versus",
+        multiple=True,
+        type=INPUT,
+        metavar="[ENGINE=]RULES",
+        help="Another rule set to compare on the same traffic; commas join its files.",
     ),
     click.option(
         "--library",

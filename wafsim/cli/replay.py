@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 class ReplayArguments(TrafficArguments):
     engines: tuple[str, ...]
     libraries: tuple[str, ...]
+    versus: tuple[str, ...]
     basis: "Basis | None"
     model: str | None
     dialect: str
@@ -39,8 +40,8 @@ class ReplayArguments(TrafficArguments):
 
 @click.command(short_help="Rank rules by cost, and list the requests that they block.")
 @rules_option(
-    "A rule file, glob or directory, such as a CRS checkout. Several load in the order given. "
-    "Default: the starter rules."
+    "A file, glob or directory: SecLang, such as a CRS checkout, a Lua script or an OpenAPI "
+    "document. Several load in the order given. Default: the starter rules."
 )
 @paranoia_option
 @traffic_options
@@ -56,7 +57,7 @@ def replay(**arguments: Any) -> int:
     return replay_and_print(ReplayArguments(**arguments))
 
 
-def replay_and_print(arguments: ReplayArguments) -> int:
+def replay_and_print(arguments: ReplayArguments, is_demo: bool = False) -> int:
     from wafsim.analysis.summary import summarize
     from wafsim.cli.output import print_json, warn
     from wafsim.cli.progress import progress_bar
@@ -82,6 +83,8 @@ def replay_and_print(arguments: ReplayArguments) -> int:
         arguments.out,
         arguments.verdicts,
         arguments.libraries,
+        arguments.versus,
+        is_demo,
     )
     with progress_bar() as on_progress:
         runs = run_replay(job, on_progress)

@@ -69,9 +69,12 @@ class Heartbeat:
     def through(self, batch: Iterable[Exchange]) -> Iterator[Exchange]:
         """Yields each exchange once it has been marked as the current request."""
         for index, exchange in enumerate(batch):
-            self.cells[0] = index
-            self.begin_step(NO_RULE)
+            self.begin_request(index)
             yield exchange
+
+    def begin_request(self, index: int) -> None:
+        self.cells[0] = index
+        self.begin_step(NO_RULE)
 
     def begin_step(self, rule_index: int) -> None:
         self.cells[1] = rule_index

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 VM_MODES = ("reuse", "per-request")
+REGEX_LIBRARIES = ("pcre2", "pcre")
 RUNTIMES = ("luajit", "lua5.1", "lua5.2", "lua5.3", "lua5.4")
 
 
@@ -17,3 +18,4 @@ class LuaOptions:
     vm: str | None = None
     runtime: str | None = None
     allow_ffi: bool = False
+    regex: str | None = None

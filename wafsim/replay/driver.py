@@ -28,7 +28,7 @@ ProgressListener = Callable[[int, float | None], None]
 class ReplayOptions:
     """`timeout` is how long one rule may take on one request, in seconds.
 
-    `paranoia` and `notes` are only recorded.
+    `paranoia`, `notes` and `rule_set` are only recorded.
     """
 
     timed: bool = True
@@ -36,6 +36,8 @@ class ReplayOptions:
     timeout: float = 10.0
     paranoia: int | None = None
     notes: tuple[str, ...] = ()
+    rule_set: tuple[str, ...] = ()
+    checks_expectations: bool = True
 
 
 def replay(
@@ -54,10 +56,10 @@ def replay(
         loaded = workers[0].wait_until_open()
         facts = Facts(__version__, time.time(), loaded.engine, Host.current(), options.timed)
         facts.paranoia, facts.notes = options.paranoia, [*options.notes, *loaded.notes]
-        facts.warnings = list(loaded.warnings)
+        facts.warnings, facts.rule_set = list(loaded.warnings), list(options.rule_set)
         workers += [start_worker() for _ in range(_worker_count(options, facts) - 1)]
         with _reporting_full_disk():
-            recorder = Recorder(loaded)
+            recorder = Recorder(loaded, options.checks_expectations)
             try:
                 for batch, result in _results(workers, traffic):
                     # Whole or not at all, or the rows of a partial run would not add up.
@@ -76,7 +78,7 @@ def replay(
 
 def _worker_count(options: ReplayOptions, facts: Facts) -> int:
     if options.jobs > 1 and facts.engine.keeps_state:
-        facts.notes.append("The rules keep state between requests, so one worker ran them all.")
+        facts.notes.append("The rules can keep state between requests, so one worker ran them all.")
         return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else facts.host.cores
     if options.jobs > cores:

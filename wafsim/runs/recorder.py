@@ -28,7 +28,8 @@ _OFTEN_ABSENT = ("body", "header:cookie", "response.headers", "response.body")
 
 
 class Recorder:
-    def __init__(self, loaded: LoadedRules) -> None:
+    def __init__(self, loaded: LoadedRules, checks_expectations: bool = True) -> None:
+        self._checks_expectations = checks_expectations
         self.requests = 0
         self.discovered = Discoveries(
             {rule.id: rule for rule in loaded.rules}, snapshot=dict(loaded.snapshot)
@@ -47,7 +48,7 @@ class Recorder:
             self._add_request(self.requests, exchange, outcome)
             self._add_findings(self.requests, outcome)
             self._keep(self.requests, exchange, outcome)
-            if exchange.expect is not None:
+            if exchange.expect is not None and self._checks_expectations:
                 self._add_expectation(self.requests, exchange.expect, outcome)
             if exchange.production is not None:
                 self._add_production(self.requests, exchange, exchange.production)

@@ -71,6 +71,7 @@ def replay_traffic(
     path: str | Iterable[str] = (),
     since: str | datetime | None = None,
     until: str | datetime | None = None,
+    versus: _Paths = (),
     lua_init: _Paths = (),
     lua_map: str | Iterable[str] = (),
     lua_shared: str | Iterable[str] = (),
@@ -78,6 +79,7 @@ def replay_traffic(
     lua_vm: str | None = None,
     lua_runtime: str | None = None,
     lua_allow_ffi: bool = False,
+    lua_regex: str | None = None,
 ) -> Result:
     """Does what `wafsim replay` does; the arguments are its options.
 
@@ -101,6 +103,7 @@ def replay_traffic(
                 lua_vm,
                 lua_runtime,
                 lua_allow_ffi,
+                lua_regex,
             ),
         ),
         ReplayOptions(cost, jobs, timeout),
@@ -117,6 +120,7 @@ def replay_traffic(
         ),
         None if out is None else Path(out),
         libraries=_listed(library),
+        versus=_listed(versus),
     )
     run, *others = run_replay(job)
     if run.facts.partial:

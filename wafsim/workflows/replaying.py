@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
-from wafsim.analysis.requests import verdicts
+from wafsim.analysis.caveats import warnings_on_requests
+from wafsim.analysis.requests import error_of_every_request, verdicts
 from wafsim.engines.protocol import EngineOptions, EngineSpec
 from wafsim.engines.registry import engine_spec
-from wafsim.model.errors import WafsimError
+from wafsim.model.errors import Position, WafsimError
 from wafsim.replay.driver import ProgressListener, ReplayOptions, replay
 from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.outputs import check_outputs, staged_output
 from wafsim.runs.run import Run
 from wafsim.traffic import ReadOptions, Source, SpooledTraffic, Traffic
 from wafsim.workflows.bundled import STARTER_RULES
-
-_TAKE_LIBRARY = frozenset(("auto", "modsecurity"))
+from wafsim.workflows.lineup import Entry, line_up
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,53 +31,61 @@ class ReplayJob:
     out: Path | None = None
     verdicts: Path | None = None
     libraries: Sequence[str] = ()
+    versus: Sequence[str] = ()
+    is_demo: bool = False
 
 
 def run_replay(job: ReplayJob, on_progress: ProgressListener | None = None) -> list[Run]:
-    """A run for each engine; the outputs hold the first. If that is partial, no other follows."""
+    """A run for each engine and rule set. The outputs hold the first; if that is partial, no
+    other follows.
+    """
     if job.options.jobs < 1 or not job.options.timeout > 0:
         raise WafsimError("jobs and timeout must be greater than 0")
     traffic = Traffic(job.sources, job.reading)
-    engine_options = replace(
-        job.engine_options, timed=job.options.timed, timeout=job.options.timeout
-    )
-    notes: tuple[str, ...] = ()
-    if not engine_options.rules:
-        engine_options = replace(engine_options, rules=(str(STARTER_RULES),))
-        notes = ("No rules were named, so these are wafsim's starter rules.",)
-    specs = [
-        engine_spec(name, replace(engine_options, library=library))
-        for name, library in _engines(job)
-    ]
+    asked = replace(job.engine_options, timed=job.options.timed, timeout=job.options.timeout)
+    entries = line_up(job.engines, asked, job.libraries, job.versus)
+    specs = [engine_spec(entry.engine, entry.options) for entry in entries]
     outputs = [path for path in (job.out, job.verdicts) if path is not None]
     rule_files = [file for spec in specs for file in spec.files]
     check_outputs(outputs, chain(traffic.inputs, rule_files))
-    options = replace(job.options, paranoia=engine_options.paranoia, notes=notes)
-    first, *others = specs
-    _check_engines(others, options)
-    with closing(SpooledTraffic(traffic)) if others else nullcontext(traffic) as exchanges:
-        runs = [replay(exchanges, first, options, on_progress)]
-        _write_outputs(job, runs[0])
+    _check_engines(specs[1:], job.options)
+    runs: list[Run] = []
+    with closing(SpooledTraffic(traffic)) if specs[1:] else nullcontext(traffic) as exchanges:
         # One after the other, so that no engine's times suffer from another's work.
-        for spec in () if runs[0].facts.partial else others:
-            runs.append(replay(exchanges, spec, options, on_progress))
-            if runs[-1].facts.partial:
+        for entry, spec in zip(entries, specs, strict=True):
+            runs.append(run := replay(exchanges, spec, _options_for(job, entry), on_progress))
+            _check_script_ran(run)
+            if len(runs) == 1:
+                check_outputs(outputs, run.files_read)
+                _write_outputs(job, run)
+            elif run.facts.partial:
                 raise KeyboardInterrupt
+            if run.facts.partial:
+                break
     return runs
 
 
-def _engines(job: ReplayJob) -> list[tuple[str, str | None]]:
-    """Each engine with its library. One that takes a library runs once for each that is named."""
-    names = list(dict.fromkeys(job.engines))
-    if not names:
-        raise WafsimError("no engine was named")
-    if job.libraries and _TAKE_LIBRARY.isdisjoint(names):
-        raise WafsimError("--library names a libmodsecurity, so it needs --engine modsecurity")
-    return [
-        (name, library)
-        for name in names
-        for library in (job.libraries if job.libraries and name in _TAKE_LIBRARY else [None])
-    ]
+def _options_for(job: ReplayJob, entry: Entry) -> ReplayOptions:
+    rules = entry.options.rules
+    return replace(
+        job.options,
+        paranoia=entry.options.paranoia,
+        notes=() if job.is_demo else entry.notes,
+        rule_set=rules,
+        # The demo's traffic expects the ids of the SecLang rules.
+        checks_expectations=not job.is_demo or rules == (str(STARTER_RULES),),
+    )
+
+
+def _check_script_ran(run: Run) -> None:
+    """A script that raised an error on every request leaves nothing to report."""
+    if failure := error_of_every_request(run):
+        rule, cause = failure
+        place = run.rules.get(rule)
+        warnings = (*run.facts.warnings, *warnings_on_requests(run))
+        hints = "".join(f" {each}" for each in warnings if cause not in each)
+        position = Position(place.file, place.line) if place else None
+        raise WafsimError(f"the script failed on every request: {cause}.{hints}", position)
 
 
 def _check_engines(specs: Sequence[EngineSpec], options: ReplayOptions) -> None:

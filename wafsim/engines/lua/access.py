@@ -18,6 +18,7 @@ class FileAccess:
         self.files = files
         self.warnings, self.notes = Remarks(), Remarks()
         self._read: set[Path] = set()
+        self._lower_case: list[bytes] = []
         self._snapshot_bytes = 0
         self._discoveries = Discoveries()
 
@@ -48,9 +49,14 @@ class FileAccess:
             return
         if len(content) <= room:
             self._snapshot_bytes += len(content)
+            self._lower_case.append(content.lower())
             self._discoveries.snapshot[os.fsencode(name).decode("utf-8", "replace")] = content
         if is_data and (oddity := _oddity(content[:_SNIFFED_BYTES])):
             self.notes.add(f"{name} {oddity}, and a script reads those bytes as they are.")
+
+    def holds(self, lower_case: bytes) -> bool:
+        """Whether a file that was read has this text."""
+        return any(lower_case in content for content in self._lower_case)
 
     def take_discoveries(self) -> Discoveries:
         taken, self._discoveries = self._discoveries, Discoveries()

@@ -55,6 +55,7 @@ function host.compile(text, name, environment)
 end
 
 local imported = {}
+host.imported, host.unrestored[imported] = imported, true
 function host.import(name)
     if imported[name] == nil then
         local chunk = assert(host.compile(own_source(name), "=[wafsim] " .. name, pristine))

@@ -1,0 +1,110 @@
+"""Turns the judge's hearing of a request into an outcome."""
+
+import time
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from wafsim.engines.lua.access import FileAccess
+from wafsim.engines.lua.limits import MAX_MEMORY_BYTES
+from wafsim.engines.lua.profile.blame import culprits
+from wafsim.engines.lua.profile.catalog import Catalog
+from wafsim.engines.lua.profile.judge import Hearing, Judge
+from wafsim.engines.lua.profile.origins import RequestText
+from wafsim.engines.lua.profile.worker import Program
+from wafsim.model.exchange import Exchange
+from wafsim.model.outcome import Hit, Match, Outcome
+
+_OUT_OF_MEMORY = f"the script took more than {MAX_MEMORY_BYTES >> 20} MiB"
+_REFUSED = "nginx itself would refuse some requests with {}. The script saw them all the same."
+_RETRIAL_SECONDS = 1.0
+
+
+class Ruling(NamedTuple):
+    """`matched` are the numbers of all rules that matched, and `ns` how long the hearing took."""
+
+    outcome: Outcome
+    matched: Collection[int] = ()
+    ns: int = 0
+
+
+class Court:
+    def __init__(
+        self,
+        program: Program,
+        catalog: Catalog,
+        access: FileAccess,
+        timeout: float,
+        started: float,
+        state: Mapping[Hashable, object],
+    ) -> None:
+        self._program, self._catalog, self._access = program, catalog, access
+        self._timeout, self._started = timeout, started
+        self.judge = Judge(program, catalog, timeout, access)
+        self.judge.start(started, state)
+        self._pristine = self.judge.worker.vm.host[b"pristine"]
+        self.version: str = self._pristine[b"jit"][b"version"].decode().removeprefix("LuaJIT ")
+
+    def decide(self, exchange: Exchange, now: float, serial: int) -> Ruling:
+        self._catalog.request = request = RequestText(exchange)
+        start = time.perf_counter_ns()
+        hearing = self.judge.hear(exchange, now, serial)
+        spent = time.perf_counter_ns() - start
+        matched = {*hearing.matched}
+        if hearing.error is not None:
+            outcome, matched = self._failure(hearing), set()
+        elif hearing.blocked:
+            rules = culprits(hearing, self._catalog, partial(self._retry, exchange, now, serial))
+            matched.update(rules)
+            matches = tuple(self._match(rule, hearing, request) for rule in rules)
+            status = hearing.answer.status
+            outcome = Outcome("finished", True, matches[-1].rule, matches, http_status=status)
+        else:
+            outcome = Outcome()
+        if refusal := hearing.answer.refusal:
+            self._access.notes.add(_REFUSED.format(refusal))
+        if warnings := self._access.warnings.take():
+            outcome = replace(outcome, warnings=warnings)
+        return Ruling(outcome, matched, spent)
+
+    def _failure(self, hearing: Hearing) -> Outcome:
+        place = self._catalog.mention(hearing.site)
+        if hearing.timed_out:
+            return Outcome("timeout", failure=hearing.error, failed_rule=place)
+        if hearing.error != "not enough memory":
+            status = hearing.answer.status
+            return Outcome("error", failure=hearing.error, failed_rule=place, http_status=status)
+        self._pristine[b"collectgarbage"]()
+        if self._pristine[b"collectgarbage"](b"count") * 1024 > MAX_MEMORY_BYTES / 2:
+            # It holds on to that memory, so only a new worker can serve the next request.
+            raise MemoryError(f"{_OUT_OF_MEMORY} at {place}")
+        return Outcome("crashed", failure=_OUT_OF_MEMORY, failed_rule=place)
+
+    def _match(self, rule: int, hearing: Hearing, request: RequestText) -> Match:
+        rule_id = self._catalog.blame(rule)
+        if rule not in hearing.matched:
+            return Match(rule_id, evidence=request.doubt(hearing.answer.parts_read))
+        value, span = self.judge.hit(hearing, rule)
+        part = request.part_with(value)
+        if part is None:
+            # What the script decoded in its own way, or put in the place of something missing.
+            evidence = request.doubt(hearing.answer.parts_read)
+        else:
+            evidence = "assumed" if request.exchange.mark(part) == "assumed" else "recorded"
+        hit = Hit.excerpt((part or "").encode("utf-8", "surrogateescape"), value, span)
+        return Match(rule_id, hits=(hit,), evidence=evidence)
+
+    def _retry(
+        self, exchange: Exchange, now: float, serial: int, suppressed: Collection[int]
+    ) -> Hearing:
+        judge, undo = self._second_judge
+        undo()
+        return judge.hear(exchange, now, serial, suppressed)
+
+    @cached_property
+    def _second_judge(self) -> tuple[Judge, Callable[[], object]]:
+        judge = Judge(self._program, self._catalog, self._timeout)
+        judge.start(self._started, {})
+        judge.timeout = min(self._timeout, _RETRIAL_SECONDS)
+        return judge, judge.worker.checkpoint()
