@@ -28,7 +28,7 @@ FORM = b"application/x-www-form-urlencoded"
 HOST = (b"Host", b"shop.example")
 
 # Rules append to TX:out. These carry it out of a real engine, in messages that Apache does not cut.
-_REPORT = "".join(
+REPORT = "".join(
     f'SecRule TX:out "@rx ^.{{{800 * piece}}}(.{{1,800}})" '
     f"\"id:9999{piece},phase:5,pass,log,capture,t:none,t:hexEncode,msg:'OUT%{{TX.1}}'\"\n"
     for piece in range(10)
@@ -85,7 +85,7 @@ def dump(targets, phase=2, first_id=1, steps=""):
 
 def native(text, dialect, files=None):
     """A function from an exchange to what the native engine makes of it."""
-    with rule_file(text + _REPORT, files) as path:
+    with rule_file(text + REPORT, files) as path:
         plan = compile_plan(load_rules([path], dialect_named(dialect)))
     evaluator = Evaluator(plan, Persistence(3600, hashed=False))
 
@@ -93,7 +93,7 @@ def native(text, dialect, files=None):
         transaction = evaluator.evaluate(exchange, 0.0)
         rules = [match.rule for match in transaction.matches if match.logs]
         out = transaction.tx.value(b"out") if "99990" in rules else b""
-        return Seen(_own(rules), transaction.blocked, out)
+        return Seen(own_rules(rules), transaction.blocked, out)
 
     return see
 
@@ -102,27 +102,27 @@ def native(text, dialect, files=None):
 def real(text, dialect, files=None):
     """The same for libmodsecurity (v3) or Apache (v2)."""
     if dialect == "v3":
-        engine = open_engine(text + _REPORT, engine="modsecurity", files=files)
+        engine = open_engine(text + REPORT, engine="modsecurity", files=files)
 
         def see(exchange):
             (result,) = outcomes(engine, [exchange])
-            return _seen(result.logged_rules, result.blocked, engine._session._lines)
+            return seen_in(result.logged_rules, result.blocked, engine._session._lines)
 
         yield see
         return
-    with rule_file(text + _REPORT, files) as path, apache_with(path) as apache:
+    with rule_file(text + REPORT, files) as path, apache_with(path) as apache:
 
         def see(exchange):
             answer = apache.send(exchange)
-            return _seen(answer.rules, answer.blocked, answer.alerts)
+            return seen_in(answer.rules, answer.blocked, answer.alerts)
 
         yield see
 
 
-def _seen(rules, blocked, lines):
+def seen_in(rules, blocked, lines):
     pieces = re.findall(rb'\[id "9999\d"\].*?\[msg "OUT([0-9a-f]*)', b"".join(lines))
-    return Seen(_own(rules), blocked, bytes.fromhex(b"".join(pieces).decode()))
+    return Seen(own_rules(rules), blocked, bytes.fromhex(b"".join(pieces).decode()))
 
 
-def _own(rules):
+def own_rules(rules):
     return [rule for rule in rules if not re.fullmatch(r"9999\d", rule)]

@@ -110,8 +110,6 @@ class Dialect:
     # Else a SecRuleScript's setvar runs first and always, it logs only by blocking, a miss keeps
     # MATCHED_VAR, and it cannot be in a chain.
     script_is_ordinary_rule: bool = _differs(v3=False, v2=True)
-    # Else FILES_TMPNAMES is empty unless a directive has uploads saved.
-    inspect_file_saves_uploads: bool = _differs(v3=False, v2=True)
     # The functions of `m`, what counts as a match, and what an error does.
     apache_lua: bool = _differs(v3=False, v2=True)
 

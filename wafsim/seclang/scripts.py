@@ -44,7 +44,7 @@ def note_script_traps(
 def _traps(link: Link, rule: Rule, settings: Settings, dialect: Dialect) -> Iterator[str]:
     lacks_files = link.inspects_files and not settings.keeps_uploads
     if lacks_files and any(target.variable == "FILES_TMPNAMES" for target in link.targets):
-        yield "without SecTmpSaveUploadedFiles On, libmodsecurity has no file to inspect."
+        yield "without SecTmpSaveUploadedFiles On, ModSecurity has no file to inspect."
     if link.script is None or dialect.script_is_ordinary_rule:
         return
     if not rule.is_lone_script:

@@ -8,7 +8,7 @@ from wafsim.model.errors import WafsimError
 from wafsim.seclang.actions import choose, whole_number
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.parser import located
-from wafsim.seclang.syntax import Directive, Rule, Statement
+from wafsim.seclang.syntax import Directive, Statement
 from wafsim.seclang.vocabulary import SETTING_DIRECTIVES
 
 _SWITCHES = {
@@ -88,8 +88,6 @@ class Settings:
             if isinstance(statement, Directive) and statement.name in SETTING_DIRECTIVES:
                 with located(statement.position):
                     settings._apply(statement.name, statement.arguments)
-            elif isinstance(statement, Rule) and dialect.inspect_file_saves_uploads:
-                settings.keeps_uploads |= any(link.inspects_files for link in statement.links)
         if settings.response_mime_types is None:
             settings.response_mime_types = dialect.response_mime_types
         return settings

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _MEASURED = "time that wafsim's Python engine took; not what a server pays"
 _MODELED = "the time that libmodsecurity {} would take on this machine, predicted from work counts"
-_SCRIPTS_MEASURED = "; that of Lua scripts is measured"
+_SCRIPTS_MEASURED = "; that of Lua scripts is measured, in {}"
 _NOT_APACHE = (
     "Costs are those that libmodsecurity 3 would have for this work. Apache's ModSecurity 2 weighs "
     "it differently."
@@ -80,7 +80,8 @@ class NativeEngine:
             systematic_error=costs.error if is_modeled else LAYOUT_ERROR,
         )
         if scripts:
-            engine = replace(engine, cost_meaning=engine.cost_meaning + _SCRIPTS_MEASURED)
+            addition = _SCRIPTS_MEASURED.format(spec.library.runtime)
+            engine = replace(engine, cost_meaning=engine.cost_meaning + addition)
         notes = ruleset.notes
         if costing.timed and is_modeled and ruleset.dialect != V3:
             notes += (_NOT_APACHE,)

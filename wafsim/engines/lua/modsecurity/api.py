@@ -21,6 +21,7 @@ from wafsim.engines.native.variables import compile_template
 from wafsim.model.errors import WafsimError
 from wafsim.seclang.actions import Assignment
 from wafsim.seclang.dialect import Dialect
+from wafsim.seclang.vocabulary import SERVER_VARIABLES
 
 # Lua 5.1's stack takes 8,000 values from one call.
 _ENTRIES_PER_PAGE = 1000
@@ -133,6 +134,8 @@ class Api:
             if target and target.key is not None:
                 asked = f"a key of {asked}"
             self.warnings.add(_CRASH.format("getvars" if for_all_values else "getvar", asked))
+        elif target and target.variable in SERVER_VARIABLES:
+            self.warnings.add(f"A script reads {target.variable}, which only a live Apache has.")
         entries = variable.collect(self.visit.transaction)
         if target and len(inputs) < _MOST_INPUTS:
             inputs[entries[0][0] if entries else target.name.encode(errors="replace")] = None

@@ -52,8 +52,9 @@ def variable_named(name: str, dialect: Dialect, for_all_values: bool) -> Variabl
     if variable is None or (separator and variable not in COLLECTIONS):
         return Variable(None, lambda _: [], not dialect.apache_lua)
     crashes = not dialect.apache_lua and _crashes_library(variable, bool(separator), for_all_values)
-    if not (dialect.apache_lua or separator or for_all_values) and variable in STORES:
-        separator = "."
+    needs_key = variable in STORES or (dialect.apache_lua and variable in ("GEO", "RULE"))
+    if needs_key and not separator and not crashes:
+        return Variable(None, lambda _: [], False)
     target = Target(variable, key if separator else None)
     try:
         return Variable(target, compile_variable(target, dialect), crashes)
