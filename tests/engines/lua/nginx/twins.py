@@ -98,10 +98,11 @@ def _source(code):
 
 
 @contextmanager
-def twins_in(folder, http="", settings=None):
+def twins_in(folder, http="", settings=None, body_buffer="2m"):
     script = folder / "case.lua"
     script.write_bytes(b"")
     # Loaded afresh for each request; `lua_code_cache off` would start a new VM too.
     server = f'access_by_lua_block {{ return assert(loadfile("{script}"))() }}'
-    with nginx_with(server, f"client_body_buffer_size 2m; {http}", nginx_lua()) as nginx:
+    http = f"client_body_buffer_size {body_buffer}; {http}"
+    with nginx_with(server, http, nginx_lua()) as nginx:
         yield Twins(nginx, script, settings or ServerSettings())

@@ -5,7 +5,8 @@ local host = ...
 
 local function api(name) return host.import("nginx/api/" .. name) end
 local errors, state, header_list = api "errors", api "state", api "header_list"
-local response, scheduler, timers = api "response", api "scheduler", api "timers"
+local body, response = api "body", api "response"
+local scheduler, timers = api "scheduler", api "timers"
 
 local ngx = { req = {}, shared = api("shared").dictionaries }
 host.globals.ngx = ngx
@@ -37,15 +38,15 @@ end
 
 -- The arguments after `fields`, which has names and values in turn, are those of `RequestView`.
 function handler.prepare(now, fields, method, target, uri, args, protocol, version, line, head,
-                         host_name, body, is_chunked, is_secure, client, packed_client, client_port,
-                         server, server_port)
+                         host_name, sent_body, is_chunked, is_secure, client, packed_client,
+                         client_port, server, server_port)
     local headers = header_list.new()
     for place = 1, #fields, 2 do header_list.add(headers, fields[place], fields[place + 1]) end
     host.time.now, serial = now, serial + 1
     state.request = {
         method = method, target = target, uri = uri, args = args, protocol = protocol,
         version = version, line = line, head = head, host = host_name, headers = headers,
-        sent_body = body, is_chunked = is_chunked, is_secure = is_secure, client = client,
+        sent_body = sent_body, is_chunked = is_chunked, is_secure = is_secure, client = client,
         packed_client = packed_client, client_port = client_port, server = server,
         server_port = server_port, started = state.milliseconds(), serial = serial,
     }
@@ -69,9 +70,10 @@ end
 function handler.answer()
     local job, answer = state.job, state.response
     local status = response.conclude(job)
+    body.warn_if_unread(state.request)
     local headers = status and answer.headers.names[1] and answer.headers or {}
     return status, answer.is_sent and table.concat(answer) or "", headers.names, headers.values,
-        scheduler.failure(job), parts_read(), state.logged[1] and state.logged,
+        scheduler.close(job), parts_read(), state.logged[1] and state.logged,
         job.has_exited and answer.diverted_to or nil
 end
 

@@ -11,7 +11,7 @@ _MAX_HEADERS = 1000
 _METHOD = re.compile(rb"[A-Z_-]+")
 _VERSION = re.compile(rb"HTTP/(?:(1\.0*\d{1,3} *\Z)|[2-9]|1\d)")
 _BAD_NAME = re.compile(rb"\A(?::|\Z)|[\0- \x7f]")
-_BAD_VALUE = re.compile(rb"\0|\r(?!\r*(?:\n|\Z))|\n[\0- :]")
+_BAD_VALUE = re.compile(rb"\0|\r[^\r\n]|\n[\0- :]")
 _LENGTH = re.compile(rb"0*(\d{1,19})")
 _UNIQUE = frozenset(
     b"host content-length content-range transfer-encoding expect authorization if-match "

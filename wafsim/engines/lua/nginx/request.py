@@ -16,7 +16,7 @@ _PLAIN_NAME = re.compile(rb"[A-Za-z0-9-]+")
 _NAME_BYTES = bytes(byte for byte in range(128) if _PLAIN_NAME.match(bytes([byte])))
 _FRAMED = {b"HTTP/2": 2.0, b"HTTP/2.0": 2.0, b"HTTP/3": 3.0, b"HTTP/3.0": 3.0}
 _VERSIONS = {b"HTTP/1.1": 1.1, b"HTTP/1.0": 1.0, b"": 0.9} | _FRAMED
-_LATER_THAN_1_1 = 1.2
+_PADDED_VERSION = re.compile(rb"HTTP/1\.0*([01]) *")
 
 
 class RequestView(NamedTuple):
@@ -52,7 +52,7 @@ class ParsedRequest(NamedTuple):
 
 def parse_request(exchange: Exchange) -> ParsedRequest:
     method, protocol, sent = exchange.method, exchange.version, exchange.headers
-    version = _VERSIONS.get(protocol, _LATER_THAN_1_1)
+    version = _VERSIONS.get(protocol) or _odd_version(protocol)
     is_framed = protocol in _FRAMED
     if is_framed:
         protocol, sent = b"HTTP/%.1f" % version, _with_one_cookie(sent)
@@ -91,7 +91,7 @@ def parse_request(exchange: Exchange) -> ParsedRequest:
         target.host or host_name(values.get(b"host", b"")),
         exchange.body,
         b"transfer-encoding" in values,
-        server_port == 443 or is_framed or exchange.uri.startswith(b"https://"),
+        _is_secure(exchange),
         client,
         _packed(client),
         b"%d" % client_port,
@@ -99,6 +99,19 @@ def parse_request(exchange: Exchange) -> ParsedRequest:
         b"%d" % server_port,
     )
     return ParsedRequest(view, fields, status, len(keys) < len(sent))
+
+
+def _is_secure(exchange: Exchange) -> bool:
+    """Recordings do not say, but browsers speak HTTP/2 only over TLS."""
+    if exchange.server_port is None and exchange.version in _FRAMED:
+        return True
+    return exchange.server_port in (443, 8443) or exchange.uri.startswith(b"https://")
+
+
+def _odd_version(protocol: bytes) -> float:
+    """All that counts of any other version is that it comes after 1.1."""
+    padded = _PADDED_VERSION.fullmatch(protocol)
+    return float(b"1." + padded[1]) if padded else 1.2
 
 
 def _frames_body(name: bytes) -> bool:

@@ -85,7 +85,9 @@ class Server:
             self.vm.access.warnings.add(_DIVERTED)
         headers = () if names is None else tuple(zip(names.values(), values.values(), strict=True))
         lines = () if logged is None else tuple(logged.values())
-        return Answer(status, body, headers, error, self._refusal, _parts(parts), lines, diverted_to)
+        return Answer(
+            status, body, headers, error, self._refusal, _parts(parts), lines, diverted_to
+        )
 
     def handle(self, chunk: Any, exchange: Exchange, now: float) -> Answer:
         self.prepare(exchange, now)

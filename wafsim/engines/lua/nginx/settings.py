@@ -14,7 +14,7 @@ _SMALLEST_DICTIONARY = 12 * 2**10
 
 @dataclass(frozen=True, slots=True)
 class ServerSettings:
-    """Without `shared_sizes`, any dictionary exists. Without `body_buffer`, no body is in a file."""
+    """Without `shared_sizes`, any dictionary exists. Without `body_buffer`, any body fits."""
 
     shared_sizes: tuple[tuple[str, int], ...] = ()
     body_buffer: int | None = None

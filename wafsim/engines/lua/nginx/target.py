@@ -65,5 +65,5 @@ def host_name(header: bytes) -> bytes | None:
     if name is None or _BAD_HOST.search(header):
         return None
     # nginx drops a final dot only if it is the header's last.
-    has_final_dot = header.rfind(b".") == name.end() - 1
+    has_final_dot = header.rfind(b".") == name.end() - 1 >= 0
     return header[: name.end() - has_final_dot].lower() or None

@@ -1,13 +1,14 @@
 -- The temporary file of a large body, which scripts open with `io`. It exists only in memory.
 local host = ...
-local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
+local checks = host.import "nginx/codecs/checks"
+local state = host.import "nginx/api/state"
 local sub, find = string.sub, string.find
 
 local body_file = { NAME = "/var/lib/nginx/body/0000000001" }
 local file = {}
 local FILE = { __index = file }
 
-local function open_text(self) return self.text or errors.raise "attempt to use a closed file" end
+local function open_text(self) return self.text or checks.fail "attempt to use a closed file" end
 
 local function take(self, last, skipped)
     local piece = sub(self.text, self.offset + 1, last)
@@ -17,14 +18,16 @@ end
 
 local function read_one(self, format)
     local text, offset = open_text(self), self.offset
-    if type(format) == "number" then return offset < #text and take(self, offset + format) or nil end
-    local kind = string.match(errors.check_string(format, 1, "read"), "^%*?(.)")
+    if type(format) == "number" then
+        return offset < #text and take(self, offset + format) or nil
+    end
+    local kind = string.match(checks.text(format, 1, "read"), "^%*?(.)")
     if kind == "a" then return take(self, -1) end
     if kind == "n" then
         local _, last = find(text, "^%s*[-+]?[%d.]+", offset + 1)
         return last and tonumber(take(self, last))
     end
-    if kind ~= "l" and kind ~= "L" then errors.bad_argument(1, "read", "invalid format") end
+    if kind ~= "l" and kind ~= "L" then checks.refuse(1, "read", "invalid format") end
     if offset >= #text then return nil end
     local ending = find(text, "\n", offset + 1, true)
     if ending and kind == "l" then return take(self, ending - 1, 1) end
@@ -43,7 +46,7 @@ end
 
 function file.seek(self, whence, offset)
     local origins = { set = 0, cur = self.offset, ["end"] = #open_text(self) }
-    local origin = origins[whence or "cur"] or errors.bad_argument(1, "seek", "invalid option")
+    local origin = origins[whence or "cur"] or checks.refuse(1, "seek", "invalid option")
     if origin + (offset or 0) < 0 then return nil, "Invalid argument", 22 end
     self.offset = origin + (offset or 0)
     return self.offset

@@ -1,7 +1,8 @@
 -- `ngx.req.socket`, over the recorded body, all of which has already arrived.
 local host = ...
+local checks = host.import "nginx/codecs/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
-local raise, check_count, sub, find = errors.raise, errors.check_count, string.sub, string.find
+local fail, check_count, sub, find = checks.fail, errors.check_count, string.sub, string.find
 
 -- lua_socket_buffer_size, which bounds what one read from the connection gives.
 local BUFFER_BYTES = 4096
@@ -20,19 +21,24 @@ local function take(stream, last)
     return piece
 end
 
-local function closed(stream) return nil, "closed", take(stream, -1) end
+local function closed(stream, partial)
+    if stream.is_closed then return nil, "closed" end
+    stream.is_closed = true
+    return nil, "closed", partial or take(stream, -1)
+end
 
 local function receive_line(stream)
     local ending = find(stream.text, "\n", stream.offset + 1, true)
     local line = string.gsub(take(stream, ending or -1), "[\r\n]", "")
     if ending then return line end
-    return nil, "closed", line
+    return closed(stream, line)
 end
 
 function socket.receive(...)
     local self, pattern =
         check_count(1, 2, "expecting 1 or 2 arguments (including the object), but got %d", ...)
     local stream, size = stream_of(self, "receive"), tonumber(pattern)
+    if stream.is_closed then return closed(stream) end
     if size and size > -1 then
         local last = stream.offset + math.floor(math.max(size, 0))
         if last > #stream.text then return closed(stream) end
@@ -41,23 +47,34 @@ function socket.receive(...)
     if pattern == "*a" then return take(stream, -1) end
     if pattern == "*l" or select("#", ...) == 1 then return receive_line(stream) end
     local is_named = type(pattern) == "string" and not size and not find(pattern, "^%*.$")
-    errors.bad_argument(2, "receive", "bad pattern argument" .. (is_named and ": " .. pattern or ""))
+    checks.refuse(2, "receive", "bad pattern argument" .. (is_named and ": " .. pattern or ""))
 end
 
 function socket.receiveany(...)
-    local self, most = check_count(2, 2, "expecting 2 arguments (including the object), but got %d", ...)
+    local self, most =
+        check_count(2, 2, "expecting 2 arguments (including the object), but got %d", ...)
     local stream = stream_of(self, "receiveany")
     most = math.floor(tonumber(most) or 0)
-    if most <= 0 then errors.bad_argument(2, "receiveany", "bad max argument") end
-    if stream.offset == #stream.text then return closed(stream) end
+    if most <= 0 then checks.refuse(2, "receiveany", "bad max argument") end
+    if stream.is_closed or stream.offset == #stream.text then return closed(stream) end
     return take(stream, stream.offset + math.min(most, BUFFER_BYTES))
+end
+
+-- Where the text ends without the start of `pattern`, which nginx holds back and then loses.
+local function end_before_half_match(stream, pattern)
+    local text = stream.text
+    for length = math.min(#pattern - 1, #text - stream.offset), 1, -1 do
+        if sub(text, -length) == sub(pattern, 1, length) then return #text - length end
+    end
+    return #text
 end
 
 local function reader(stream, pattern, is_inclusive)
     -- `start` is kept between calls, so that reading in small pieces searches only once.
     local start, is_part_over = 0, false
     return function(size)
-        size = size == nil and 0 or errors.check_integer(size, 1, "iterator")
+        size = size == nil and 0 or checks.integer(size, 1, "iterator")
+        if stream.is_closed then return closed(stream) end
         if is_part_over then
             is_part_over = false
             return nil, nil, nil
@@ -65,11 +82,13 @@ local function reader(stream, pattern, is_inclusive)
         if start and start <= stream.offset then
             start = find(stream.text, pattern, stream.offset + 1, true)
         end
-        local available = (start and start - 1 or #stream.text) - stream.offset
-        if size > 0 and available >= size then return take(stream, stream.offset + size) end
-        if not start then return closed(stream) end
-        local piece = take(stream, start - 1 + (is_inclusive and #pattern or 0))
-        stream.offset, is_part_over = start - 1 + #pattern, size > 0
+        local last = start and start - 1 or end_before_half_match(stream, pattern)
+        if size > 0 and stream.offset + size <= last then
+            return take(stream, stream.offset + size)
+        end
+        if not start then return closed(stream, take(stream, last)) end
+        local piece = take(stream, last + (is_inclusive and #pattern or 0))
+        stream.offset, is_part_over = last + #pattern, size > 0
         return piece
     end
 end
@@ -81,37 +100,37 @@ function socket.receiveuntil(...)
     if select("#", ...) == 3 then
         is_inclusive = errors.check_type(options, "table", 3, "receiveuntil").inclusive
         if is_inclusive ~= nil and type(is_inclusive) ~= "boolean" then
-            raise('bad "inclusive" option value type: ' .. type(is_inclusive))
+            fail('bad "inclusive" option value type: ' .. type(is_inclusive))
         end
     end
     local stream = stream_of(self, "receiveuntil")
-    pattern = errors.check_string(pattern, 2, "receiveuntil")
+    pattern = checks.text(pattern, 2, "receiveuntil")
     if pattern == "" then return nil, "pattern is empty" end
     return reader(stream, pattern, is_inclusive)
 end
 
-local function timeout_setter(name, count)
-    local message = "ngx.socket " .. name .. ": expecting " .. count
+local function timeout_setter(count)
+    local message = "ngx.socket settimeout: expecting " .. count
         .. " arguments (including the object) but seen %d"
     return function(...)
         check_count(count, count, message, ...)
         for place = 2, count do
             local timeout = tonumber((select(place, ...))) or 0
-            if timeout < 0 or timeout >= 2 ^ 31 then raise "bad timeout value" end
+            if timeout < 0 or timeout >= 2 ^ 31 then fail "bad timeout value" end
         end
     end
 end
-socket.settimeout, socket.settimeouts = timeout_setter("settimeout", 2), timeout_setter("settimeouts", 4)
+socket.settimeout, socket.settimeouts = timeout_setter(2), timeout_setter(4)
 
 local function open(...)
     local is_raw = check_count(0, 1, "expecting zero arguments, but got %d", ...)
     local request = state.current "body"
-    if request.version >= 2 then raise "http v2 not supported yet" end
+    if request.version >= 2 then fail "http v2 not supported yet" end
     if is_raw then return raw_socket() end
     if request.is_chunked then return nil, "chunked request bodies not supported yet" end
-    if request.body_state then return nil, "request body already exists" end
+    if request.is_body_read then return nil, "request body already exists" end
     if request.sent_body == "" then return nil, "no body" end
-    request.body_state, request.body = "read", ""
+    request.is_body_read = true
     request.stream = { text = request.sent_body, offset = 0 }
     return setmetatable({}, SOCKET)
 end

@@ -3,13 +3,10 @@ local host = ...
 local state, time = host.import "nginx/api/state", host.import "nginx/api/time"
 local body, worker = host.import "nginx/api/body", host.import "nginx/api/worker"
 local header_list = host.import "nginx/api/header_list"
-local first = header_list.first
+local first, constant = header_list.first, worker.constant
 
+local GUESSED = "The script read $%s, which nginx.conf decides; it was %s."
 local variables = {}
-
-local function constant(value)
-    return function() return value end
-end
 
 local function field(name, part)
     return function(request)
@@ -40,7 +37,7 @@ end
 
 -- nginx.conf decides these, and nil would break scripts that work on any server.
 local function guessed(name, guess, getter)
-    local note = "The script read $" .. name .. ", which nginx.conf decides; it was " .. guess .. "."
+    local note = string.format(GUESSED, name, guess)
     variables[name] = function(request)
         state.note(note)
         return getter(request)
@@ -52,9 +49,11 @@ variables.args, variables.request = field("args", "uri"), field("line", "uri")
 variables.document_uri, variables.query_string = variables.uri, variables.args
 variables.request_method = field("method", "method")
 variables.server_protocol = field("protocol", "version")
-variables.remote_addr, variables.remote_port = field("client", "client"), field("client_port", "client")
+variables.remote_addr = field("client", "client")
+variables.remote_port = field("client_port", "client")
 variables.binary_remote_addr = field("packed_client", "client")
-variables.realip_remote_addr, variables.realip_remote_port = variables.remote_addr, variables.remote_port
+variables.realip_remote_addr = variables.remote_addr
+variables.realip_remote_port = variables.remote_port
 variables.http_cookie = joined_headers("cookie", "; ")
 variables.http_x_forwarded_for = joined_headers("x-forwarded-for", ", ")
 variables.request_body, variables.request_body_file = body.in_memory, body.file_name
@@ -70,7 +69,10 @@ function variables.http2(request) return request.version == 2 and "h2" or "" end
 function variables.connection(request) return tostring(request.serial) end
 function variables.status() return string.format("%03d", state.response.status) end
 function variables.msec() return string.format("%.3f", time.milliseconds() / 1000) end
-function variables.content_type(request) return header(request, "content-type", "header:content-type") end
+
+function variables.content_type(request)
+    return header(request, "content-type", "header:content-type")
+end
 
 function variables.host(request)
     state.read["header:host"] = true
@@ -84,7 +86,7 @@ end
 
 function variables.request_length(request)
     state.read.headers = true
-    return tostring(#request.head + (request.body_state and #request.sent_body or 0))
+    return tostring(#request.head + (request.is_body_read and #request.sent_body or 0))
 end
 
 function variables.request_time(request)
@@ -106,16 +108,16 @@ function variables.request_id(request)
     return table.concat(words)
 end
 
-function variables.proxy_add_x_forwarded_for(request)
-    local earlier = variables.http_x_forwarded_for(request)
-    return (earlier and earlier .. ", " or "") .. variables.remote_addr(request)
-end
+-- nginx does not let Lua see this one.
+variables.proxy_add_x_forwarded_for = constant(nil)
 
 guessed("server_name", "the request's host", variables.host)
 local ROOT = worker.PREFIX .. "html"
 guessed("document_root", ROOT, constant(ROOT))
 guessed("realpath_root", ROOT, constant(ROOT))
-guessed("request_filename", "under " .. ROOT, function(request) return ROOT .. variables.uri(request) end)
+guessed("request_filename", "under " .. ROOT, function(request)
+    return ROOT .. variables.uri(request)
+end)
 
 for name, value in pairs {
     nginx_version = worker.VERSION, pid = tostring(worker.PID), hostname = "localhost", pipe = ".",

@@ -1,20 +1,21 @@
 -- The methods of a shared dictionary. `dictionary.zones` leads from one to its storage.
 local host = ...
+local checks = host.import "nginx/codecs/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
 local zone, slabs = host.import "nginx/api/zone", host.import "nginx/api/slabs"
-local raise, check_count, milliseconds = errors.raise, errors.check_count, state.milliseconds
+local fail, check_count, milliseconds = checks.fail, errors.check_count, state.milliseconds
 local sweep, look_up = zone.sweep, zone.look_up
 
 local LONGEST_KEY, DEFAULT_KEY_LIMIT = 65535, 1024
 local methods, zones = {}, {}
 
-local function zone_of(self) return zones[self] or raise 'bad "zone" argument' end
+local function zone_of(self) return zones[self] or fail 'bad "zone" argument' end
 
 -- Returns the storage and the key as a string, or nil and what is wrong with the key.
 local function located(self, key)
     local storage = zone_of(self)
     if key == nil then return nil, "nil key" end
-    key = tostring(key)
+    key = errors.as_string(key)
     if key == "" then return nil, "empty key" end
     if #key > LONGEST_KEY then return nil, "key too long" end
     return storage, key
@@ -47,13 +48,13 @@ methods.get, methods.get_stale = getter(false), getter(true)
 -- `must_exist` is true for `replace`, false for `add` and nil for `set`.
 local function store(self, name, value, seconds, flags, must_exist, may_evict)
     local storage, key = located(self, name)
-    if seconds and seconds < 0 then raise 'bad "exptime" argument' end
+    if seconds and seconds < 0 then fail 'bad "exptime" argument' end
     if not storage then return nil, key end
     local kind = type(value)
     if kind ~= "string" and kind ~= "number" and kind ~= "boolean" and kind ~= "nil" then
         return nil, "bad value type"
     end
-    flags = flags and bit.tobit(errors.c_integer(flags, 10, "set")) or 0
+    flags = flags and errors.c_integer(flags, 10, "set") or 0
     if value == nil and must_exist ~= nil then
         return false, "attempt to add or replace nil values", false
     end
@@ -81,26 +82,27 @@ methods.replace = setter(true, true)
 function methods.delete(self, key) return store(self, key) end
 
 local function number_argument(value, name)
-    return tonumber(value) or raise("bad " .. name .. " arg: number expected, got " .. type(value))
+    return tonumber(value) or fail("bad " .. name .. " arg: number expected, got " .. type(value))
 end
 
 function methods.incr(self, name, step, initial, seconds)
     local storage, key = located(self, name)
     if not storage then return nil, key end
-    step = tonumber(step) or raise "cannot convert 'nil' to 'double'"
+    step = tonumber(step) or fail "cannot convert 'nil' to 'double'"
     initial = initial and number_argument(initial, "init")
     if seconds ~= nil then
         seconds = number_argument(seconds, "init_ttl")
-        if seconds < 0 then raise 'bad "init_ttl" argument' end
-        if not initial then raise 'must provide "init" when providing "init_ttl"' end
+        if seconds < 0 then fail 'bad "init_ttl" argument' end
+        if not initial then fail 'must provide "init" when providing "init_ttl"' end
     end
     sweep(storage)
     local value, is_stale = look_up(storage, key)
     if value == nil or is_stale then
         if not initial then return nil, "not found" end
-        local ok, has_evicted = zone.store(storage, key, initial + step, 0, expiry(seconds or 0), true)
+        value = initial + step
+        local ok, has_evicted = zone.store(storage, key, value, 0, expiry(seconds or 0), true)
         if not ok then return nil, "no memory" end
-        return initial + step, nil, has_evicted
+        return value, nil, has_evicted
     end
     if type(value) ~= "number" then return nil, "not a number" end
     storage.values[key], storage.changed[key] = value + step, true
@@ -118,7 +120,7 @@ end
 
 function methods.expire(self, name, seconds)
     local storage, key = located(self, name)
-    if not seconds then raise 'bad "exptime" argument' end
+    if not seconds then fail 'bad "exptime" argument' end
     if not storage then return nil, key end
     if not storage.expires[key] then return nil, "not found" end
     storage.expires[key], storage.changed[key] = expiry(seconds), true
@@ -134,8 +136,9 @@ end
 -- The keys that have expired, or those that have not, up to a script's limit.
 local function keys_by_expiry(name, have_expired, default_limit, ...)
     local self, limit = check_count(1, 2, "expecting 1 or 2 argument(s), but saw %d", ...)
-    local storage, now, keys = zone_of(errors.check_type(self, "table", 1, name)), milliseconds(), {}
-    limit = select("#", ...) == 1 and default_limit or errors.check_integer(limit, 2, name)
+    local storage = zone_of(errors.check_type(self, "table", 1, name))
+    local now, keys = milliseconds(), {}
+    limit = select("#", ...) == 1 and default_limit or checks.integer(limit, 2, name)
     for key in zone.keys(storage) do
         if zone.has_expired(storage, key, now) == have_expired then
             keys[#keys + 1] = key
@@ -145,7 +148,9 @@ local function keys_by_expiry(name, have_expired, default_limit, ...)
     return keys, storage
 end
 
-function methods.get_keys(...) return (keys_by_expiry("get_keys", false, DEFAULT_KEY_LIMIT, ...)) end
+function methods.get_keys(...)
+    return (keys_by_expiry("get_keys", false, DEFAULT_KEY_LIMIT, ...))
+end
 
 function methods.flush_expired(...)
     local keys, storage = keys_by_expiry("flush_expired", true, 0, ...)
@@ -161,7 +166,8 @@ local function list_method(name, count, act)
     local message = "expecting " .. count .. " arguments, but only seen %d"
     methods[name] = function(...)
         local self, given_key, value = check_count(count, count, message, ...)
-        local storage, key = located(self, given_key ~= nil and errors.check_string(given_key, 2, name) or nil)
+        if given_key ~= nil then given_key = checks.text(given_key, 2, name) end
+        local storage, key = located(self, given_key)
         if not storage then return nil, key end
         if count == 3 and type(value) ~= "string" and type(value) ~= "number" then
             return nil, "bad value type"

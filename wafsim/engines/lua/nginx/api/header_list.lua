@@ -1,8 +1,11 @@
 -- The headers of a request or a response, in their order: `names`, `lowered` names and `values`.
 local host = ...
 local copied = host.import("nginx/api/state").copied
-local lower, gsub, find, rawget, new_table = string.lower, string.gsub, string.find, rawget, table.new
+local as_string = host.import("nginx/api/errors").as_string
+local escape = host.import("nginx/codecs/uri").escape
+local lower, find, rawget, new_table = string.lower, string.find, rawget, table.new
 
+local AS_NAME, AS_VALUE = 7, 8
 local header_list = { DEFAULT_LIMIT = 100 }
 
 function header_list.new() return { names = {}, lowered = {}, values = {} } end
@@ -44,24 +47,17 @@ function header_list.replace(list, name, value)
     if not is_placed then header_list.add(list, name, value) end
 end
 
-local function percent(character) return string.format("%%%02X", string.byte(character)) end
-
--- Escapes the bytes that match `class`.
-function header_list.escaped(text, class)
-    return find(text, class) and gsub(text, class, percent) or text
-end
-
 local function put(list, name, value, adds, single)
-    value = header_list.escaped(tostring(value), "[%z\1-\8\10-\31\127]")
+    value = escape(as_string(value), AS_VALUE)
     if adds and not single[lower(name)] then return header_list.add(list, name, value) end
     header_list.replace(list, name, value)
 end
 
 -- Sets, or `adds`, what a script gave: nil, a value or a list. A name in `single` has one value.
 function header_list.assign(list, name, value, adds, single)
-    name = header_list.escaped(name, "[^%w!#$%%&'*+.^_`|~-]")
-    if type(value) ~= "table" then return put(list, name, value == nil and "" or value, adds, single) end
-    if #value == 0 then return put(list, name, "", adds, single) end
+    name = escape(name, AS_NAME)
+    if value == nil or type(value) == "table" and #value == 0 then value = "" end
+    if type(value) ~= "table" then return put(list, name, value, adds, single) end
     for place = 1, #value do put(list, name, value[place], adds or place > 1, single) end
 end
 
@@ -80,7 +76,9 @@ function header_list.dashed(name)
 end
 
 local dashed = header_list.dashed
-local ANY_SPELLING = { __index = function(headers, name) return rawget(headers, dashed(lower(name))) end }
+local ANY_SPELLING = {
+    __index = function(headers, name) return rawget(headers, dashed(lower(name))) end,
+}
 
 -- What `get_headers` returns. `limit` is 0 for all.
 function header_list.as_table(list, limit, is_raw)

@@ -1,6 +1,7 @@
 -- The fields of `ngx` that are worked out at each use: `status`, `ctx` and their like.
 local host = ...
-local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
+local checks = host.import "nginx/codecs/checks"
+local state = host.import "nginx/api/state"
 local response, scheduler = host.import "nginx/api/response", host.import "nginx/api/scheduler"
 
 local getters, setters = {}, { status = response.set_status }
@@ -21,7 +22,9 @@ function getters.ctx()
 end
 
 function setters.ctx(ctx)
-    if type(ctx) ~= "table" then errors.raise("ctx should be a table while getting a " .. type(ctx)) end
+    if type(ctx) ~= "table" then
+        checks.fail("ctx should be a table while getting a " .. type(ctx))
+    end
     scheduler.check_running()
     state.job.ctx = ctx
 end

@@ -1,6 +1,7 @@
 -- `ngx.log` and `print`, under nginx's default `error_log` level. The lines go into the answer.
 local host = ...
-local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
+local checks = host.import "nginx/codecs/checks"
+local state = host.import "nginx/api/state"
 local null = host.import("nginx/api/constants").null
 
 local ERR, DEBUG = 4, 8
@@ -12,24 +13,26 @@ local function as_text(value, number)
     if kind == "table" then
         local metatable = debug.getmetatable(value)
         if not (metatable and metatable.__tostring) then
-            errors.bad_argument(number, "log", "expected table to have __tostring metamethod")
+            checks.refuse(number, "log", "expected table to have __tostring metamethod")
         end
     elseif kind ~= "string" and kind ~= "number" and kind ~= "boolean" and kind ~= "nil" then
-        errors.bad_argument(number, "log", "string, number, boolean, or nil expected, got " .. kind)
+        checks.refuse(number, "log", "string, number, boolean, or nil expected, got " .. kind)
     end
     return tostring(value)
 end
 
 local function log(level, ...)
-    level = errors.check_integer(level, 1, "log")
-    if level < 0 or level > DEBUG then errors.bad_argument(1, "log", "bad log level: " .. level) end
+    level = checks.integer(level, 1, "log")
+    if level < 0 or level > DEBUG then checks.refuse(1, "log", "bad log level: " .. level) end
     -- nginx does not even look at the arguments of a line that it will not write.
     if level > ERR then return end
     local pieces = { ... }
     for number = 1, select("#", ...) do pieces[number] = as_text(pieces[number], number) end
     local line, lines = table.concat(pieces), state.logged
     state.note "The script writes to the error log; the cost of the writes is not in the figures."
-    if lines and #lines < MOST_LINES_KEPT then lines[#lines + 1] = string.sub(line, 1, LONGEST_LINE) end
+    if lines and #lines < MOST_LINES_KEPT then
+        lines[#lines + 1] = string.sub(line, 1, LONGEST_LINE)
+    end
 end
 
 return function(ngx)

@@ -1,5 +1,6 @@
 -- What OpenResty has and wafsim lacks. A call to any of it is an error that names it.
 local host = ...
+local fail = host.import("nginx/codecs/checks").fail
 
 local NO_NETWORK, NO_LOCATIONS = "a replay opens no socket", "a replay has no nginx.conf"
 local FUNCTIONS = {
@@ -9,20 +10,10 @@ local FUNCTIONS = {
     ["req.set_body_file"] = false, run_worker_thread = false, get_raw_phase = false,
     _phase_ctx = false,
 }
--- These can be required, since scripts often do so for the sake of another phase.
-local MODULES = {
-    "ngx.balancer", "ngx.errlog", "ngx.ocsp", "ngx.pipe", "ngx.process", "ngx.semaphore", "ngx.ssl",
-    "ngx.ssl.clienthello", "ngx.ssl.session", "ngx.upstream",
-}
 
-local function all_missing(prefix)
-    local function member(_, name) return host.missing(prefix .. "." .. tostring(name)) end
-    return setmetatable({}, { __index = member })
-end
+local function missing_ndk(_, name) return host.missing("ndk.set_var." .. tostring(name)) end
 
-local function only_in_filters()
-    host.import("nginx/api/errors").raise "API disabled in the context of access_by_lua*"
-end
+local function only_in_filters() fail "API disabled in the current context" end
 
 return function(ngx)
     ngx.socket, ngx.location = {}, {}
@@ -31,10 +22,9 @@ return function(ngx)
         local owner = parent and ngx[parent] or ngx
         owner[name or path] = host.missing("ngx." .. path, reason)
     end
-    for _, name in ipairs(MODULES) do host.modules[name] = all_missing end
     for _, name in ipairs { "thread.exdata", "thread.exdata2" } do
         host.modules[name] = host.missing
     end
     ngx.arg = setmetatable({}, { __index = only_in_filters, __newindex = only_in_filters })
-    host.globals.ndk = { set_var = all_missing "ndk.set_var" }
+    host.globals.ndk = { set_var = setmetatable({}, { __index = missing_ndk }) }
 end

@@ -1,9 +1,10 @@
 -- The functions of `ngx.req` for the method, the URI and its arguments.
 local host = ...
+local checks = host.import "nginx/codecs/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
-local uris, escaped = host.import "nginx/api/uris", host.import("nginx/api/header_list").escaped
+local uris = host.import "nginx/api/uris"
 local decode = host.import("nginx/codecs/arguments").decode
-local current, raise, check_count = state.current, errors.raise, errors.check_count
+local current, fail, check_count = state.current, checks.fail, errors.check_count
 
 local DEFAULT_LIMIT = 100
 local KNOWN_VERSIONS = { [0.9] = true, [1.0] = true, [1.1] = true, [2.0] = true, [3.0] = true }
@@ -18,8 +19,8 @@ function req.get_method() return current("method").method end
 
 function req.set_method(method)
     local request = current()
-    if type(method) ~= "number" then raise "bad method number" end
-    request.method = METHOD_NAMES[method] or raise("unsupported HTTP method: " .. method)
+    if type(method) ~= "number" then fail "bad method number" end
+    request.method = METHOD_NAMES[method] or fail("unsupported HTTP method: " .. method)
 end
 
 function req.http_version()
@@ -60,21 +61,24 @@ function req.get_uri_args(limit, into)
     return arguments
 end
 
+local function percent(character) return string.format("%%%02X", string.byte(character)) end
+
 function req.set_uri_args(...)
     local given = check_count(1, 1, "expecting 1 argument but seen %d", ...)
-    current().args = escaped(uris.query(given, 1, "set_uri_args"), "[%z\1-\32#\127-\255]")
+    current().args = string.gsub(uris.query(given, 1, "set_uri_args"), "[%z\1-\32\127]", percent)
 end
 
 function req.set_uri(...)
-    local uri, jumps, is_binary = check_count(1, 3, "expecting 1, 2 or 3 arguments but seen %d", ...)
+    local uri, jumps, is_binary =
+        check_count(1, 3, "expecting 1, 2 or 3 arguments but seen %d", ...)
     local request, count = current(), select("#", ...)
-    uri = errors.check_string(uri, 1, "set_uri")
-    if uri == "" then raise "attempt to use zero-length uri" end
+    uri = checks.text(uri, 1, "set_uri")
+    if uri == "" then fail "attempt to use zero-length uri" end
     if count < 3 or not errors.check_type(is_binary, "boolean", 3, "set_uri") then
         uris.check_safe(uri, [[uri "%s" (maybe you want to set the 'binary' argument?)]])
     end
     if count > 1 and errors.check_type(jumps, "boolean", 2, "set_uri") then
-        raise "API disabled in the context of access_by_lua*"
+        fail "API disabled in the context of access_by_lua*"
     end
     request.uri, request.is_internal = uri, true
 end

@@ -1,9 +1,10 @@
 -- The script's answer: `ngx.status`, output, and the ways to end a request.
 local host = ...
+local checks = host.import "nginx/codecs/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
 local header_list, uris = host.import "nginx/api/header_list", host.import "nginx/api/uris"
 local scheduler, null = host.import "nginx/api/scheduler", host.import("nginx/api/constants").null
-local current, raise, check_count = state.current, errors.raise, errors.check_count
+local current, fail, check_count = state.current, checks.fail, errors.check_count
 
 local OK, ERROR, AGAIN, DONE = 0, -1, -2, -4
 local CLOSED = 444
@@ -13,6 +14,8 @@ local BAD_REQUESTS = { [494] = true, [495] = true, [496] = true, [497] = true }
 local REDIRECTS = { [301] = true, [302] = true, [303] = true, [307] = true, [308] = true }
 -- nginx holds back less than its postpone_output, and its own headers take some of that.
 local HELD_BACK_BYTES = 1460 - 150
+-- nginx sends output on, so it does not count towards a script's memory.
+local MOST_BYTES_KEPT = 16 * 2 ^ 20
 
 local response, api = {}, {}
 
@@ -38,7 +41,8 @@ end
 -- For HTTP/1.0 the module holds everything back, in order to send a Content-Length.
 local function start_body(answer)
     answer.is_buffering = not answer.is_sent and state.request.version < 1.1
-        and state.request.method ~= "HEAD" and not header_list.first(answer.headers, "content-length")
+        and state.request.method ~= "HEAD"
+        and not header_list.first(answer.headers, "content-length")
     send_headers(answer)
     answer.has_ended = answer.has_no_body
 end
@@ -55,17 +59,17 @@ local function flatten(pieces, value, number, name, is_nested)
         local last = 0
         for key in next, value do
             if type(key) ~= "number" or key < 1 or key % 1 ~= 0 then
-                errors.bad_argument(number, name, "non-array table found")
+                checks.refuse(number, name, "non-array table found")
             end
             last = math.max(last, key)
         end
         for place = 1, last do flatten(pieces, rawget(value, place), number, name, true) end
     elseif kind == "string" or kind == "number" or kind == "boolean" or kind == "nil" then
-        pieces[#pieces + 1] = tostring(value)
+        pieces[#pieces + 1] = value == 0 and "0" or tostring(value)
     elseif value == null then
         pieces[#pieces + 1] = "null"
     else
-        errors.bad_argument(number, name, is_nested and "bad data type " .. kind .. " found"
+        checks.refuse(number, name, is_nested and "bad data type " .. kind .. " found"
             or "string, number, boolean, nil, ngx.null, or array table expected, but got " .. kind)
     end
 end
@@ -85,7 +89,9 @@ local function write(name, ending, ...)
         return 1
     end
     start_body(answer)
-    if not answer.has_no_body then answer[#answer + 1], answer.size = text, answer.size + #text end
+    if answer.has_no_body then return 1 end
+    if answer.size < MOST_BYTES_KEPT then answer[#answer + 1] = text end
+    answer.size = answer.size + #text
     if answer.is_sent and answer.size >= HELD_BACK_BYTES then answer.is_flushed = true end
     return 1
 end
@@ -121,7 +127,7 @@ function api.exit(code)
     scheduler.check_running()
     code = errors.c_integer(code, 2, "exit")
     if code == AGAIN or code == DONE then
-        raise "bad argument to 'ngx.exit': does not accept NGX_AGAIN or NGX_DONE"
+        fail "bad argument to 'ngx.exit': does not accept NGX_AGAIN or NGX_DONE"
     end
     state.response.exit_code = code
     return scheduler.exit()
@@ -129,15 +135,15 @@ end
 
 function api.redirect(...)
     local uri, status = check_count(1, 2, "expecting one or two arguments", ...)
-    uri = errors.check_string(uri, 1, "redirect")
-    status = select("#", ...) == 1 and 302 or errors.check_integer(status, 2, "redirect")
+    uri = checks.text(uri, 1, "redirect")
+    status = select("#", ...) == 1 and 302 or checks.integer(status, 2, "redirect")
     if not REDIRECTS[status] then
-        raise("only ngx.HTTP_MOVED_TEMPORARILY, ngx.HTTP_MOVED_PERMANENTLY, "
+        fail("only ngx.HTTP_MOVED_TEMPORARILY, ngx.HTTP_MOVED_PERMANENTLY, "
             .. "ngx.HTTP_PERMANENT_REDIRECT, ngx.HTTP_SEE_OTHER, and ngx.HTTP_TEMPORARY_REDIRECT "
             .. "are allowed")
     end
     local answer = response.current()
-    if answer.is_sent then raise "attempt to call ngx.redirect after sending out the headers" end
+    if answer.is_sent then fail "attempt to call ngx.redirect after sending out the headers" end
     uris.check_safe(uri, 'redirect uri "%s"')
     header_list.add(answer.headers, "Location", uri)
     answer.status, answer.exit_code = status, status
@@ -146,15 +152,14 @@ end
 
 function api.exec(...)
     local uri, arguments = check_count(1, 2, "expecting one or two arguments, but got %d", ...)
-    uri = errors.check_string(uri, 1, "exec")
-    if uri == "" then raise "The uri argument is empty" end
+    uri = checks.text(uri, 1, "exec")
+    if uri == "" then fail "The uri argument is empty" end
     local answer = response.current()
     local path = host.import("nginx/codecs/uri").unescape(string.match(uri, "^[^?]*"))
-    if path == "" or string.find("/" .. path .. "/", "/../", 1, true) or string.find(path, "%z") then
-        raise "unsafe uri"
-    end
+    local climbs = string.find("/" .. path .. "/", "/../", 1, true)
+    if path == "" or climbs or string.find(path, "%z") then fail "unsafe uri" end
     if arguments ~= nil then uris.query(arguments, 2, "exec") end
-    if answer.is_sent then raise "attempt to call ngx.exec after sending out response headers" end
+    if answer.is_sent then fail "attempt to call ngx.exec after sending out response headers" end
     answer.exit_code, answer.diverted_to = OK, uri
     return scheduler.exit()
 end
@@ -170,6 +175,8 @@ function response.conclude(job)
     local answer = state.response
     local code = job.has_exited and answer.exit_code or OK
     if job.failed_thread then code = answer.is_sent and ERROR or 500 end
+    -- After output, nginx never finishes the answer for a 204.
+    if code == 204 and answer.is_sent then code = ERROR end
     if CLOSING[code] then return answer.is_flushed and answer.status or CLOSING[code] end
     if answer.is_buffering and job.has_exited and not answer.diverted_to then end_body(answer) end
     if answer.is_sent then return answer.status end

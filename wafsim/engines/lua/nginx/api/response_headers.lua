@@ -1,6 +1,7 @@
 -- `ngx.header`, `ngx.resp`, and the module `ngx.resp`.
 local host = ...
-local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
+local checks = host.import "nginx/codecs/checks"
+local as_string, state = host.import("nginx/api/errors").as_string, host.import "nginx/api/state"
 local header_list, response = host.import "nginx/api/header_list", host.import "nginx/api/response"
 local dashed, lower = header_list.dashed, string.lower
 
@@ -11,24 +12,24 @@ local SINGLE = header_list.set_of [[
 ]]
 
 local function get(_, name)
-    local values = header_list.all(response.current().headers, lower(dashed(tostring(name))))
+    local values = header_list.all(response.current().headers, lower(dashed(as_string(name))))
     return values[2] and values or values[1]
 end
 
 local function set(_, name, value, adds)
     local answer = response.current()
     if answer.is_sent then return end
-    name = dashed(tostring(name))
+    name = dashed(as_string(name))
     local key = lower(name)
     if key == "content-length" and value ~= nil and type(value) ~= "table" then
-        if string.find(tostring(value), "%D") then errors.raise "failed to set header" end
+        if string.find(as_string(value), "%D") then checks.fail "failed to set header" end
     end
     if key == "content-type" then name, answer.has_own_type = "Content-Type", true end
     header_list.assign(answer.headers, name, value, adds, SINGLE)
 end
 
 local function add_header(name, value)
-    if value == nil then errors.raise "invalid header value" end
+    if value == nil then checks.fail "invalid header value" end
     if type(value) ~= "table" or #value > 0 then set(nil, name, value, true) end
 end
 
@@ -39,7 +40,7 @@ local function keeps_alive(request)
 end
 
 local function get_headers(limit, is_raw)
-    limit = limit == nil and header_list.DEFAULT_LIMIT or errors.check_integer(limit, 1, "get_headers")
+    limit = limit == nil and header_list.DEFAULT_LIMIT or checks.integer(limit, 1, "get_headers")
     local answer, request, list = response.current(), state.request, header_list.new()
     local own = answer.headers
     local content_type = header_list.first(own, "content-type")

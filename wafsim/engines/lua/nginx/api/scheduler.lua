@@ -3,9 +3,11 @@
 -- As in nginx, `ngx.exit` and `ngx.sleep` yield. `signal` says why, and takes the yield through
 -- the script's own coroutines up to here. Waiting moves the recording's clock, and takes no time.
 local host = ...
+local checks = host.import "nginx/codecs/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
-local create, resume, yield, status = coroutine.create, coroutine.resume, coroutine.yield, coroutine.status
-local raise, time = errors.raise, host.time
+local create, resume = coroutine.create, coroutine.resume
+local yield, status = coroutine.yield, coroutine.status
+local fail, time = checks.fail, host.time
 
 local EXIT, JOIN = "exit", "join"
 -- EXIT, JOIN, or the time to wake at.
@@ -75,10 +77,11 @@ function scheduler.continue(some_job)
     step(waiting.thread)
 end
 
--- The error that ended a job, if one did.
-function scheduler.failure(some_job)
-    if not some_job.failed_thread then return nil end
-    return errors.describe(some_job.cause, some_job.failed_thread, some_job.entry)
+-- Returns the error that ended a job, if one did, and lets go of all that its threads held.
+function scheduler.close(ended)
+    local thread, cause = ended.failed_thread, ended.cause
+    ended.failed_thread, ended.cause, ended.ctx, ended.queue, ended.threads = nil, nil, nil, {}, {}
+    return thread and errors.describe(cause, thread, ended.entry)
 end
 
 local function suspend(reason)
@@ -89,15 +92,19 @@ end
 function scheduler.exit() return suspend(EXIT) end
 
 function scheduler.check_running()
-    if state.phase == "init" then raise "no request found" end
+    if state.phase == "init" then fail "no request found" end
 end
 
 local function sleep(...)
     local seconds = errors.check_count(1, 1, "attempt to pass %d arguments, but accepted 1", ...)
     scheduler.check_running()
     seconds = errors.check_number(seconds, 1, "sleep")
-    if not (seconds > -0.001) then raise('invalid sleep duration "' .. math.ceil(seconds * 1000) .. '"') end
-    if seconds > 0 then state.note "The script called ngx.sleep; the wait is not in the figures." end
+    if not (seconds > -0.001) then
+        fail('invalid sleep duration "' .. math.ceil(seconds * 1000) .. '"')
+    end
+    if seconds > 0 then
+        state.note "The script called ngx.sleep; the wait is not in the figures."
+    end
     suspend(time.now + math.max(seconds, 0))
 end
 
@@ -105,7 +112,7 @@ local light = {}
 
 function light.spawn(entry, ...)
     scheduler.check_running()
-    if type(entry) ~= "function" then errors.bad_argument(1, "spawn", "Lua function expected") end
+    if type(entry) ~= "function" then checks.refuse(1, "spawn", "Lua function expected") end
     local thread = create(entry)
     job.threads[thread] = { parent = job.running }
     step(thread, ...)
@@ -116,10 +123,10 @@ end
 function light.wait(...)
     scheduler.check_running()
     local count, waiter = select("#", ...), { thread = job.running }
-    if count == 0 then raise "at least one coroutine should be specified" end
+    if count == 0 then fail "at least one coroutine should be specified" end
     for place = 1, count do
         local thread = select(place, ...)
-        if type(thread) ~= "thread" then errors.bad_argument(place, "wait", "lua thread expected") end
+        if type(thread) ~= "thread" then checks.refuse(place, "wait", "lua thread expected") end
         local record = job.threads[thread]
         if not record then
             if place == count then
@@ -127,7 +134,7 @@ function light.wait(...)
                 return nil, "already waited or killed"
             end
         elseif record.parent ~= job.running then
-            raise "only the parent coroutine can wait on the thread"
+            fail "only the parent coroutine can wait on the thread"
         elseif record.results then
             job.threads[thread], waiter.thread = nil, nil
             return unpack(record.results, 1, record.results.count)
@@ -141,7 +148,7 @@ end
 
 function light.kill(thread)
     scheduler.check_running()
-    if type(thread) ~= "thread" then errors.bad_argument(1, "kill", "lua thread expected") end
+    if type(thread) ~= "thread" then checks.refuse(1, "kill", "lua thread expected") end
     local record = job.threads[thread]
     if not record then return nil, "already waited or killed" end
     if record.parent ~= job.running then return nil, "killer not parent" end

@@ -7,6 +7,8 @@ local state, zone = host.import "nginx/api/state", host.import "nginx/api/zone"
 local dictionary = host.import "nginx/api/dictionary"
 
 local DEFAULT_SIZE, MOST_UNDECLARED = 10 * 2 ^ 20, 100
+local UNDECLARED = "The script asked for ngx.shared.%s, which --lua-shared does not declare."
+local ASSUMED = "ngx.shared.%s was given 10m; --lua-shared %s=SIZE sets its size."
 local DICTIONARY = { __index = dictionary.methods }
 local shared = { dictionaries = {} }
 local by_name, count, are_declared = {}, 0, false
@@ -21,10 +23,10 @@ end
 local function undeclared(_, name)
     if type(name) ~= "string" then return nil end
     if are_declared or count >= MOST_UNDECLARED then
-        state.note("The script asked for ngx.shared." .. name .. ", which --lua-shared does not declare.")
+        state.note(string.format(UNDECLARED, name))
         return nil
     end
-    state.note("ngx.shared." .. name .. " was given 10m; --lua-shared " .. name .. "=SIZE sets its size.")
+    state.note(string.format(ASSUMED, name, name))
     return create(name, DEFAULT_SIZE)
 end
 setmetatable(shared.dictionaries, { __index = undeclared })
@@ -39,7 +41,8 @@ local function add_changes(rows, name, storage)
         local value = storage.values[key]
         local exists = value ~= nil or key == ""
         if type(value) == "table" then value = nil end
-        rows[#rows + 1] = { name, key, false, exists, value, storage.flags[key], storage.expires[key] }
+        rows[#rows + 1] =
+            { name, key, false, exists, value, storage.flags[key], storage.expires[key] }
     end
     for key, indexes in pairs(storage.changed_items) do
         local list = storage.values[key]

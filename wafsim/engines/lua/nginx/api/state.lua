@@ -1,6 +1,6 @@
 -- What the API's modules share about the request in hand. `handler.prepare` fills it.
 local host = ...
-local raise = host.import("nginx/api/errors").raise
+local fail = host.import("nginx/codecs/checks").fail
 
 local MOST_NOTES = 100
 
@@ -16,7 +16,7 @@ local state = {
 -- The request, for a function that nginx allows only while there is one. `part` is read of it.
 function state.current(part)
     if state.phase ~= "access" then
-        raise(state.phase == "init" and "no request found" or "API disabled in the current context")
+        fail(state.phase == "init" and "no request found" or "API disabled in the current context")
     end
     if part then state.read[part] = true end
     return state.request
@@ -28,6 +28,15 @@ function state.milliseconds() return math.floor(host.time.now * 1000 + 0.001) en
 -- nginx makes a Lua string of its own bytes at each call, at a cost that grows with their number.
 local ffi_string = host.ffi.string
 function state.copied(text) return text and ffi_string(text, #text) end
+
+-- nginx first gathers a long text from its buffers, into memory that it allocates for that.
+local new_buffer = host.buffer.new
+function state.gathered(text)
+    local buffer = new_buffer(#text)
+    text = buffer:put(text):tostring()
+    buffer:free()
+    return text
+end
 
 -- A call to Python would end a compiled trace, so each sentence makes only one.
 local noted, notes = {}, 0

@@ -1,6 +1,7 @@
 -- The time functions of `ngx`, on the recording's clock. The server's time zone is UTC.
 local host = ...
-local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
+local checks = host.import "nginx/codecs/checks"
+local state = host.import "nginx/api/state"
 local os_time, floor, match = host.import("sandbox/os").time, math.floor, string.match
 
 local LAST_SECOND = 253402300799
@@ -32,10 +33,11 @@ api.today = time.formatter "%Y-%m-%d"
 api.localtime, api.utctime = time.formatter "%Y-%m-%d %H:%M:%S", time.formatter "%Y-%m-%d %H:%M:%S"
 
 local WEEKDAYS = { "Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat" }
-local MONTHS = { "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec" }
+local MONTHS =
+    { "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec" }
 
 local function dated(moment, separator, shortens_year)
-    if type(moment) ~= "number" then errors.raise "number argument only" end
+    if type(moment) ~= "number" then checks.fail "number argument only" end
     local date = os.date("!*t", moment > 0 and math.min(floor(moment), LAST_SECOND) or 0)
     local year = shortens_year and date.year <= 2037 and date.year % 100 or date.year
     return string.format("%s, %02d%s%s%s%02d %02d:%02d:%02d GMT", WEEKDAYS[date.wday], date.day,
@@ -60,12 +62,12 @@ local function date_fields(text)
     if day then return year, month, day, clock end
     day, month, year, clock = match(text, "^[^, ]*, *(%d%d)%-(...)%-(%d%d)(.*)")
     if day then return year + (tonumber(year) < 70 and 2000 or 1900), month, day, clock end
-    month, day, clock, year = match(text, "^[^, ]* +(...)  ?(%d%d?)( ........) (%d%d%d%d)")
+    month, day, clock, year = match(text, "^[^, ]* +(...). ?(%d%d?)( ........) (%d%d%d%d)")
     return year, month, day, clock
 end
 
 function api.parse_http_time(text)
-    if type(text) ~= "string" then errors.raise "string argument only" end
+    if type(text) ~= "string" then checks.fail "string argument only" end
     local year, month, day, clock = date_fields(text)
     local hour, minute, second = match(clock or "", "^" .. CLOCK)
     month = hour and month_number(month)
@@ -74,8 +76,9 @@ function api.parse_http_time(text)
     local is_leap = year % 4 == 0 and (year % 100 ~= 0 or year % 400 == 0)
     if day > (month == 2 and not is_leap and 28 or MONTH_DAYS[month]) then return nil end
     if tonumber(hour) > 23 or tonumber(minute) > 59 or tonumber(second) > 59 then return nil end
-    local moment = os_time { year = year, month = month, day = day, hour = hour, min = minute, sec = second }
-    return moment >= 0 and moment or nil
+    local moment =
+        os_time { year = year, month = month, day = day, hour = hour, min = minute, sec = second }
+    return moment ~= -1 and moment or nil
 end
 
 function time.install(ngx)

@@ -1,5 +1,6 @@
 -- `ngx.timer`. Timers run between requests, when the recording's clock has reached them.
 local host = ...
+local checks = host.import "nginx/codecs/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
 local scheduler = host.import "nginx/api/scheduler"
 local time = host.time
@@ -22,14 +23,14 @@ local function starter(name, repeats)
         local delay, callback =
             errors.check_count(2, math.huge, "expecting at least 2 arguments but got %d", ...)
         delay = math.floor(errors.check_number(delay, 1, name) * 1000) / 1000
-        if repeats and delay == 0 then errors.raise "delay cannot be zero" end
-        if type(callback) ~= "function" then errors.bad_argument(2, name, "Lua function expected") end
+        if repeats and delay == 0 then checks.fail "delay cannot be zero" end
+        if type(callback) ~= "function" then checks.refuse(2, name, "Lua function expected") end
         if pending >= MOST_PENDING then return nil, "too many pending timers" end
         state.note "The script's timers run between requests; their cost is not in the figures."
         delay = delay > 0 and delay or 0
         schedule {
-            due = time.now + delay, period = repeats and math.max(delay, 0.001), callback = callback,
-            count = select("#", ...) - 2, select(3, ...),
+            due = time.now + delay, period = repeats and math.max(delay, 0.001),
+            callback = callback, count = select("#", ...) - 2, select(3, ...),
         }
         return 1
     end
@@ -48,11 +49,14 @@ local function run(timer)
         end
         scheduler.start(job, timer.callback, false, unpack(timer, 1, timer.count))
     end
-    local due, failure = scheduler.next_due(job), scheduler.failure(job)
+    local due = scheduler.next_due(job)
     if due then return scheduler.enqueue(queue, { due = due, job = job }) end
     running = running - 1
+    local failure = scheduler.close(job)
     -- Only the position: the rest of the message may hold traffic.
-    if failure then host.python.warn("A timer failed at " .. string.match(failure, "^(.-): ") .. ".") end
+    if failure then
+        host.python.warn("A timer failed at " .. string.match(failure, "^(.-): ") .. ".")
+    end
 end
 
 function timers.any_due(now) return queue[1] ~= nil and queue[1].due <= now end

@@ -1,6 +1,6 @@
 -- What the functions that take a URI or a query from a script have in common.
 local host = ...
-local errors = host.import "nginx/api/errors"
+local checks = host.import "nginx/codecs/checks"
 
 local uris = {}
 
@@ -11,13 +11,14 @@ function uris.check_safe(uri, description)
     local unsafe = string.match(uri, "[%z\1-\8\10-\31\127]")
     if not unsafe then return end
     local shown = string.gsub(uri, '[%z\1-\31"\\\127-\255]', logged)
-    errors.raise(string.format('unsafe byte "0x%02x" in ' .. description, string.byte(unsafe), shown))
+    local message = 'unsafe byte "0x%02x" in ' .. description
+    checks.fail(string.format(message, string.byte(unsafe), shown))
 end
 
 function uris.query(value, number, name)
     if type(value) == "table" then return host.import("nginx/codecs/arguments").encode(value) end
     if type(value) == "string" or type(value) == "number" then return tostring(value) end
-    errors.bad_argument(number, name, "string, number, or table expected, but got " .. type(value))
+    checks.refuse(number, name, "string, number, or table expected, but got " .. type(value))
 end
 
 return uris

@@ -1,49 +1,55 @@
 -- `ngx.var`: built-in variables, families such as `arg_*`, and those that a script assigns.
 local host = ...
+local checks = host.import "nginx/codecs/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
 local header_list = host.import "nginx/api/header_list"
 local current, copied, first = state.current, state.copied, header_list.first
-local lower, sub, find, byte = string.lower, string.sub, string.find, string.byte
+local lower, sub, find, byte, bor = string.lower, string.sub, string.find, string.byte, bit.bor
 
 local MOST_NAMES_KEPT = 1000
-local SPACE, COMMA, SEMICOLON, EQUALS = byte(" ,;=", 1, 4)
+local SPACE, EQUALS = byte " ", byte "="
 local builtin
+
+-- Whether `text` has the name at `place`, in any case. Most places fail on one byte.
+local function has_name(text, place, name)
+    return (name == "" or bor(byte(text, place) or 0, 32) == bor(byte(name), 32))
+        and lower(sub(text, place, place + #name - 1)) == name
+end
 
 local function argument(request, variable)
     state.read.uri = true
-    local query, from = request.args, 1
+    local query, name, place = request.args, variable.key, 0
     if not query then return nil end
-    local wanted = variable.key
-    repeat
-        local ending, equals = find(query, "&", from, true), from + #wanted
-        if byte(query, equals) == EQUALS and lower(sub(query, from, equals - 1)) == wanted then
-            return sub(query, equals + 1, ending and ending - 1 or -1)
+    while place do
+        if byte(query, place + #name + 1) == EQUALS and has_name(query, place + 1, name) then
+            return sub(query, place + #name + 2, (find(query, "&", place + 1, true) or 0) - 1)
         end
-        from = ending and ending + 1
-    until not from
+        place = find(query, "&", place + 1, true)
+    end
     return nil
 end
 
 local function after_spaces(text, place)
-    while byte(text, place) == SPACE do place = place + 1 end
-    return place
+    -- A loop would not be compiled into its caller, and there is seldom more than one space.
+    if byte(text, place) ~= SPACE then return place end
+    if byte(text, place + 1) ~= SPACE then return place + 1 end
+    return find(text, "[^ ]", place) or #text + 1
 end
 
 -- In nginx a comma can start a cookie, but only a semicolon ends a value.
-local function cookie_in(text, wanted)
-    local place, last = 1, #text
-    while place <= last do
-        if lower(sub(text, place, place + #wanted - 1)) == wanted then
-            place = after_spaces(text, place + #wanted) + 1
+local function cookie_in(text, name)
+    local place, beyond, comma, semicolon = 1, #text + 1, 0, 0
+    while place < beyond do
+        if has_name(text, place, name) then
+            place = after_spaces(text, place + #name) + 1
             if byte(text, place - 1) == EQUALS then
                 place = after_spaces(text, place)
                 return sub(text, place, (find(text, ";", place, true) or 0) - 1)
             end
         end
-        while place <= last and byte(text, place) ~= SEMICOLON and byte(text, place) ~= COMMA do
-            place = place + 1
-        end
-        place = after_spaces(text, place + 1)
+        if comma < place then comma = find(text, ",", place, true) or beyond end
+        if semicolon < place then semicolon = find(text, ";", place, true) or beyond end
+        place = after_spaces(text, math.min(comma, semicolon) + 1)
     end
 end
 
@@ -60,10 +66,11 @@ end
 local function header(request, variable)
     state.read[variable.part] = true
     return first(request.headers, variable.header)
+        or request.has_own_headers and first(request.headers, variable.key) or nil
 end
 
 local function sent_header(_, variable) return first(state.response.headers, variable.header) end
-local function not_yet_known() return nil end
+local function absent() return nil end
 
 local function undefined(_, variable)
     state.note(variable.note)
@@ -72,7 +79,7 @@ end
 
 local FAMILIES = {
     arg_ = argument, cookie_ = cookie, http_ = header, sent_http_ = sent_header,
-    upstream_ = not_yet_known,
+    upstream_ = absent,
 }
 
 local function parsed(name)
@@ -81,9 +88,10 @@ local function parsed(name)
     for prefix, getter in pairs(FAMILIES) do
         if sub(name, 1, #prefix) == prefix then
             variable.get, variable.key = getter, sub(name, #prefix + 1)
+            variable.header = header_list.dashed(variable.key)
+            variable.part = "header:" .. variable.header
             -- nginx reads a header's dashes as underscores, so a name with a dash finds none.
-            variable.header = not find(name, "-", 1, true) and header_list.dashed(variable.key)
-            variable.part = "header:" .. header_list.dashed(variable.key)
+            if getter == header and find(name, "-", 1, true) then variable.get = absent end
             return variable
         end
     end
@@ -97,7 +105,7 @@ end
 local known = { [0] = 0 }
 host.unrestored[known] = true
 local function variable_named(name)
-    if type(name) ~= "string" then errors.raise "bad variable name" end
+    if type(name) ~= "string" then checks.fail "bad variable name" end
     local variable = known[name]
     if not variable then
         variable = parsed(lower(name))
@@ -118,11 +126,11 @@ end
 
 local function set(_, name, value)
     local request = current()
-    name, value = variable_named(name).name, value ~= nil and tostring(value)
+    name, value = variable_named(name).name, value ~= nil and errors.as_string(value)
     if name == "args" then
         request.args = value or nil
     elseif builtin[name] and name ~= "limit_rate" then
-        errors.raise('variable "' .. name .. '" not changeable')
+        checks.fail('variable "' .. name .. '" not changeable')
     else
         request.assigned = request.assigned or {}
         request.assigned[name] = value

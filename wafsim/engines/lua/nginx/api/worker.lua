@@ -4,9 +4,10 @@ local state = host.import "nginx/api/state"
 
 local worker = { PID = 1000, VERSION = "1.22.1", PREFIX = "/usr/share/nginx/" }
 
-local function constant(value)
+function worker.constant(value)
     return function() return value end
 end
+local constant = worker.constant
 
 function worker.install(ngx)
     ngx.config = {
@@ -14,7 +15,8 @@ function worker.install(ngx)
         prefix = constant(worker.PREFIX), nginx_configure = constant " --with-pcre-jit",
     }
     ngx.worker = {
-        count = constant(1), id = constant(0), pid = constant(worker.PID), exiting = constant(false),
+        count = constant(1), id = constant(0), pid = constant(worker.PID),
+        exiting = constant(false),
     }
     function ngx.worker.pids()
         if state.phase == "init" then return nil, "API disabled in the current context" end

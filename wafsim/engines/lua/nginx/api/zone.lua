@@ -3,7 +3,8 @@
 -- All is in flat tables by key. `newer` and `older` link the keys in a ring by their last use,
 -- which starts and ends at the empty key. A list is a table with items from `first` to `last`.
 local host = ...
-local slabs, milliseconds = host.import "nginx/api/slabs", host.import("nginx/api/state").milliseconds
+local slabs = host.import "nginx/api/slabs"
+local milliseconds = host.import("nginx/api/state").milliseconds
 
 local RING = ""
 -- The sizes of nginx's structures on a 64-bit machine.
@@ -106,7 +107,8 @@ end
 -- Returns whether the entry was stored, and whether others were evicted for it.
 function zone.store(self, key, value, flags, expires, may_evict)
     local old, bytes, evictions = self.values[key], value_bytes(value), 0
-    if old ~= nil and (type(old) == "table" or type(value) == "table" or value_bytes(old) ~= bytes) then
+    local involves_list = type(old) == "table" or type(value) == "table"
+    if old ~= nil and (involves_list or value_bytes(old) ~= bytes) then
         zone.remove(self, key)
         old = nil
     end
