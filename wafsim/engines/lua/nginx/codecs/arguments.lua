@@ -6,7 +6,7 @@ local escape, unescape_part = uri.escape, uri.unescape_part
 local type, find, new_table = type, string.find, table.new
 
 local DEFAULT_MOST = 100
-local arguments = {}
+local arguments, output = {}, host.buffer.new()
 
 -- A `most` of 0 or less is no limit. Pairs without a name count towards it.
 function arguments.decode(text, most)
@@ -34,31 +34,31 @@ function arguments.decode(text, most)
     return found
 end
 
-local function add_pair(pieces, name, value)
+local function put_pair(name, value)
     local kind = type(value)
     if kind == "string" or kind == "number" then
-        pieces[#pieces + 1] = name .. "=" .. escape(tostring(value))
+        output:put("&", name, "=", escape(tostring(value)))
     elseif kind ~= "boolean" then
         fail("attempt to use " .. kind .. " as query arg value")
     elseif value then
-        pieces[#pieces + 1] = name
+        output:put("&", name)
     end
 end
 
 function arguments.encode(values)
-    local pieces = {}
+    output:reset()
     for name, value in next, values do
         if type(name) ~= "string" then
-            fail('attempt to use a non-string key in the "args" option table')
+            fail 'attempt to use a non-string key in the "args" option table'
         end
         name = escape(name)
         if type(value) == "table" then
-            for _, each in next, value do add_pair(pieces, name, each) end
+            for _, each in next, value do put_pair(name, each) end
         else
-            add_pair(pieces, name, value)
+            put_pair(name, value)
         end
     end
-    return table.concat(pieces, "&")
+    return output:skip(1):tostring()
 end
 
 return arguments

@@ -1,8 +1,8 @@
 -- Base 64 in the standard alphabet and in that for URLs, each with `encode` and `decode`.
 local host = ...
 local bytes = host.import "nginx/codecs/bytes"
-local buffers, to_string = bytes.buffers, host.ffi.string
-local band, bor, lshift, rshift, floor = bit.band, bit.bor, bit.lshift, bit.rshift, math.floor
+local byte_at, scratch, to_string, find = bytes.at, bytes.scratch, host.ffi.string, string.find
+local band, bor, lshift, rshift, tobit = bit.band, bit.bor, bit.lshift, bit.rshift, bit.tobit
 
 local PADDING = string.byte "="
 local LETTERS_AND_DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
@@ -12,34 +12,45 @@ local function put_digits(digits, to, at, group)
     to[at + 2], to[at + 3] = digits[band(rshift(group, 6), 63)], digits[band(group, 63)]
 end
 
+local function two_bytes(text, at)
+    return bor(lshift(byte_at(text, at), 16), lshift(byte_at(text, at + 1), 8))
+end
+
 local function encode(digits, text, is_padded)
-    local whole, rest = floor(#text / 3), #text % 3
-    local size, from, to = 4 * whole, buffers(text, 4 * whole + 4)
-    for index = 0, whole - 1 do
-        local at = 3 * index
-        local group = bor(lshift(from[at], 16), lshift(from[at + 1], 8), from[at + 2])
-        put_digits(digits, to, 4 * index, group)
+    local to, size, rest = scratch(2 * #text + 4), 0, #text % 3
+    local whole = #text - rest
+    for at = 0, whole - 1, 3 do
+        put_digits(digits, to, size, bor(two_bytes(text, at), byte_at(text, at + 2)))
+        size = tobit(size + 4)
     end
     if rest == 0 then return to_string(to, size) end
-    -- A string ends in a NUL, which can be read.
-    put_digits(digits, to, size, bor(lshift(from[3 * whole], 16), lshift(from[3 * whole + 1], 8)))
+    put_digits(digits, to, size, two_bytes(text, whole))
     to[size + 3], to[size + rest + 1] = PADDING, PADDING
     return to_string(to, size + (is_padded and 4 or rest + 1))
 end
 
+local function digit(values, text, at, shift) return lshift(values[byte_at(text, at)], shift) end
+
 -- nginx needs no padding, and ignores whatever follows the first `=`.
 local function decode(values, text)
-    local length, size, from, to = 0, 0, buffers(text, #text + 3)
-    while values[from[length]] < 64 do length = length + 1 end
-    if length % 4 == 1 or length < #text and from[length] ~= PADDING then return nil end
-    for at = 0, length - 1, 4 do
-        local last = at + 3 < length and band(values[from[at + 3]], 63) or 0
-        local group = bor(lshift(values[from[at]], 18), lshift(values[from[at + 1]], 12),
-            lshift(band(values[from[at + 2]], 63), 6), last)
-        to[size], to[size + 1], to[size + 2] = rshift(group, 16), rshift(group, 8), group
-        size = size + 3
+    local length = (find(text, "=", 1, true) or #text + 1) - 1
+    local rest = band(length, 3)
+    if rest == 1 then return nil end
+    for at = 0, length - 1 do
+        if values[byte_at(text, at)] < 0 then return nil end
     end
-    return to_string(to, floor(length * 3 / 4))
+    local to, size, whole = scratch(length), 0, length - rest
+    for at = 0, whole - 1, 4 do
+        local group = bor(digit(values, text, at, 18), digit(values, text, at + 1, 12),
+            digit(values, text, at + 2, 6), digit(values, text, at + 3, 0))
+        to[size], to[size + 1], to[size + 2] = rshift(group, 16), rshift(group, 8), group
+        size = tobit(size + 3)
+    end
+    if rest == 0 then return to_string(to, size) end
+    local group = bor(digit(values, text, whole, 18), digit(values, text, whole + 1, 12),
+        rest == 3 and digit(values, text, whole + 2, 6) or 0)
+    to[size], to[size + 1] = rshift(group, 16), rshift(group, 8)
+    return to_string(to, size + rest - 1)
 end
 
 local function codec(alphabet)

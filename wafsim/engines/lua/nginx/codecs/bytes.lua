@@ -9,35 +9,33 @@ local kept = ARRAY(KEPT_BYTES)
 
 local bytes = {}
 
+-- The byte at an offset, up to the NUL after the text. A pointer that is taken within a loop costs
+-- nothing once compiled, whereas one that is kept across loops is allocated.
+function bytes.at(text, offset) return cast(POINTER, text)[offset] end
+
 -- Valid only while the caller holds the string.
 function bytes.pointer(text) return cast(POINTER, text) end
 
 -- Valid until the next call, so no script may run in between.
 function bytes.scratch(size) return size <= KEPT_BYTES and kept or ARRAY(size) end
 
--- A pointer into `text`, and scratch space. That comes first, as making it may collect garbage.
-function bytes.buffers(text, size)
-    local to = bytes.scratch(size)
-    return cast(POINTER, text), to
-end
-
--- An array with `value_of(byte)` for each byte.
+-- An array with `value_of(byte, char)` for each byte.
 function bytes.map(value_of, element)
     local map = ffi.new((element or "uint8_t") .. "[256]")
-    for byte = 0, 255 do map[byte] = value_of(byte) end
+    for byte = 0, 255 do map[byte] = value_of(byte, string.char(byte)) end
     return map
 end
 
--- Each digit's place in the alphabet, and 255 for any other byte.
+-- Each digit's place in the alphabet, and -1 for any other byte.
 function bytes.digit_values(alphabet)
-    return bytes.map(function(byte)
-        return (string.find(alphabet, string.char(byte), 1, true) or 256) - 1
-    end)
+    return bytes.map(function(_, char)
+        return (string.find(alphabet, char, 1, true) or 0) - 1
+    end, "int8_t")
 end
 
-local lower_hex = bytes.digit_values "0123456789abcdef"
-bytes.HEX_VALUES = bytes.map(function(byte)
-    return lower_hex[string.byte(string.lower(string.char(byte)))]
+-- 255 for a byte that is no hexadecimal digit.
+bytes.HEX_VALUES = bytes.map(function(_, char)
+    return string.find(char, "%x") and tonumber(char, 16) or 255
 end)
 
 local HEX_PAIRS = ffi.new "uint16_t[256]"
@@ -45,10 +43,9 @@ for byte = 0, 255 do ffi.copy(HEX_PAIRS + byte, string.format("%02x", byte), 2) 
 local PAIRS = ffi.typeof "uint16_t *"
 
 function bytes.to_hex(text)
-    local from, output = bytes.buffers(text, 2 * #text)
-    local to = cast(PAIRS, output)
-    for at = 0, #text - 1 do to[at] = HEX_PAIRS[from[at]] end
-    return ffi.string(output, 2 * #text)
+    local to = bytes.scratch(2 * #text)
+    for at = 0, #text - 1 do cast(PAIRS, to)[at] = HEX_PAIRS[cast(POINTER, text)[at]] end
+    return ffi.string(to, 2 * #text)
 end
 
 return bytes

@@ -13,7 +13,9 @@ local functions = {}
 function functions.escape_uri(text, kind)
     if kind == nil then return uri.escape(any_text(text)) end
     if type(kind) ~= "number" then fail '"type" is not a number' end
-    if not (kind >= 0 and kind <= LAST_ESCAPE_TYPE) then fail('"type" ' .. kind .. " out of range") end
+    if not (kind >= 0 and kind <= LAST_ESCAPE_TYPE) then
+        fail('"type" ' .. kind .. " out of range")
+    end
     return uri.escape(any_text(text), math.floor(kind))
 end
 
@@ -54,7 +56,8 @@ function functions.crc32_long(text) return crc32.long(any_text(text)) end
 function functions.hmac_sha1(...)
     local count, key, text = select("#", ...), ...
     if count ~= 2 then fail("expecting 2 arguments, but got " .. count) end
-    return host.python.hmac_sha1(checks.text(key, 1, "hmac_sha1"), checks.text(text, 2, "hmac_sha1"))
+    key, text = checks.text(key, 1, "hmac_sha1"), checks.text(text, 2, "hmac_sha1")
+    return host.python.hmac_sha1(key, text)
 end
 
 function functions.quote_sql_str(...)

@@ -7,14 +7,14 @@ local LETTERS = {
     ["\0"] = "0", ["\b"] = "b", ["\n"] = "n", ["\r"] = "r", ["\t"] = "t", ["\26"] = "Z",
     ["\\"] = "\\", ["'"] = "'", ['"'] = '"',
 }
-local IS_ESCAPED = bytes.map(function(byte) return LETTERS[string.char(byte)] and 1 or 0 end)
-local WRITTEN = bytes.map(function(byte) return string.byte(LETTERS[string.char(byte)] or "") or byte end)
+local IS_ESCAPED = bytes.map(function(_, char) return LETTERS[char] and 1 or 0 end)
+local WRITTEN = bytes.map(function(_, char) return string.byte(LETTERS[char] or char) end)
 
 return function(text)
-    local size, from, to = 1, bytes.buffers(text, 2 * #text + 2)
+    local to, size = bytes.scratch(2 * #text + 2), 1
     to[0] = QUOTE
     for at = 0, #text - 1 do
-        local byte = from[at]
+        local byte = bytes.at(text, at)
         to[size] = BACKSLASH
         size = size + IS_ESCAPED[byte]
         to[size], size = WRITTEN[byte], size + 1

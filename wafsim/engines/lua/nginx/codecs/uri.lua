@@ -1,11 +1,17 @@
 -- Percent-encoding, as `ngx.escape_uri` and `ngx.unescape_uri` do it. Both take strings only.
+--
+-- The loops have no branches, which would cost LuaJIT several times what they cost C.
 local host = ...
 local bytes = host.import "nginx/codecs/bytes"
-local pointer, buffers, HEX_VALUES = bytes.pointer, bytes.buffers, bytes.HEX_VALUES
-local to_string, band, bor, rshift = host.ffi.string, bit.band, bit.bor, bit.rshift
+local ffi, byte_at, scratch, to_string = host.ffi, bytes.at, bytes.scratch, host.ffi.string
+local band, bor, bnot, tobit = bit.band, bit.bor, bit.bnot, bit.tobit
+local lshift, rshift, arshift, cast = bit.lshift, bit.rshift, bit.arshift, ffi.cast
 
-local PERCENT, COMPONENT = 37, 2
-local DIGITS = host.ffi.new("uint8_t[17]", "0123456789ABCDEF")
+ffi.cdef 'void *wafsim_memchr(const void *, int, size_t) asm("memchr");'
+local memchr = ffi.C.wafsim_memchr
+
+local PERCENT, PLUS, SPACE = string.byte("%+ ", 1, 3)
+local COMPONENT, FEW_BYTES, WORD = 2, 24, ffi.typeof "int32_t *"
 local UNPRINTABLE = "%c\128-\255"
 -- By the module's own numbers: URI, arguments, component, HTML, refresh, memcached, mail,
 -- a header's name and its value.
@@ -14,45 +20,66 @@ local ESCAPED = {
     UNPRINTABLE .. " \"#%%'", UNPRINTABLE .. " \"'", "%z\1-\32%%", "%z\1-\32%%",
     UNPRINTABLE .. ' "(),/:;<=>?@[\\%]{}', "%z\1-\8\10-\31\127",
 }
+-- Four bytes for each byte: three of what is written for it, and how many of those count.
+local WRITTEN = ffi.new("int32_t[?]", 256 * (#ESCAPED + 1))
 for kind = 0, #ESCAPED do
-    local class = "[" .. ESCAPED[kind] .. "]"
-    ESCAPED[kind] = bytes.map(function(byte)
-        return string.find(string.char(byte), class) and 1 or 0
-    end)
+    for byte = 0, 255 do
+        local char = string.char(byte)
+        local is_escaped = string.find(char, "[" .. ESCAPED[kind] .. "]")
+        local entry = is_escaped and string.format("%%%02X\3", byte) or char .. "\0\0\1"
+        ffi.copy(WRITTEN + 256 * kind + byte, entry, 4)
+    end
 end
-local PLAIN = bytes.map(function(byte) return byte == string.byte "+" and 32 or byte end)
+
+-- Unescaping keeps the classes of the last three bytes, five bits each: a digit's value, 16 for `%`
+-- and 17 for any other. Where they make an escape, `DECODED` has its byte less 256, else 0.
+local CLASS = bytes.map(function(byte)
+    return byte == PERCENT and 16 or math.min(bytes.HEX_VALUES[byte], 17)
+end)
+local DECODED = ffi.new "int16_t[32768]"
+for byte = 0, 255 do DECODED[16 * 1024 + 32 * rshift(byte, 4) + byte % 16] = byte - 256 end
+local PLAIN = bytes.map(function(byte) return byte == PLUS and SPACE or byte end)
 
 local uri = {}
 
 function uri.escape(text, kind)
-    local escaped, scanned, last, count = ESCAPED[kind or COMPONENT], pointer(text), #text - 1, 0
-    for at = 0, last do count = count + escaped[scanned[at]] end
-    if count == 0 then return text end
-    local size, from, to = 0, buffers(text, #text + 2 * count + 2)
-    -- Without a branch, which would cost LuaJIT far more than it costs C.
-    for at = 0, last do
-        local byte = from[at]
-        local flag = escaped[byte]
-        to[size] = byte + flag * (PERCENT - byte)
-        to[size + 1], to[size + 2] = DIGITS[rshift(byte, 4)], DIGITS[band(byte, 15)]
-        size = size + 1 + flag + flag
+    local first, needed = 256 * (kind or COMPONENT), 0
+    for at = 0, #text - 1 do
+        needed = tobit(needed + rshift(WRITTEN[bor(first, byte_at(text, at))], 24))
+    end
+    if needed == #text then return text end
+    local to, size = scratch(needed + 4), 0
+    for at = 0, #text - 1 do
+        local written = WRITTEN[bor(first, byte_at(text, at))]
+        cast(WORD, to + size)[0], size = written, tobit(size + rshift(written, 24))
     end
     return to_string(to, size)
 end
 
--- Decodes the bytes from offset `at` up to `stop`.
-local function unescape_part(text, at, stop)
-    local size, from, to = 0, buffers(text, stop - at)
-    while at < stop do
-        local byte = from[at]
-        to[size] = PLAIN[byte]
-        if byte == PERCENT and at + 2 < stop then
-            local high, low = HEX_VALUES[from[at + 1]], HEX_VALUES[from[at + 2]]
-            if bor(high, low) < 16 then to[size], at = high * 16 + low, at + 2 end
+local function lacks(byte, text, start, stop)
+    return memchr(bytes.pointer(text) + start, byte, stop - start) == nil
+end
+
+-- Decodes the bytes from offset `start` up to `stop`.
+local function unescape_part(text, start, stop)
+    local to, last, classes = scratch(stop - start), -1, 0
+    if lacks(PERCENT, text, start, stop) then
+        -- To enter a loop at all would cost more than nginx spends on so few bytes.
+        if stop - start <= FEW_BYTES and lacks(PLUS, text, start, stop) then
+            return to_string(bytes.pointer(text) + start, stop - start)
         end
-        at, size = at + 1, size + 1
+        for at = start, stop - 1 do to[at - start] = PLAIN[byte_at(text, at)] end
+        return to_string(to, stop - start)
     end
-    return to_string(to, size)
+    for at = start, stop - 1 do
+        local byte = byte_at(text, at)
+        classes = band(bor(lshift(classes, 5), CLASS[byte]), 0x7fff)
+        local decoded = DECODED[classes]
+        local if_escape = arshift(decoded, 8)
+        last = tobit(last + 1 + if_escape + if_escape)
+        to[last] = bor(band(PLAIN[byte], bnot(if_escape)), decoded)
+    end
+    return to_string(to, last + 1)
 end
 uri.unescape_part = unescape_part
 

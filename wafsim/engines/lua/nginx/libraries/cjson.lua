@@ -43,7 +43,9 @@ local SETTINGS = {
 -- A function that sets those of `keys` that it is given, and returns them all.
 local function accessor(settings, name, keys)
     return function(...)
-        if select("#", ...) > #keys then checks.refuse(#keys + 1, name, "found too many arguments") end
+        if select("#", ...) > #keys then
+            checks.refuse(#keys + 1, name, "found too many arguments")
+        end
         local current = {}
         for position, key in ipairs(keys) do
             local value = select(position, ...)
@@ -70,18 +72,25 @@ local function new(constants, is_safe)
         checks.fail(failure)
     end
 
-    function cjson.decode(...)
-        if select("#", ...) ~= 1 then checks.refuse(1, "decode", "expected 1 argument") end
-        local kind = type((...))
+    local function decoded(text)
+        local kind = type(text)
         if is_safe and kind ~= "string" and kind ~= "number" then
             return nil, "bad argument #1 to '?' (string expected, got " .. kind .. ")"
         end
-        return answer(decode(checks.text(..., 1, "decode"), settings, constants))
+        return answer(decode(checks.text(text, 1, "decode"), settings, constants))
+    end
+
+    local function encoded(value) return answer(encode(value, settings, constants)) end
+
+    -- Tail calls, since LuaJIT does not compile a return into a function with `...`.
+    function cjson.decode(...)
+        if select("#", ...) ~= 1 then checks.refuse(1, "decode", "expected 1 argument") end
+        return decoded(...)
     end
 
     function cjson.encode(...)
         if select("#", ...) ~= 1 then checks.refuse(1, "encode", "expected 1 argument") end
-        return answer(encode(..., settings, constants))
+        return encoded(...)
     end
 
     function cjson.new() return new(constants, is_safe) end

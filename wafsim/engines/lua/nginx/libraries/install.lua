@@ -25,6 +25,7 @@ return function(ngx)
     modules["resty.core.base"] = function()
         return { version = CORE_VERSION, new_tab = table.new, clear_tab = table.clear }
     end
+    modules.md5 = library "md5"
     modules["resty.lock"] = function() return lock(ngx) end
     modules["resty.lrucache"], modules["resty.lrucache.pureffi"] = lrucache, lrucache
 end

@@ -4,6 +4,9 @@ local bytes = host.import "nginx/codecs/bytes"
 local scalars = host.import "nginx/libraries/json_scalars"
 local read_string, read_other, format = scalars.string, scalars.other, string.format
 
+host.ffi.cdef 'int wafsim_strspn(const uint8_t *, const char *) asm("strspn");'
+local strspn, SPACES = host.ffi.C.wafsim_strspn, " \t\r\n"
+
 local QUOTE, COLON, COMMA, OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY =
     string.byte('":,{}[]', 1, 7)
 local TOKEN_NAMES = {
@@ -11,10 +14,11 @@ local TOKEN_NAMES = {
     [CLOSE_OBJECT] = "T_OBJ_END", [OPEN_ARRAY] = "T_ARR_BEGIN", [CLOSE_ARRAY] = "T_ARR_END",
 }
 local VALUE_NAMES = { string = "T_STRING", number = "T_NUMBER", boolean = "T_BOOLEAN" }
-local IS_SPACE = bytes.map(function(byte) return string.find(string.char(byte), "[ \t\r\n]") or 0 end)
+local IS_SPACE = bytes.map(function(_, char) return string.find(SPACES, char, 1, true) ~= nil end)
 
 -- What may come next. A `FIRST_` may also be the bracket that closes.
-local VALUE, FIRST_VALUE, KEY, FIRST_KEY, AFTER_KEY, IN_OBJECT, IN_ARRAY, END = 1, 2, 3, 4, 5, 6, 7, 8
+local VALUE, FIRST_VALUE, KEY, FIRST_KEY = 1, 2, 3, 4
+local AFTER_KEY, IN_OBJECT, IN_ARRAY, END = 5, 6, 7, 8
 local EXPECTED = { "value", "value", "object key string", "object key string", "colon",
     "comma or object end", "comma or array end", "the end" }
 
@@ -24,7 +28,7 @@ local function unexpected(state, text, at, settings, null)
     if not found then
         local value, after, cause
         if from[at] == QUOTE then
-            value, after, cause = read_string(from, at, bytes.scratch(#text))
+            value, after, cause = read_string(from, at)
         else
             value, after, cause = read_other(text, from, at, settings.decode_invalid_numbers, null)
         end
@@ -34,7 +38,7 @@ local function unexpected(state, text, at, settings, null)
 end
 
 return function(text, settings, constants)
-    local null, from, to = constants.null, bytes.buffers(text, #text)
+    local null, from = constants.null, bytes.pointer(text)
     if #text >= 2 and (from[0] == 0 or from[1] == 0) then
         return nil, "JSON parser does not support UTF-16 or UTF-32"
     end
@@ -48,9 +52,12 @@ return function(text, settings, constants)
     while true do
         local byte, value, after = from[at], nil, at + 1
         if byte == QUOTE and state <= FIRST_KEY then
-            value, after = read_string(from, at, to)
+            value, after = read_string(from, at)
             if not value then break end
-            if state >= KEY then key, value, state = value, nil, AFTER_KEY end
+            if state >= KEY then
+                key, value, state = value, nil, AFTER_KEY
+                if from[after] == COLON then state, after = VALUE, after + 1 end
+            end
         elseif byte == COLON and state == AFTER_KEY then
             state = VALUE
         elseif byte == COMMA and state == IN_OBJECT then
@@ -58,7 +65,7 @@ return function(text, settings, constants)
         elseif byte == COMMA and state == IN_ARRAY then
             state, index = VALUE, index + 1
         elseif IS_SPACE[byte] == 1 then
-            after = at + 1
+            if IS_SPACE[from[after]] == 1 then after = at + strspn(from + at, SPACES) end
         elseif byte == CLOSE_OBJECT and (state == IN_OBJECT or state == FIRST_KEY)
             or byte == CLOSE_ARRAY and (state == IN_ARRAY or state == FIRST_VALUE) then
             value, depth = container, depth - 1
@@ -86,6 +93,9 @@ return function(text, settings, constants)
         if value ~= nil then
             rawset(container, after_value == IN_OBJECT and key or index, value)
             state = after_value
+            if from[after] == COMMA and state ~= END then
+                state, index, after = state == IN_OBJECT and KEY or VALUE, index + 1, after + 1
+            end
         end
         at = after
     end

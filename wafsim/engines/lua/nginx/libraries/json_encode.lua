@@ -4,14 +4,14 @@
 local host = ...
 local bytes = host.import "nginx/codecs/bytes"
 local type, next, rawget, rawequal, format = type, next, rawget, rawequal, string.format
-local buffers, floor, huge = bytes.buffers, math.floor, math.huge
+local byte_at, char, floor, huge = bytes.at, string.char, math.floor, math.huge
 
 -- Beyond what the settings allow, this is what fits on LuaJIT's stack.
 local DEEPEST = 2000
 local QUOTE, SLASH = string.byte('"/', 1, 2)
 local ESCAPES = {
-    [8] = "\\b", [9] = "\\t", [10] = "\\n", [12] = "\\f", [13] = "\\r", [QUOTE] = '\\"', [SLASH] = "\\/",
-    [92] = "\\\\", [127] = "\\u007f",
+    [8] = "\\b", [9] = "\\t", [10] = "\\n", [12] = "\\f", [13] = "\\r", [QUOTE] = '\\"',
+    [SLASH] = "\\/", [92] = "\\\\", [127] = "\\u007f",
 }
 for byte = 0, 31 do ESCAPES[byte] = ESCAPES[byte] or format("\\u%04x", byte) end
 local IS_ESCAPED = bytes.map(function(byte) return ESCAPES[byte] ~= nil end)
@@ -20,22 +20,21 @@ for precision = 1, 16 do NUMBER_FORMATS[precision] = "%." .. precision .. "g" en
 
 local output = host.buffer.new()
 
-local function refusal(value, reason) return "Cannot serialise " .. type(value) .. ": " .. reason end
+local function refusal(value, reason)
+    return format("Cannot serialise %s: %s", type(value), reason)
+end
 
 local function put_string(text, settings)
-    local size, from, to = 1, buffers(text, 6 * #text + 2)
-    to[0] = QUOTE
+    output:put '"'
     for at = 0, #text - 1 do
-        local byte = from[at]
+        local byte = byte_at(text, at)
         if IS_ESCAPED[byte] == 0 or byte == SLASH and not settings.encode_escape_forward_slash then
-            to[size], size = byte, size + 1
+            output:put(char(byte))
         else
-            host.ffi.copy(to + size, ESCAPES[byte], #ESCAPES[byte])
-            size = size + #ESCAPES[byte]
+            output:put(ESCAPES[byte])
         end
     end
-    to[size] = QUOTE
-    output:putcdata(to, size + 1)
+    output:put '"'
 end
 
 local function put_number(number, settings)

@@ -4,19 +4,24 @@
 local host = ...
 local ffi = host.ffi
 local bytes = host.import "nginx/codecs/bytes"
-local HEX_VALUES, to_string, find, sub = bytes.HEX_VALUES, ffi.string, string.find, string.sub
-local band, bor, lshift, rshift = bit.band, bit.bor, bit.lshift, bit.rshift
+local HEX_VALUES, char, find, sub = bytes.HEX_VALUES, string.char, string.find, string.sub
+local band, bor, lshift, rshift, tobit = bit.band, bit.bor, bit.lshift, bit.rshift, bit.tobit
 
-ffi.cdef 'double wafsim_strtod(const uint8_t *, const uint8_t **) asm("strtod");'
-local strtod, number_end = ffi.C.wafsim_strtod, ffi.new "const uint8_t *[1]"
+ffi.cdef [[
+double wafsim_strtod(const uint8_t *, const uint8_t **) asm("strtod");
+int wafsim_strcspn(const uint8_t *, const char *) asm("strcspn");
+]]
+local strtod, strcspn = ffi.C.wafsim_strtod, ffi.C.wafsim_strcspn
+local number_end = ffi.new "const uint8_t *[1]"
 
 local QUOTE, BACKSLASH, LETTER_U, MINUS, ZERO, NINE = string.byte('"\\u-09', 1, 6)
+local FEW_BYTES = 24
 local ESCAPES = { ['"'] = '"', ["\\"] = "\\", ["/"] = "/", b = "\b", t = "\t", n = "\n", f = "\f",
     r = "\r" }
-local UNESCAPED = bytes.map(function(byte) return string.byte(ESCAPES[string.char(byte)] or "\0") end)
-local IS_PLAIN = bytes.map(function(byte) return byte ~= 0 and byte ~= QUOTE and byte ~= BACKSLASH end)
+local UNESCAPED = bytes.map(function(_, letter) return string.byte(ESCAPES[letter] or "\0") end)
+local IS_PLAIN = bytes.map(function(_, letter) return not find(letter, '[%z"\\]') end)
 
-local scalars = {}
+local scalars, output = {}, host.buffer.new()
 
 -- The code in `\uXXXX`. Nothing is read past a byte that does not fit, such as the final NUL.
 local function code_at(from, at)
@@ -36,41 +41,50 @@ local function code_point_at(from, at)
     return 0x10000 + lshift(band(code, 0x3ff), 10) + band(low, 0x3ff), at + 12
 end
 
-local function put_utf8(to, size, code)
-    if code < 0x80 then
-        to[size] = code
-        return size + 1
+local function continuation(code, shift) return bor(0x80, band(rshift(code, shift), 63)) end
+
+local function utf8(code)
+    if code < 0x80 then return char(code) end
+    if code < 0x800 then return char(bor(0xc0, rshift(code, 6)), continuation(code, 0)) end
+    if code < 0x10000 then
+        return char(bor(0xe0, rshift(code, 12)), continuation(code, 6), continuation(code, 0))
     end
-    local more = code < 0x800 and 1 or code < 0x10000 and 2 or 3
-    to[size] = bor(rshift(0xff80, more), rshift(code, 6 * more))
-    to[size + more] = bor(0x80, band(code, 63))
-    if more > 1 then to[size + more - 1] = bor(0x80, band(rshift(code, 6), 63)) end
-    if more > 2 then to[size + 1] = bor(0x80, band(rshift(code, 12), 63)) end
-    return size + more + 1
+    return char(bor(0xf0, rshift(code, 18)), continuation(code, 12), continuation(code, 6),
+        continuation(code, 0))
 end
 
--- `to` has room for all of the text. Control characters pass, and so does invalid UTF-8.
-function scalars.string(from, at, to)
-    local size = 0
-    at = at + 1
+-- Byte by byte, which is what lua-cjson's cost follows. Control characters and invalid UTF-8 pass.
+local function read_bytewise(from, at)
+    output:reset()
+    at = tobit(at + 1)
     while true do
         local byte = from[at]
         if IS_PLAIN[byte] == 1 then
-            to[size], size, at = byte, size + 1, at + 1
+            output:put(char(byte))
+            at = tobit(at + 1)
         elseif byte == QUOTE then
-            return to_string(to, size), at + 1
+            return output:tostring(), at + 1
         elseif byte == 0 then
             return nil, at, "unexpected end of string"
         elseif from[at + 1] == LETTER_U then
             local code, after = code_point_at(from, at)
             if not code then return nil, at, "invalid unicode escape code" end
-            size, at = put_utf8(to, size, code), after
+            output:put(utf8(code))
+            at = after
         elseif UNESCAPED[from[at + 1]] ~= 0 then
-            to[size], size, at = UNESCAPED[from[at + 1]], size + 1, at + 2
+            output:put(char(UNESCAPED[from[at + 1]]))
+            at = at + 2
         else
             return nil, at, "invalid escape code"
         end
     end
+end
+
+function scalars.string(from, at)
+    -- To enter a loop at all would cost more than lua-cjson spends on a short string.
+    local length = strcspn(from + at + 1, '"\\')
+    if length > FEW_BYTES or from[at + 1 + length] ~= QUOTE then return read_bytewise(from, at) end
+    return ffi.string(from + at + 1, length), at + length + 2
 end
 
 -- What strtod takes and JSON does not.

@@ -19,7 +19,9 @@ local REASONS = {
 
 local function stand_in(name, reason)
     return setmetatable({}, {
-        __index = function(_, member) return host.missing(name .. "." .. tostring(member), reason) end,
+        __index = function(_, member)
+            return host.missing(name .. "." .. tostring(member), reason)
+        end,
     })
 end
 

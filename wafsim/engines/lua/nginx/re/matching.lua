@@ -12,7 +12,7 @@ local matching = {}
 local function search(subject, pattern, letters, context)
     local position = context and context.pos
     local offset = position and position >= 1 and floor(position) - 1 or 0
-    local regex, message = for_matching(pattern, letters)
+    local regex, message = for_matching(pattern, letters, "brief")
     if not regex then return nil, nil, message end
     local count, failure = run(regex, subject, offset)
     release(regex)
@@ -45,26 +45,52 @@ function matching.find(subject, pattern, letters, context, group)
     return start + 1, stop
 end
 
-function matching.gmatch(subject, pattern, letters)
-    subject = tostring(subject)
-    local regex, message = for_matching(pattern, letters)
-    if not regex then return nil, message end
-    -- A checkpoint can bring the iterator back to life, but not memory that was freed.
-    if not regex.is_cached then host.unrestored[regex] = true end
-    local offset = 0
-    return function()
-        if not offset then return nil end
-        if not regex.code then regex = for_matching(pattern, letters) end
-        local count, failure = run(regex, subject, offset)
-        offset = nil
-        if count then
-            local start, stop = span(0)
-            offset = stop ~= start and stop or stop < #subject and stop + 1
-        end
-        if not offset then release(regex) end
-        if failure then return nil, failure end
-        return count and captures_of(regex, subject, count)
+-- An iterator holds only what a script may see. Its regex is here, until it is exhausted.
+local regexes = setmetatable({}, { __mode = "k" })
+host.unrestored[regexes] = true
+-- The latest iterator's, which spares most of them that table.
+local latest = { iterator = false, regex = false }
+host.unrestored[latest] = true
+
+local function switch_to(iterator)
+    local regex, message = regexes[iterator], nil
+    if regex then
+        regexes[iterator] = nil
+    else
+        regex, message = for_matching(iterator.pattern, iterator.letters, "held")
     end
+    if latest.regex then regexes[latest.iterator] = latest.regex end
+    latest.iterator, latest.regex = iterator, regex
+    return message
+end
+
+local function next_match(iterator)
+    local subject, offset = tostring(iterator.subject), iterator.offset
+    if not offset then return nil end
+    if not rawequal(latest.iterator, iterator) then switch_to(iterator) end
+    local regex = latest.regex
+    local count, failure = run(regex, subject, offset)
+    local start, stop = span(0)
+    offset = count and (stop ~= start and stop or stop < #subject and stop + 1) or false
+    if not offset then
+        latest.iterator, latest.regex = false, false
+        release(regex)
+    end
+    rawset(iterator, "offset", offset)
+    if failure then return nil, failure end
+    return count and captures_of(regex, subject, count)
+end
+
+-- A table that can be called, as in OpenResty: LuaJIT does not compile the making of a closure.
+local ITERATOR = { __call = next_match }
+
+function matching.gmatch(subject, pattern, letters)
+    local iterator = {
+        subject = tostring(subject), pattern = pattern, letters = letters, offset = 0,
+    }
+    local message = switch_to(iterator)
+    if message then return nil, message end
+    return setmetatable(iterator, ITERATOR)
 end
 
 return matching

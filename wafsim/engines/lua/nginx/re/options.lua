@@ -1,4 +1,6 @@
 -- Reads the option letters of `ngx.re`. `flags` holds the bits of PCRE2, `old_flags` of PCRE 8.
+--
+-- `cached` finds the regexes with these options that the cache holds, or once held.
 local host = ...
 local fail = host.import "nginx/codecs/checks".fail
 
@@ -13,10 +15,12 @@ local LETTERS = {
     m = { flags = 0x400, old_flags = 0x2 },
     o = { sets = "once" },
     s = { flags = 0x20, old_flags = 0x4 },
-    u = { flags = 0x80000, old_flags = 0x800 },
+    u = { sets = "utf", flags = 0x80000, old_flags = 0x800 },
     U = { sets = "unchecked", flags = 0x80000, old_flags = 0x800 },
     x = { sets = "extended", flags = 0x80, old_flags = 0x8 },
 }
+
+local WEAK_VALUES = { __mode = "v" }
 
 local known = {}
 host.unrestored[known] = true
@@ -24,8 +28,9 @@ host.unrestored[known] = true
 local function parse(letters)
     if type(letters) ~= "string" then fail "the options must be a string" end
     local options = {
-        letters = letters, flags = 0, old_flags = 0, dfa = false, duplicates = false,
+        flags = 0, old_flags = 0, dfa = false, duplicates = false,
         extended = false, javascript = false, jit = false, once = false, unchecked = false,
+        utf = false, cached = setmetatable({}, WEAK_VALUES),
     }
     for letter in string.gmatch(letters, ".") do
         local meaning = LETTERS[letter]
@@ -34,6 +39,7 @@ local function parse(letters)
         options.old_flags = bit.bor(options.old_flags, meaning.old_flags or 0)
         if meaning.sets then options[meaning.sets] = true end
     end
+    options.utf = options.utf or options.unchecked
     known[letters] = options
     return options
 end

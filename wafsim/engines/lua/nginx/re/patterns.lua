@@ -1,11 +1,12 @@
 -- Compiles, caches and runs patterns for `ngx.re`, on the backend that is chosen at first use.
 --
 -- A backend is `absent`, or has a `name`, perhaps a `remark` for the user, and these functions:
---   compile(pattern, options)  A table with `code`, `groups` and perhaps `names`; or nil, the cause
---                              and the rest of the pattern.
---   run(regex, options, subject, offset)  What pcre_exec of PCRE 8 returns.
+--   compile(regex)             Fills in `code`, `groups`, `names` and its own `detail`; or returns
+--                              the cause of an error and the rest of the pattern.
+--   run(regex, subject, offset)  What pcre_exec of PCRE 8 returns.
 --   span(group)                The offsets of a group in the latest match, -1 if it took no part.
---   release(regex)             Frees it now; otherwise the garbage collector does.
+--   guard(regex)               Lets the garbage collector free it, unless `release` comes first.
+--   release(regex)             Frees it.
 --   set_jit_stack(least, most) Whether that worked.
 local host = ...
 local read_options = host.import "nginx/re/options"
@@ -57,10 +58,13 @@ local function warn(pattern, what)
     host.python.warn("The pattern " .. (shown or pattern) .. " " .. what .. ".")
 end
 
-local function compile(pattern, options)
-    local regex, cause, rest = chosen_backend().compile(pattern, options)
-    if regex then
-        regex.pattern, regex.options, regex.is_cached = pattern, options, false
+-- A `lifetime` is "cached", "held", or "brief" if nothing that can fail precedes `release`.
+local function compile(pattern, options, lifetime)
+    local regex = { pattern = pattern, options = options, lifetime = lifetime, code = false,
+        groups = 0, names = false, detail = false, template = false }
+    local cause, rest = chosen_backend().compile(regex)
+    if not cause then
+        if lifetime ~= "brief" then state.backend.guard(regex) end
         if options.dfa then regex.groups = 0 end
         return regex
     end
@@ -72,19 +76,23 @@ end
 
 local function checked_options(pattern, letters)
     local options = read_options(letters)
-    if type(pattern) ~= "string" then fail("the pattern must be a string, not " .. type(pattern)) end
+    if type(pattern) ~= "string" then
+        fail("the pattern must be a string, not " .. type(pattern))
+    end
     return options
 end
 
 -- A regex for `release`, or nil and nginx's message.
-function patterns.for_matching(pattern, letters)
+function patterns.for_matching(pattern, letters, lifetime)
     local options = checked_options(pattern, letters)
-    if not options.once then return compile(pattern, options) end
-    local key = pattern .. "\0" .. letters
-    local entry = use(state.for_matching, key)
-    if entry then return entry.value end
-    local regex, message = compile(pattern, options)
-    if regex then regex.is_cached = recency.set(state.for_matching, key, regex) and true end
+    if not options.once then return compile(pattern, options, lifetime) end
+    local regex, message = options.cached[pattern], nil
+    if regex and use(state.for_matching, regex) then return regex end
+    regex, message = compile(pattern, options, "cached")
+    if regex then
+        options.cached[pattern] = regex
+        recency.set(state.for_matching, regex, true)
+    end
     return regex, message
 end
 
@@ -100,24 +108,23 @@ function patterns.for_replacing(pattern, letters, replacement)
     local known = state.for_replacing[options]
     known = known and known[pattern]
     if known and known[replacement] then return known[replacement] end
-    local regex, message = compile(pattern, options)
-    if regex and options.once and state.replacing_count < CACHED then
+    local is_cached = options.once and state.replacing_count < CACHED
+    local regex, message = compile(pattern, options, is_cached and "cached" or "held")
+    if regex and is_cached then
         branch(branch(state.for_replacing, options), pattern)[replacement] = regex
-        regex.is_cached, state.replacing_count = true, state.replacing_count + 1
+        state.replacing_count = state.replacing_count + 1
     end
     return regex, message
 end
 
 function patterns.release(regex)
-    if regex.is_cached then return end
-    state.backend.release(regex)
-    regex.code = nil
+    if regex.lifetime ~= "cached" then state.backend.release(regex) end
 end
 
 -- One more than the last group that took part; or nil, with nginx's message after an error.
 function patterns.run(regex, subject, offset)
     local options, result = regex.options, BAD_OFFSET
-    if offset <= #subject then result = state.backend.run(regex, options, subject, offset) end
+    if offset <= #subject then result = state.backend.run(regex, subject, offset) end
     if result == NO_MATCH then return nil end
     if result >= 0 then return options.dfa and 1 or result end
     if CAUSES[result] then warn(regex.pattern, CAUSES[result] .. ", which counts as no match") end

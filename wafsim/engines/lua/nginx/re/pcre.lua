@@ -48,18 +48,19 @@ end
 
 local backend = { name = "PCRE " .. string.match(ffi.string(library.pcre_version()), "%S+") }
 
-function backend.compile(pattern, options)
+-- `detail` is what pcre_study made.
+function backend.compile(regex)
+    local pattern, options = regex.pattern, regex.options
     local code = library.pcre_compile(pattern, options.old_flags, message, number, nil)
-    if code == nil then return nil, ffi.string(message[0]), string.sub(pattern, number[0] + 1) end
-    local regex = { code = ffi.gc(code, free_code), groups = count(code, CAPTURE_COUNT) }
-    local study = library.pcre_study(code, STUDY_EXTRA_NEEDED + (options.jit and STUDY_JIT or 0),
-        message)
-    regex.study, regex.stack = ffi.gc(study, free_study), shared.stack
-    if study ~= nil then
+    if code == nil then return ffi.string(message[0]), string.sub(pattern, number[0] + 1) end
+    local wanted = STUDY_EXTRA_NEEDED + (options.jit and STUDY_JIT or 0)
+    local study = library.pcre_study(code, wanted, message)
+    regex.code, regex.detail, regex.groups = code, study, count(code, CAPTURE_COUNT)
+    if study ~= nil and not options.dfa then
         local extra = ffi.cast(EXTRA, study)
         extra.flags = bit.bor(tonumber(extra.flags), LIMITS_RECURSION)
         extra.recursion_limit = STACK_BYTES / FRAME_BYTES
-        if regex.stack then library.pcre_assign_jit_stack(study, nil, regex.stack) end
+        if shared.stack then library.pcre_assign_jit_stack(study, nil, shared.stack) end
     end
     if regex.groups > shared.groups then
         shared.groups, shared.offsets = regex.groups, ffi.new("int[?]", 3 * regex.groups + 3)
@@ -69,21 +70,31 @@ function backend.compile(pattern, options)
         library.pcre_fullinfo(code, nil, NAME_TABLE, address)
         regex.names = read_names(address[0], names, count(code, NAME_ENTRY_SIZE))
     end
-    return regex
+end
+
+function backend.guard(regex)
+    ffi.gc(regex.code, free_code)
+    ffi.gc(regex.detail, free_study)
+    -- The stack must outlive it, even if another is set meanwhile.
+    regex.stack = shared.stack
 end
 
 function backend.release(regex)
-    free_study(ffi.gc(regex.study, nil))
-    free_code(ffi.gc(regex.code, nil))
+    if regex.lifetime ~= "brief" then
+        ffi.gc(regex.code, nil)
+        ffi.gc(regex.detail, nil)
+    end
+    free_study(regex.detail)
+    free_code(regex.code)
 end
 
-function backend.run(regex, options, subject, start)
-    local flags = options.unchecked and NO_UTF8_CHECK or 0
-    if options.dfa then
-        return library.pcre_dfa_exec(regex.code, regex.study, subject, #subject, start, flags,
+function backend.run(regex, subject, start)
+    local flags = regex.options.unchecked and NO_UTF8_CHECK or 0
+    if regex.options.dfa then
+        return library.pcre_dfa_exec(regex.code, regex.detail, subject, #subject, start, flags,
             shared.offsets, 2, workspace, DFA_WORKSPACE)
     end
-    return exec(regex.code, regex.study, subject, #subject, start, flags, shared.offsets,
+    return exec(regex.code, regex.detail, subject, #subject, start, flags, shared.offsets,
         3 * regex.groups + 3)
 end
 

@@ -6,18 +6,29 @@ local MOST_KEPT = 4096
 -- After a backslash, PCRE 8 takes these letters for themselves.
 local MEANINGLESS, MEANINGLESS_IN_CLASS = "[ijmqyFIJMOTY]", "[ijmqyFIJMOTYABCGKRXZgkz]"
 
+-- The bare character could continue what stands before it.
+local function by_code(char) return string.format("\\x%02x", string.byte(char)) end
+
 -- Each reader gets the position of a special character. It returns the position after what it has
 -- read, and the text to put in its place, if any.
 local function read_escape(pattern, at, options, in_class)
     local letter = sub(pattern, at + 1, at + 1)
     if letter == "Q" then return (find(pattern, "\\E", at + 2, true) or #pattern) + 2 end
-    if letter == "c" then return at + 3 end
+    if letter == "c" or find(pattern, "^[Nx]{", at + 1) then return at + 3 end
     if letter == "p" or letter == "P" then return match(pattern, "^{.-}()", at + 2) or at + 3 end
     if find(letter, in_class and MEANINGLESS_IN_CLASS or MEANINGLESS) then
-        -- By its code, since the letter could continue what stands before it.
-        return at + 2, string.format("\\%03o", string.byte(letter))
+        return at + 2, by_code(letter)
     end
-    if letter == "x" and not options.javascript and not find(pattern, "^[%x{]", at + 2) then
+    -- PCRE2 takes every `\8` and `\9` for a reference, and PCRE 8 only after that many groups.
+    local number = not in_class and tonumber(match(pattern, "^[89]%d*", at + 1))
+    if number and number > select(2, string.gsub(sub(pattern, 1, at), "%(", "")) then
+        return at + 2, by_code(letter)
+    end
+    -- Some builds leave `\C` out.
+    if letter == "C" and not options.utf and not find(pattern, "(*UTF", 1, true) then
+        return at + 2, "(?s:.)"
+    end
+    if letter == "x" and not options.javascript and not find(pattern, "^%x", at + 2) then
         return at + 2, "\\x00"
     end
     return at + 2

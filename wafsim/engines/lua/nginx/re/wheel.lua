@@ -23,19 +23,23 @@ local function read_names(listed)
     return names[1] and names
 end
 
-function backend.compile(pattern, options)
-    local source = translated(pattern, options)
+function backend.compile(regex)
+    local options = regex.options
+    local source = translated(regex.pattern, options)
     local groups, code, wording, offset = python.regex_compile(source, options.flags, options.jit)
-    if not groups then return nil, old.compile_error(code, wording, source, offset) end
-    local names = read_names(python.regex_names(source, options.flags))
-    return { code = source, groups = groups, names = names }
+    if not groups then return old.compile_error(code, wording, source, offset) end
+    regex.code, regex.groups = source, groups
+    regex.names = read_names(python.regex_names(source, options.flags))
 end
 
+-- Python holds the compiled patterns, in a cache of its own.
+function backend.guard() end
 function backend.release() end
 
-function backend.run(regex, options, subject, start)
+function backend.run(regex, subject, start)
+    local options = regex.options
     if options.dfa then
-        python.warn "The pcre2 package lacks ngx.re's option d: the first match stood for the longest."
+        python.warn "The pcre2 package lacks ngx.re's option d, so it took the first match."
     end
     python.regex_prepare(regex.code, options.flags, options.jit, subject, start,
         options.unchecked and NO_UTF_CHECK or 0)
