@@ -100,11 +100,11 @@ def untimed_ns(twins: Twins) -> float:
     """What a replay spends on a request outside the script."""
     server, rounds = twins.server, []
     for _ in range(30):
-        start = time.perf_counter_ns()
+        start = time.thread_time_ns()
         for _ in range(200):
             server.prepare(BROWSER, 1.0)
             server.answer()
-        rounds.append((time.perf_counter_ns() - start) / 200)
+        rounds.append((time.thread_time_ns() - start) / 200)
     return min(rounds)
 
 

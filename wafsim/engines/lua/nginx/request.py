@@ -13,7 +13,8 @@ from wafsim.engines.lua.nginx.target import host_name, read_target
 from wafsim.model.exchange import Exchange, Headers
 
 _PLAIN_NAME = re.compile(rb"[A-Za-z0-9-]+")
-_NAME_BYTES = bytes(byte for byte in range(128) if _PLAIN_NAME.match(bytes([byte])))
+# A space on either side of a line feed. With that in front, the search is several times faster.
+_PADDING = re.compile(rb"\n(?: |(?<= \n))")
 _FRAMED = {b"HTTP/2": 2.0, b"HTTP/2.0": 2.0, b"HTTP/3": 3.0, b"HTTP/3.0": 3.0}
 _VERSIONS = {b"HTTP/1.1": 1.1, b"HTTP/1.0": 1.0, b"": 0.9} | _FRAMED
 _PADDED_VERSION = re.compile(rb"HTTP/1\.0*([01]) *")
@@ -64,11 +65,12 @@ def parse_request(exchange: Exchange) -> ParsedRequest:
 
     fields = list(chain.from_iterable(sent))
     is_malformed = False
-    if not _are_plain(fields):
+    keys = _plain_keys(tuple(fields[::2]))
+    if keys is None or not _are_plain(fields[1::2]):
         is_malformed = any(refusal.is_malformed(name, value) for name, value in sent)
         kept = ((name, value.strip(b" ")) for name, value in sent if _PLAIN_NAME.fullmatch(name))
         fields = list(chain.from_iterable(kept))
-    keys = b"\n".join(fields[::2]).lower().split()
+        keys = tuple(name.lower() for name in fields[::2])
     # Backwards, so that the first of a repeated header stays.
     values = dict(zip(reversed(keys), fields[::-2], strict=True))
 
@@ -118,15 +120,18 @@ def _frames_body(name: bytes) -> bool:
     return name.lower() in (b"content-length", b"transfer-encoding")
 
 
-def _are_plain(fields: list[bytes]) -> bool:
-    """Whether nginx takes all the headers just as they are."""
-    names = fields[::2]
-    if not all(names) or b"".join(names).translate(None, _NAME_BYTES):
+@lru_cache(maxsize=64)
+def _plain_keys(names: tuple[bytes, ...]) -> tuple[bytes, ...] | None:
+    """The names in lower case, if nginx takes them all. Clients send the same ones each time."""
+    return tuple(map(bytes.lower, names)) if all(map(_PLAIN_NAME.fullmatch, names)) else None
+
+
+def _are_plain(values: list[bytes]) -> bool:
+    """Whether nginx takes them all just as they are."""
+    text = b"\n".join([b"", *values, b""])
+    if text.count(b"\n") != len(values) + 1 or 0 in text or ord("\r") in text:
         return False
-    values = b"\n".join([b"", *fields[1::2], b""])
-    if values.count(b"\n") != len(names) + 1:
-        return False
-    return not (0 in values or ord("\r") in values or b"\n " in values or b" \n" in values)
+    return not _PADDING.search(text)
 
 
 def _with_one_cookie(headers: Headers) -> Headers:

@@ -34,7 +34,11 @@ def nginx():
 def real_view(nginx, exchange):
     with socket.create_connection(("127.0.0.1", nginx.port), timeout=20) as connection:
         connection.sendall(on_the_wire(exchange))
-        answer = connection.recv(2**16)
+        answer = b""
+        while not answer:
+            piece = connection.recv(2**16)
+            assert piece
+            answer = piece.removeprefix(b"HTTP/1.1 100 Continue\r\n\r\n")
     # nginx answers HEAD with only the headers, and HTTP/0.9 with only the body.
     if seen := re.search(rb"(?:X-Seen: |<seen>)([\w+/=]+)", answer):
         return base64.b64decode(seen[1])

@@ -2,12 +2,12 @@
 local host = ...
 local checks = host.import "nginx/codecs/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
-local body_file = host.import "nginx/api/body_file"
 local header_list = host.import "nginx/api/header_list"
 local decode = host.import("nginx/codecs/arguments").decode
 local current, fail, check_count = state.current, checks.fail, errors.check_count
 
 local HEADER_BUFFER, DEFAULT_BUFFER, DEFAULT_LIMIT = 1024, 8192, 100
+local FILE_NAME = "/var/lib/nginx/body/0000000001"
 local NO_ARGUMENTS = "expecting 0 arguments but seen %d"
 local ONE_ARGUMENT = "expecting 1 arguments but seen %d"
 local UNSEEN_BY_DEFAULT = "The script read bodies that nginx, with its default "
@@ -57,7 +57,10 @@ function body.in_memory(request)
     return not request.is_body_in_file and request.body or nil
 end
 
-function body.file_name(request) return request.is_body_in_file and body_file.NAME or nil end
+function body.file_name(request)
+    state.read.body = true
+    return request.is_body_in_file and FILE_NAME or nil
+end
 
 local function contents(request)
     local text = body.in_memory(request)
@@ -72,7 +75,7 @@ end
 
 function req.get_body_file(...)
     check_count(0, 0, NO_ARGUMENTS, ...)
-    return body.file_name(current "body")
+    return body.file_name(current())
 end
 
 function req.get_post_args(...)
@@ -140,9 +143,13 @@ end
 
 function body.set_buffer_size(size) buffer_size = size end
 
+local function file_content(name)
+    return name == FILE_NAME and state.request.is_body_in_file and state.request.body or nil
+end
+
 function body.install(ngx)
     for name, member in pairs(req) do ngx.req[name] = member end
-    body_file.install(host.globals.io)
+    host.import "nginx/api/memory_files"(file_content)
 end
 
 return body

@@ -6,6 +6,7 @@ local escape = host.import("nginx/codecs/uri").escape
 local lower, find, rawget, new_table = string.lower, string.find, rawget, table.new
 
 local AS_NAME, AS_VALUE = 7, 8
+local LONGEST_USUAL_NAME = 64
 local header_list = { DEFAULT_LIMIT = 100 }
 
 function header_list.new() return { names = {}, lowered = {}, values = {} } end
@@ -61,21 +62,15 @@ function header_list.assign(list, name, value, adds, single)
     for place = 1, #value do put(list, name, value[place], adds or place > 1, single) end
 end
 
--- In a compiled trace, which `string.gsub` would end.
-local scratch = host.buffer.new()
-function header_list.dashed(name)
-    local from, found = 1, find(name, "_", 1, true)
+-- Without a loop or `string.gsub`, either of which would end the caller's compiled trace.
+local function dashed(name)
+    if #name > LONGEST_USUAL_NAME then return (string.gsub(name, "_", "-")) end
+    local found = find(name, "_", 1, true)
     if not found then return name end
-    scratch:reset()
-    repeat
-        scratch:put(string.sub(name, from, found - 1), "-")
-        from = found + 1
-        found = find(name, "_", from, true)
-    until not found
-    return scratch:put(string.sub(name, from)):tostring()
+    return string.sub(name, 1, found - 1) .. "-" .. dashed(string.sub(name, found + 1))
 end
+header_list.dashed = dashed
 
-local dashed = header_list.dashed
 local ANY_SPELLING = {
     __index = function(headers, name) return rawget(headers, dashed(lower(name))) end,
 }
@@ -87,7 +82,7 @@ function header_list.as_table(list, limit, is_raw)
     if is_truncated then count = limit end
     local headers = new_table(0, count)
     for place = 1, count do
-        local name, value = copied(names[place]), copied(values[place])
+        local name, value = names[place], copied(values[place])
         local earlier = headers[name]
         if not earlier then
             headers[name] = value

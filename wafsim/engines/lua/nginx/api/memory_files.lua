@@ -1,10 +1,8 @@
--- The temporary file of a large body, which scripts open with `io`. It exists only in memory.
+-- Lets `io` read a server's temporary files, which in a replay exist only in memory.
 local host = ...
 local checks = host.import "nginx/codecs/checks"
-local state = host.import "nginx/api/state"
 local sub, find = string.sub, string.find
 
-local body_file = { NAME = "/var/lib/nginx/body/0000000001" }
 local file = {}
 local FILE = { __index = file }
 
@@ -61,22 +59,23 @@ end
 function file.setvbuf() return true end
 function file.write() return nil, "Bad file descriptor", 9 end
 
-local function opened(name)
-    if name ~= body_file.NAME or not state.request.is_body_in_file then return nil end
-    state.read.body = true
-    return setmetatable({ text = state.request.body, offset = 0 }, FILE)
-end
+-- `content_of` gives the text of the file with a name, or nil if it is not one of these.
+return function(content_of)
+    local function opened(name)
+        local text = content_of(name)
+        return text and setmetatable({ text = text, offset = 0 }, FILE)
+    end
 
-function body_file.install(library)
+    local library = host.globals.io
     local open, lines, type_of = library.open, library.lines, library.type
     function library.open(name, mode)
-        local body = (mode == nil or find(mode, "^r")) and opened(name)
-        if body then return body end
+        local handle = (mode == nil or find(mode, "^r")) and opened(name)
+        if handle then return handle end
         return open(name, mode)
     end
     function library.lines(name, ...)
-        local body = opened(name)
-        if body then return file.lines(body, ...) end
+        local handle = opened(name)
+        if handle then return file.lines(handle, ...) end
         return lines(name, ...)
     end
     function library.type(value)
@@ -84,5 +83,3 @@ function body_file.install(library)
         return value.text and "file" or "closed file"
     end
 end
-
-return body_file
