@@ -76,7 +76,8 @@ def _head(headers):
 
 
 class Apache:
-    def __init__(self, home, port, backend):
+    def __init__(self, home, port, backend, pid):
+        self.pid = pid
         self._home, self._port, self._backend = home, port, backend
 
     def send(self, exchange):
@@ -141,7 +142,7 @@ def apache_with(rules_file):
         wait_until(lambda: server.poll() is not None or listens(port), "Apache did not start")
         assert server.poll() is None, server.stderr.read().decode()
         wait_until((home / "access.log").exists, "Apache opened no log")
-        yield Apache(home, port, backend)
+        yield Apache(home, port, backend, server.pid)
     finally:
         server.kill()
         server.wait()

@@ -249,11 +249,22 @@ def test_a_script_alone_is_one_rule_that_sees_parsed_bodies(folder, dialect):
     assert result.totals.rules["s.lua"].evaluations == 3
     parts_ns = sum(figures_of(result)[part] for part in PARTS)
     assert parts_ns == sum(each.cost_ns for each in result.outcomes)
+    snapshot = {name: text.decode() for name, text in engine.loaded.snapshot.items()}
+    stored = open_rules(write_rules(folder / "stored", "", files=snapshot), dialect, "luajit")
+    assert [each.blocked for each in outcomes(stored, bodies)] == [True, True, False]
 
 
 def test_luajit_also_runs_the_scripts_of_rules(folder):
     engine = open_script(folder, "function main() return jit.version end", engine="luajit")
-    assert outcomes(engine, [get()])[0].blocked
+    assert (engine.loaded.engine.name, outcomes(engine, [get()])[0].blocked) == ("luajit", True)
+
+
+def test_allowed_ffi_starts_anew_in_each_call(folder):
+    script = """local ffi = require "ffi"
+    ffi.cdef "struct pair { int a, b; };"
+    function main() return ffi.sizeof "struct pair" end"""
+    engine = open_script(folder, script, runtime="luajit", allow_ffi=True)
+    assert [each.blocked for each in outcomes(engine, requests(1, 2))] == [True, True]
 
 
 _BOTH_LIBRARIES = """

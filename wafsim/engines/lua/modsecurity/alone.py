@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wafsim.engines.costing import Costing
+from wafsim.engines.kinds import kind_of
 from wafsim.engines.lua.modsecurity.library import Script, ScriptLibrary
 from wafsim.engines.lua.runtimes import LUAJIT
 from wafsim.engines.native.engine import NativeEngine, NativeSpec
@@ -34,8 +35,8 @@ _NOTE = (
 
 def spec_for_scripts(options: EngineOptions) -> EngineSpec:
     options = replace(options, lua=replace(options.lua, runtime=options.lua.runtime or LUAJIT))
-    if not all(path.lower().endswith(".lua") for path in options.rules):
-        return NativeSpec.from_options(options)
+    if any(kind_of(path) == "seclang" for path in options.rules):
+        return _RulesSpec.from_options(options)
     if options.paranoia is not None:
         raise WafsimError("--paranoia needs the Core Rule Set, and a script has no level")
     if options.basis == "modeled":
@@ -45,11 +46,21 @@ def spec_for_scripts(options: EngineOptions) -> EngineSpec:
     # Without an id, a rule goes by its position.
     links = [Link(actions=_ACTIONS, script=name, position=Position(name)) for name in names]
     given = with_engine_settings([Rule((link,)) for link in links], dialect, Notes())
-    # The scripts come first, so that leaving out the other rules changes no rule's index.
+    # The scripts come first, so that their indices hold without the rules that choose a parser.
     statements = tuple(sorted(given, key=lambda each: each.position.file not in names))
     settings = Settings.from_statements(statements, dialect)
     ruleset = RuleSet(dialect, statements, settings, {}, (), (_NOTE,))
     return _ScriptsSpec(ruleset, Costing.from_options(options), library)
+
+
+class _RulesSpec(NativeSpec):
+    def open(self) -> NativeEngine:
+        engine = NativeEngine(self)
+        if self.library.scripts:
+            engine.loaded = replace(
+                engine.loaded, engine=replace(engine.loaded.engine, name=LUAJIT)
+            )
+        return engine
 
 
 class _ScriptsSpec(NativeSpec):

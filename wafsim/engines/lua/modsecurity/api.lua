@@ -1,19 +1,11 @@
--- `m` and the `md5` module. `api.py` is their other half.
+-- `m`, the `md5` module and uploaded files. `api.py` is their other half.
 local host = ...
 local priced = host.import("modsecurity/stopwatch").priced
 local getvar, getvars, more_values = priced "getvar", priced "getvars", priced "more_values"
 local setvar, md5, md5_loaded = priced "setvar", priced "md5", priced "md5_loaded"
-local type, select, unpack = type, select, unpack
-
-local function refuse(number, name, wanted, value)
-    local complaint = "bad argument #%d to '%s' (%s expected, got %s)"
-    error(string.format(complaint, number, name, wanted, type(value)), 0)
-end
-
-local function text(value, number, name)
-    if type(value) == "string" then return value end
-    return type(value) == "number" and tostring(value) or refuse(number, name, "string", value)
-end
+local upload = priced "upload"
+local checks = host.import "nginx/codecs/checks"
+local type, select, unpack, text = type, select, unpack, checks.text
 
 local function steps_of(steps, name)
     if type(steps) == "string" then return steps end
@@ -44,7 +36,7 @@ local function new_m(is_apache)
     local m = {}
 
     function m.log(level, message)
-        if not tonumber(level) then refuse(1, "log", "number", level) end
+        checks.integer(level, 1, "log")
         text(message, 2, "log")
     end
 
@@ -91,7 +83,12 @@ local function new_md5()
     return module
 end
 
+local function uploaded(name)
+    return type(name) == "string" and string.find(name, "^upload%-") and upload(name) or nil
+end
+
 return function(is_apache)
+    host.import "nginx/api/memory_files"(uploaded)
     local globals = host.globals
     globals.m = new_m(is_apache)
     host.modules.md5, host.modules["md5.core"] = new_md5, new_md5

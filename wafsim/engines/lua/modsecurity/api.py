@@ -1,6 +1,7 @@
 """The Python half of `m` and `md5`: what a script reads from a transaction, and writes to it.
 
-Each function that Lua calls returns first what a server's C code would have taken, in ns.
+Each function that Lua calls returns first what a server's C code would have taken, in ns, beyond
+the checks and copies that `api.lua` makes too.
 """
 
 import hashlib
@@ -68,7 +69,7 @@ class Api:
 
     def getvar(self, name: bytes, *steps: bytes) -> tuple[float, bytes | None]:
         entries = self._collect(name, for_all_values=False)
-        price = self._price("key") + self._price("value")
+        price = self._price("key")
         if not entries and self.is_apache:
             return price, None
         spent, value = self._transform(entries[0][1] if entries else b"", steps)
@@ -79,7 +80,7 @@ class Api:
         entries = self._collect(name, for_all_values=True)
         priced = [(each, *self._transform(value, steps)) for each, value in entries]
         self.visit.unread = [(each, value) for each, _, value in reversed(priced)]
-        price = self._price("key") + sum(self._price("value") + ns for _, ns, _ in priced)
+        price = sum(self._price("value") + ns for _, ns, _ in priced)
         return (price, len(entries), *self.more_values()[1:])
 
     def more_values(self) -> tuple[float | bytes, ...]:
@@ -88,7 +89,7 @@ class Api:
         return (0, *chain.from_iterable(page))
 
     def setvar(self, name: bytes, value: bytes) -> tuple[float, bool]:
-        """Also whether the collection is one that can be written."""
+        """Tells whether the collection is one that can be written."""
         visit, name, value = self.visit, before_nul(name), before_nul(value)
         deletes = False
         if self.is_apache:
@@ -98,7 +99,7 @@ class Api:
         collection = _text(head).upper()
         store = visit.transaction.store(collection) if dot and collection in STORES else None
         if store is None:
-            return self._price("setvar"), False
+            return 0, False
         if self.is_apache:
             assignment = Assignment(collection, _text(key), _text(self._expanded(value)), deletes)
             write = set_variable(assignment, self._dialect, expands=False)
@@ -108,7 +109,7 @@ class Api:
         visit.writes.append(write)
         visit.written[name.lower()] = stored = store.value(key.lower()) or b""
         self._allocate(len(key) + len(stored) + _BYTES_PER_WRITE, is_kept=True)
-        return self._price("setvar"), True
+        return 0, True
 
     def upload(self, name: bytes) -> tuple[float, bytes | None]:
         """The content of the uploaded file that has this temporary name."""

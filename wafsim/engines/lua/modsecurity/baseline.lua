@@ -1,7 +1,7 @@
 -- The state of a VM in which no script has run. Going back to it stands in for a new VM, whose
--- sandbox would take twenty times as long to set up as a server's.
+-- sandbox would take far longer to set up than a server's.
 local host = ...
-local globals, next, rawget, rawset = host.globals, next, rawget, rawset
+local globals, next = host.globals, next
 local getmetatable, setmetatable = debug.getmetatable, debug.setmetatable
 
 -- Lua closes a forgotten file when it collects it, which must happen before descriptors run out.
@@ -10,7 +10,7 @@ local MOST_FILES_LEFT_OPEN = 100
 if jit then jit.off(true, true) end
 
 local baseline = { tables = {} }
-local tables, metatables = baseline.tables, {}
+local tables, metatables, sizes = baseline.tables, {}, {}
 local files_opened, has_tuned_collector = 0, false
 local set_input, stdin = globals.io.input, globals.io.stdin
 
@@ -25,10 +25,10 @@ end
 local function record(value)
     if type(value) ~= "table" or tables[value] then return end
     local members = {}
-    tables[value], metatables[value] = members, getmetatable(value)
+    tables[value], metatables[value], sizes[value] = members, getmetatable(value), 0
     record(metatables[value])
     for key, member in next, value do
-        members[key] = member
+        members[key], sizes[value] = member, sizes[value] + 1
         record(member)
     end
 end
@@ -59,11 +59,14 @@ end
 function baseline.restore()
     for current, members in next, tables do
         setmetatable(current, metatables[current])
-        for key in next, current do
-            if members[key] == nil then current[key] = nil end
+        local missing = sizes[current]
+        for key, value in next, current do
+            local member = members[key]
+            if member ~= value then current[key] = member end
+            if member ~= nil then missing = missing - 1 end
         end
-        for key, member in next, members do
-            if not rawequal(rawget(current, key), member) then rawset(current, key, member) end
+        if missing > 0 then
+            for key, member in next, members do rawset(current, key, member) end
         end
     end
     set_input(stdin)

@@ -93,7 +93,6 @@ end
 function calls.prepare(source, name, apache)
     is_apache, chunk_name = apache, name
     host.import "modsecurity/api"(apache)
-    host.import "modsecurity/uploads"
     time_modules()
     baseline.record()
     local least = math.huge

@@ -69,7 +69,7 @@ class Runner:
                 figures.update(names.SURVIVOR + name for name in self._survey_fresh_vm(seed))
         if call.error:
             figures[names.ERRORS] = 1
-            self._api.warnings.add(f"Lua error in {call.error}. A server carries on, as here.")
+            self._api.warnings.add(f"Lua error in {call.error}.")
         if timer:
             figures.update(dict(zip(names.PARTS, (start_ns, *call.ns), strict=True)))
             figures[names.SOURCE_COMPILING] = self._fresh.compile_ns

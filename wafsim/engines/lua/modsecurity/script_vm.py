@@ -1,9 +1,11 @@
 """One script in one sandbox, which is either kept from call to call or set back before each."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from wafsim.engines.lua.access import FileAccess
@@ -47,21 +49,18 @@ class ScriptVm:
         self._real_path = script.path.resolve()
         self._sources = {self._real_path: script.source}
         allow_ffi = library.options.lua.allow_ffi
-        self._vm = vm = Vm(library.runtime, access, allow_ffi, rewrite=self._keep_source)
-        vm.expose("nothing", lambda: 0)
-        for name in _BRIDGED:
-            vm.expose(name, getattr(api, name))
-        self._calls = calls = vm.module("modsecurity/calls")
-        chunk_name = b"@" + os.fsencode(self._real_path)
-        self.compile_ns = int(calls[b"prepare"](script.source, chunk_name, api.is_apache))
-        self._run = calls[b"run"]
-        self.has_run = False
+        self._new_vm = partial(Vm, library.runtime, access, allow_ffi, rewrite=self._keep_source)
+        self._open()
 
     def call(self, transaction: Transaction, argument: bytes | None, seed: int) -> Call:
+        if not self._is_kept and self._vm.host[b"uses_ffi"]:
+            # C declarations cannot be taken back. A worker would not free the old VM by itself.
+            self._open()
+            gc.collect()
         self._api.visit = visit = Visit(transaction)
         watch = PreemptionWatch()
         with self._guarded():
-            succeeded, answer, *times, failure, file, line = self._run(
+            succeeded, answer, *times, failure, file, line = self._calls[b"run"](
                 not self._is_kept, argument, transaction.now, seed
             )
             if visit.is_out_of_memory or (failure and is_out_of_memory(failure)):
@@ -83,6 +82,16 @@ class ScriptVm:
             name.decode() if name.isascii() and any(name in each for each in sources) else UNNAMED
             for name in names
         }, int(size)
+
+    def _open(self) -> None:
+        self._vm = vm = self._new_vm()
+        vm.expose("nothing", lambda: 0)
+        for name in _BRIDGED:
+            vm.expose(name, getattr(self._api, name))
+        self._calls = vm.module("modsecurity/calls")
+        source, chunk_name = self._script.source, b"@" + os.fsencode(self._real_path)
+        self.compile_ns = int(self._calls[b"prepare"](source, chunk_name, self._api.is_apache))
+        self.has_run = False
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:

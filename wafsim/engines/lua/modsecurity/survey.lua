@@ -2,14 +2,14 @@
 -- file-level local that holds it. Equal states have equal descriptions, in any VM.
 local host = ...
 local baseline = host.import("modsecurity/baseline").tables
-local next, type = next, type
+local next, type, getinfo = next, type, debug.getinfo
 
 if jit then jit.off(true, true) end
 
 local function brief(value)
     local kind = type(value)
     if kind == "string" then return '"' .. value end
-    if kind == "function" then return kind .. debug.getinfo(value, "S").linedefined end
+    if kind == "function" then return kind .. getinfo(value, "S").linedefined end
     return (kind == "number" or kind == "boolean") and tostring(value) or kind
 end
 
@@ -19,7 +19,7 @@ local function add(roots, name, value)
 end
 
 local function add_upvalues(roots, closure)
-    if not string.find(debug.getinfo(closure, "S").source, "^@") then return end
+    if not string.find(getinfo(closure, "S").source, "^@") then return end
     for number = 1, math.huge do
         local name, value = debug.getupvalue(closure, number)
         if not name then return end
@@ -61,7 +61,7 @@ return function()
     local roots, seen, descriptions, size = {}, {}, {}, 0
     for current, members in next, baseline do
         for key, value in next, current do
-            if not rawequal(members[key], value) then
+            if members[key] ~= value then
                 add(roots, type(key) == "string" and key or "?", value)
             end
         end
