@@ -32,6 +32,7 @@ ROUNDS = 5
 TOLERANCE = 0.3
 LEAST_COST_NS = 200_000
 SECONDS_A_ROUND = 0.5
+SLOW_PATTERN = ".-%s.-=!"
 
 EACH_VALUE = """
 local patterns = require "patterns"
@@ -133,7 +134,7 @@ def compare(case: Case, traffic: list[Exchange], home: Path, checks: Checks) -> 
         f'client_body_buffer_size 1m; keepalive_requests 100000; lua_package_path "{home}/?.lua;;";'
     )
     http += "".join(f"init_by_lua_file {each};" for each in init)
-    libraries = ["pcre2", "pcre"] if "ngx.re" in script.read_text() else ["pcre2"]
+    libraries = ["pcre2", "pcre"] if "ngx.re." in script.read_text() else ["pcre2"]
     ratios: dict[str, list[float]] = {library: [] for library in libraries}
     with ExitStack() as stack:
         without, with_script = (
@@ -164,6 +165,28 @@ def compare(case: Case, traffic: list[Exchange], home: Path, checks: Checks) -> 
         )
 
 
+def planted(traffic: list[Exchange], home: Path, checks: Checks) -> None:
+    """Whether one slow pattern among 200 ranks first, and its cost is what removing it saves."""
+    script, _ = write_script(CASES[0], home)
+    ordinary = (home / "patterns.lua").read_text()
+    trace = write_trace(str(home / "trace.jsonl"), list(islice(cycle(traffic), 300)))
+    ranks, reported, saved = [], [], []
+    for _ in range(ROUNDS):
+        summaries = []
+        for patterns in (ordinary.replace("[=[", f'"{SLOW_PATTERN}", [=[', 1), ordinary):
+            (home / "patterns.lua").write_text(patterns)
+            with replay_traffic(trace, script) as result:
+                summaries.append(result.summary())
+        slow, usual = summaries
+        rank = next(n for n, rule in enumerate(slow["rules"]) if SLOW_PATTERN in rule["id"])
+        ranks.append(rank + 1)
+        reported.append(slow["rules"][rank]["share"])
+        saved.append(1 - usual["cost"]["mean_ns"] / slow["cost"]["mean_ns"])
+    checks.report("Rank of a planted pattern, at worst", str(max(ranks)), "1", max(ranks) == 1)
+    shares = f"{statistics.median(reported):.0%}, {statistics.median(saved):.0%}"
+    checks.report("Its reported share, and what removing it saves", shares)
+
+
 def main(names: list[str]) -> int:
     pin_to_one_core()
     browser = [each for each in workloads(())["browser"] if each.method == b"GET"]
@@ -180,6 +203,9 @@ def main(names: list[str]) -> int:
         if case.name in names or not names:
             with tempfile.TemporaryDirectory() as home:
                 compare(case, traffic[case.traffic], Path(home), checks)
+    if "planted" in names or not names:
+        with tempfile.TemporaryDirectory() as home:
+            planted(traffic["browser"], Path(home), checks)
     return 1 if checks.missed else 0
 
 

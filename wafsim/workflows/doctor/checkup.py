@@ -67,6 +67,8 @@ def check_up(library: str | None) -> Checkup:
     engines = [
         Component("native", True, __version__, "SecLang in Python, as ModSecurity 3 or 2"),
         modsecurity,
+        _lua(),
+        Component("openapi", True, __version__, f"on jsonschema-rs {version('jsonschema-rs')}"),
         *(Component(name, True, release, source) for name, source, release in added_engines()),
     ]
     return Checkup(
@@ -80,13 +82,24 @@ def check_up(library: str | None) -> Checkup:
     )
 
 
-def _open(engine: str, library: str | None) -> LoadedRules:
+def _open(
+    engine: str, library: str | None, name: str = "rules.conf", text: str = _RULES
+) -> LoadedRules:
     with tempfile.TemporaryDirectory(prefix="wafsim-") as folder:
-        rules = Path(folder, "rules.conf")
-        rules.write_text(_RULES)
+        rules = Path(folder, name)
+        rules.write_text(text)
         spec = engine_spec(engine, EngineOptions((str(rules),), library=library, basis="measured"))
-    with closing(Supervisor(spec, True, _TIMEOUT_SECONDS)) as worker:
-        return worker.wait_until_open()
+        with closing(Supervisor(spec, True, _TIMEOUT_SECONDS)) as worker:
+            return worker.wait_until_open()
+
+
+def _lua() -> Component:
+    try:
+        loaded = _open("luajit", None, "access.lua", "ngx.exit(403)")
+    except WafsimError as error:
+        return Component("luajit", False, None, str(error))
+    detail = f"nginx's and ModSecurity's Lua scripts, through lupa {version('lupa')}"
+    return Component("luajit", True, loaded.engine.version, detail)
 
 
 def _probe(real: LoadedRules | None) -> Component:

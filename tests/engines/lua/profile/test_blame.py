@@ -106,7 +106,7 @@ def test_a_pattern_that_comes_from_traffic_is_not_shown(tmp_path):
     code = """local known = "abc"
     if not known:find(ngx.var.arg_token, 1, true) then ngx.exit(403) end
     """
-    ran = run_script(tmp_path, code, "/?token=s3cr3tvalue", "/?token=Other-Secret", timed=True)
+    ran = run_script(tmp_path, code, "/?token=onesecret", "/?token=Other-Secret", timed=True)
     assert ran.blamed == [["waf.lua:2:(from traffic)"]] * 2
     assert "ecret" not in repr(ran.result.discoveries.rules)
 

@@ -31,6 +31,10 @@ _RESTARTED = (
     "The engine was restarted on the way. Shared dictionaries were kept; the script's own "
     "variables began afresh."
 )
+_REGEX_LIBRARY = (
+    "ngx.re ran on {}. For an nginx that has PCRE 8, as Debian 12's does, --lua-regex pcre gives "
+    "closer costs."
+)
 _DIVERGED = "The script answered differently when it was timed, so its cost is of another path."
 
 
@@ -120,6 +124,8 @@ class NginxLuaEngine:
         found = self._access.take_discoveries()
         found.files |= self._files_read
         found.notes += [_RESTARTED] * self._is_restarted
+        if timed and self._program.regex == "pcre2" and (library := self._court.regex_library):
+            found.notes.append(_REGEX_LIBRARY.format(library))
         found.rules = self._catalog.take_news()
         state = self._court.judge.worker.server.take_shared_changes()
         return BatchResult(outcomes, totals, state, found)

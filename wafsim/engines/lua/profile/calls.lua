@@ -32,13 +32,13 @@ end
 
 local calls = {}
 
--- Returns a function that gives what `make(number, id)` made for a pattern at a site.
+-- Returns a function that gives what `make(number, id, site)` made for a pattern at a site.
 function calls.rule_finder(make)
     local by_site, by_number = {}, {}
     host.unrestored[by_site], host.unrestored[by_number] = true, true
     local function ask(site, name, pattern)
         local number, id, is_own = python.pattern(site, name, tostring(pattern))
-        by_number[number] = by_number[number] or make(number, id)
+        by_number[number] = by_number[number] or make(number, id, site)
         if is_own then
             by_site[site] = by_site[site] or {}
             by_site[site][pattern] = by_number[number]

@@ -72,7 +72,7 @@ class Catalog:
                 if compiles(source):
                     self._access.notes.add(
                         f"The lines of {name} cannot be told apart. Their cost and their patterns "
-                        "count under its first line, or the line that calls them."
+                        "count under its first line, or the one that calls them."
                     )
         return self._marked[path]
 
@@ -89,7 +89,7 @@ class Catalog:
             self._patterns[site, pattern] = self._add(f"{self.ids[site]}:{_short(pattern)}", entry)
             self._patterns_at[site] += 1
         number = self._patterns[site, pattern]
-        return number, self.ids[number].encode(), is_own
+        return number, self.mention(number).encode(), is_own
 
     def place(self, rule: int) -> Place:
         return self._entries[rule].place

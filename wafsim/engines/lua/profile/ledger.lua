@@ -1,36 +1,54 @@
 -- Divides the time that a request took without marks among the accounts that it touched with them.
 --
--- Calls are timed well, but marks slow the lines between them. So the lines get what the calls
--- leave, within bounds, and then all are scaled to the total.
+-- A call is timed well. A mark slows a line by more than a reading of the clock, and by how much
+-- shows only in the difference of the two totals: the median of that over recent requests is used.
 local host = ...
 local ffi = host.ffi
-local max, min = math.max, math.min
+local max = math.max
 
-local LEAST_LINE_WEIGHT, MOST_LINE_WEIGHT = 0.05, 1.5
+local ESTIMATES_KEPT = 255
 local LEAST_NS = 1
 
-local books = { accounts = {}, owners = {}, reading_ns = 0, room = 0 }
+local books = {
+    accounts = {}, owners = {}, room = 0, reading_ns = 0, mark_ns = 0, estimates = {},
+    estimates_made = 0,
+}
 host.unrestored[books] = true
 
 local ledger = {}
 
 local function net_ns(account)
-    return max(account.ns - account.readings * books.reading_ns, account.readings * LEAST_NS)
+    local overhead = account.is_line and books.mark_ns or books.reading_ns
+    return max(account.ns - account.readings * overhead, account.readings * LEAST_NS)
 end
 
-local function weights(touched, total_ns)
-    local calls_ns, lines_ns = 0, 0
+local function learn_mark_ns(estimate)
+    books.estimates_made = books.estimates_made + 1
+    books.estimates[(books.estimates_made - 1) % ESTIMATES_KEPT + 1] = estimate
+    if books.estimates_made < ESTIMATES_KEPT or books.estimates_made % 16 == 0 then
+        local sorted = { unpack(books.estimates) }
+        table.sort(sorted)
+        books.mark_ns = max(sorted[math.ceil(#sorted / 2)], 0)
+    end
+end
+
+-- What the net time of a call, and of a line, is multiplied by.
+local function scales(touched, total_ns)
+    local calls_ns, gross_ns, readings, lines_ns = 0, 0, 0, 0
     for _, account in ipairs(touched) do
         if account.is_line then
-            lines_ns = lines_ns + net_ns(account)
+            gross_ns, readings = gross_ns + account.ns, readings + account.readings
         else
             calls_ns = calls_ns + net_ns(account)
         end
     end
-    local line_weight = (total_ns - calls_ns) / lines_ns
-    line_weight = min(max(line_weight, LEAST_LINE_WEIGHT), MOST_LINE_WEIGHT)
-    local scale = total_ns / (calls_ns + line_weight * lines_ns)
-    return scale, scale * line_weight
+    learn_mark_ns((calls_ns + gross_ns - total_ns) / readings)
+    for _, account in ipairs(touched) do
+        if account.is_line then lines_ns = lines_ns + net_ns(account) end
+    end
+    local left_ns = max(gross_ns - readings * books.mark_ns, readings * LEAST_NS)
+    local scale = total_ns / (calls_ns + left_ns)
+    return scale, scale * left_ns / lines_ns
 end
 
 local function book(account, ns)
@@ -56,15 +74,25 @@ function ledger.set_reading_ns(ns) books.reading_ns = ns end
 
 -- Returns the numbers of the rules that ran, and the time of each, as arrays of C.
 function ledger.divide(touched, total_ns, is_booked)
-    local call_scale, line_scale = weights(touched, total_ns)
-    local order, times = {}, {}
+    local call_scale, line_scale = scales(touched, total_ns)
+    local order, times, tries = {}, {}, {}
+    local function charge(account, ns)
+        local owner = account.owner
+        if not times[owner] then order[#order + 1] = owner end
+        times[owner] = (times[owner] or 0) + ns
+        if is_booked then book(account, ns) end
+    end
     for _, account in ipairs(touched) do
-        local owner, ns = account.owner, net_ns(account)
-        if owner >= 0 and account.readings > 0 then
-            ns = ns * (account.is_line and line_scale or call_scale)
-            if not times[owner] then order[#order + 1] = owner end
-            times[owner] = (times[owner] or 0) + ns
-            if is_booked then book(account, ns) end
+        if account.line then tries[account.line] = (tries[account.line] or 0) + account.calls end
+    end
+    for _, account in ipairs(touched) do
+        local line = account.line
+        -- The rest of a pattern's line is paid for each try, and so is LuaJIT's leaving a trace.
+        if line and account.calls > 0 and line.request == account.request then
+            charge(account.share_of_line, net_ns(line) * line_scale * account.calls / tries[line])
+        end
+        if account.owner >= 0 and account.readings > 0 and (tries[account] or 0) == 0 then
+            charge(account, net_ns(account) * (account.is_line and line_scale or call_scale))
         end
     end
     for index = 1, is_booked and #order or 0 do

@@ -21,6 +21,7 @@ _PROLOGUE = b'local %s=("").%s;' % (_MARK, _MARK)
 _INERT = frozenset(("comment", "empty_statement", "label_statement", "hash_bang_line"))
 _BLOCKS = frozenset(("chunk", "block"))
 _FUNCTIONS = frozenset(("function_declaration", "function_definition"))
+_TABLE_ITERATOR = re.compile(rb"\bin\s+(?:i?pairs|next)\b")
 _NEGATION = re.compile(rb"\bnot\b|==\s*nil\b")
 # The parser stumbles over bytes that Lua takes in strings and comments.
 _TAME = bytes(10 if byte == 13 else byte if 0 < byte < 128 else 95 for byte in range(256))
@@ -118,7 +119,7 @@ class _Marker:
             if child == condition:
                 yield child.start_byte, b" %s) or " % self._opening(self._line(child.start_byte))
                 yield self._visit(child, node, context)
-            elif node.type == "for_statement" and child.type in ("do", "end"):
+            elif child.type in ("do", "end") and self._has_own_iterator(node):
                 # Back on the loop's own line for its iterator.
                 closing = b" end " + self._opening(line) + b") "
                 yield (
@@ -153,6 +154,13 @@ class _Marker:
             yield end, b"))"
         if marks_result:
             yield end, b")"
+
+    def _has_own_iterator(self, node: Node) -> bool:
+        """A step of any other `for` takes less than its mark would."""
+        clause = node.child_by_field_name("clause")
+        if clause is None or clause.type != "for_generic_clause":
+            return False
+        return not _TABLE_ITERATOR.search(self._source, *clause.byte_range)
 
     def _within(self, node: Node, child: Node, context: _Context) -> _Context:
         if node.type not in ("if_statement", "elseif_statement"):

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wafsim.engines.lua.profile.catalog import Catalog
+from wafsim.engines.lua.profile.origins import RequestText
 from wafsim.engines.lua.profile.worker import Program, Worker
 from wafsim.engines.modsecurity.probe.times import PackedTimes
 from wafsim.engines.protocol import Heartbeat
@@ -21,6 +22,7 @@ _MOST_PASSES = 100
 _REHEARSAL_NS = 150_000_000
 _RUNS_IN_A_REHEARSAL = 8
 _COMPARED = 16
+_TURN = 32
 _SLOW_REQUEST_NS = 100_000_000
 _SHARE_OF_TIME = 0.02
 
@@ -65,32 +67,42 @@ class Meter:
         if jobs and self._runs == 0:
             # The first request loads modules and fills caches. Its figure is of a later run.
             first, *jobs = jobs
-            self._run(first, is_booked=False)
+            self._run([first], is_real=False)
             noise = self._rehearse(rehearsed)
             undo = self._checkpoint()
-            readings.append(self._run(first, first.is_booked)._replace(status=first.status))
+            readings.append(self._run([first], is_real=True)[0]._replace(status=first.status))
             undo()
         elif self._runs < _WARM_RUNS or time.perf_counter_ns() > self._next_rehearsal_at:
             noise = self._rehearse(rehearsed)
-        readings += [self._run(job, job.is_booked) for job in jobs]
+        readings += self._run(jobs, is_real=True)
         for worker in self._workers:
             worker.server.take_shared_changes()
         return readings, self._take_totals(noise)
 
-    def _run(self, job: Job, is_booked: bool) -> Reading:
-        self._runs += 1
+    def _run(self, jobs: Sequence[Job], is_real: bool) -> list[Reading]:
+        """A turn is long enough for warm caches, and short enough for one speed of the machine."""
+        turns = (jobs[start : start + _TURN] for start in range(0, len(jobs), _TURN))
+        return [reading for turn in turns for reading in self._run_turn(turn, is_real)]
+
+    def _run_turn(self, jobs: Sequence[Job], is_real: bool) -> list[Reading]:
+        self._runs += len(jobs)
+        plain = [self._in_turn(job, self._plain, self._time_plain) for job in jobs]
+        readings = []
+        for job, (cost_ns, status) in zip(jobs, plain, strict=True):
+            self._catalog.request = RequestText(job.exchange)
+            touched, _ = self._in_turn(job, self._marked, self._time_marked)
+            is_booked = is_real and job.is_booked
+            self._total_ns += cost_ns * is_booked
+            rule_ns = PackedTimes(self._catalog.ids, *self._divide(touched, cost_ns, is_booked))
+            readings.append(Reading(cost_ns, rule_ns, status))
+        return readings
+
+    def _in_turn(self, job: Job, worker: Worker, timer: Any) -> tuple[Any, int | None]:
         self._heartbeat.begin_request(job.place)
-        marked, plain = self._marked, self._plain
-        marked.prepare(job.exchange, job.now, job.serial)
-        with marked.vm.memory_limited():
-            touched = self._time_marked(marked.run, marked.chunk)
-        marked.server.answer()
-        plain.prepare(job.exchange, job.now, job.serial)
-        with plain.vm.memory_limited():
-            cost_ns = self._time_plain(plain.run, plain.chunk)
-        self._total_ns += cost_ns * is_booked
-        rule_ns = PackedTimes(self._catalog.ids, *self._divide(touched, cost_ns, is_booked))
-        return Reading(cost_ns, rule_ns, plain.server.answer().status)
+        worker.prepare(job.exchange, job.now, job.serial)
+        with worker.vm.memory_limited():
+            timing = timer(worker.run, worker.chunk)
+        return timing, worker.server.answer().status
 
     def _rehearse(self, jobs: Sequence[Job]) -> Noise:
         """Warms the JIT, and gauges the noise from the last two passes."""
@@ -100,7 +112,7 @@ class Meter:
         start, undo = time.perf_counter_ns(), self._checkpoint()
         passes: list[list[RuleTimes]] = []
         for done in range(1, _MOST_PASSES + 1):
-            passes = [*passes[-1:], [self._run(job, is_booked=False).rule_ns for job in jobs]]
+            passes = [*passes[-1:], [each.rule_ns for each in self._run(jobs, is_real=False)]]
             undo()
             spent = time.perf_counter_ns() - start
             if done > 1 and (self._runs >= _WARM_RUNS or spent > _REHEARSAL_NS):

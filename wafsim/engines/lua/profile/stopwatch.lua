@@ -16,7 +16,6 @@ local state = {
 host.unrestored[state] = true
 
 local stopwatch = {}
-local rule_at = calls.rule_finder(function(number) return account_of(number, "operator") end)
 
 local function line_at(site)
     local line = state.lines[site]
@@ -32,6 +31,12 @@ local function step_of(parent, step)
     parent.steps[step] = parent.steps[step] or account_of(parent.owner, step)
     return parent.steps[step]
 end
+
+local rule_at = calls.rule_finder(function(number, _, site)
+    local rule = account_of(number, "operator")
+    rule.line, rule.share_of_line = line_at(site), account_of(number, "targets")
+    return rule
+end)
 
 local function go_to(site)
     state.site, state.at, state.account = site, site, line_at(site)

@@ -46,6 +46,12 @@ class Court:
         self._pristine = self.judge.worker.vm.host[b"pristine"]
         self.version: str = self._pristine[b"jit"][b"version"].decode().removeprefix("LuaJIT ")
 
+    @property
+    def regex_library(self) -> str | None:
+        """None until the script has used it."""
+        name: bytes | None = self.judge.worker.vm.host[b"regex_library"]
+        return None if name is None else name.decode()
+
     def decide(self, exchange: Exchange, now: float, serial: int) -> Ruling:
         self._catalog.request = request = RequestText(exchange)
         start = time.perf_counter_ns()
