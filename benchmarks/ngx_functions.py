@@ -99,6 +99,7 @@ def cases() -> Iterator[tuple[str, str, list[bytes]]]:
             ("escape_uri", "ngx.escape_uri(text)", texts),
             ("unescape_uri, plain", "ngx.unescape_uri(text)", texts),
             ("unescape_uri, escaped", "ngx.unescape_uri(text)", quoted),
+            ("unescape_uri, one escape", "ngx.unescape_uri(text)", [t + b"%21" for t in texts]),
             ("encode_base64", "ngx.encode_base64(text)", texts),
             ("decode_base64", "ngx.decode_base64(text)", list(map(base64.b64encode, texts))),
             ("hmac_sha1", 'ngx.hmac_sha1("key", text)', texts),

@@ -73,6 +73,13 @@ def test_broken_escapes(twins):
     twins.agree(for_each(random_texts(ESCAPED, 2000, 20), "show(ngx.unescape_uri(text))"))
 
 
+def test_an_escape_at_each_place_of_a_long_text(twins):
+    twins.agree("""for n = 0, 1100 do
+        local text = ("a"):rep(n) .. "%41+%4" .. ("b"):rep(1100 - n)
+        show(ngx.md5(ngx.unescape_uri(text)), ngx.md5(ngx.decode_args("%41=" .. text).A))
+    end""")
+
+
 def test_arguments_are_decoded_up_to_a_limit(twins):
     texts = random_texts([*ESCAPED, *"&&&&===aab"], 1500, 14) + [b"a&" * n for n in (99, 100, 101)]
     limits = (

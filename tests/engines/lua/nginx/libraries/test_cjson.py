@@ -20,7 +20,7 @@ TOKENS = [
 IN_STRINGS = [
     *("\\" + letter for letter in 'n/xu"\\'),
     *(r"\u" + code for code in ("0041", "00e9", "20AC", "0000", "d83d", "de00", "12")),
-    *(r"\ud83d\ude00", "a", "\n", "\0", b"\xff", "twenty plain letters"),
+    *(r"\ud83d\ude00", "a", "\n", "\0", b"\xff", "plain letters " * 4),
 ]
 SETTINGS = [
     "encode_sparse_array",

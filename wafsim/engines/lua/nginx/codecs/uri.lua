@@ -11,7 +11,7 @@ ffi.cdef 'void *wafsim_memchr(const void *, int, size_t) asm("memchr");'
 local memchr = ffi.C.wafsim_memchr
 
 local PERCENT, PLUS, SPACE = string.byte("%+ ", 1, 3)
-local COMPONENT, FEW_BYTES, WORD = 2, 24, ffi.typeof "int32_t *"
+local COMPONENT, FEW_BYTES, STRETCH, WORD = 2, 24, 512, ffi.typeof "int32_t *"
 local UNPRINTABLE = "%c\128-\255"
 -- By the module's own numbers: URI, arguments, component, HTML, refresh, memcached, mail,
 -- a header's name and its value.
@@ -60,17 +60,16 @@ local function lacks(byte, text, start, stop)
     return memchr(bytes.pointer(text) + start, byte, stop - start) == nil
 end
 
--- Decodes the bytes from offset `start` up to `stop`.
-local function unescape_part(text, start, stop)
-    local to, last, classes = scratch(stop - start), -1, 0
-    if lacks(PERCENT, text, start, stop) then
-        -- To enter a loop at all would cost more than nginx spends on so few bytes.
-        if stop - start <= FEW_BYTES and lacks(PLUS, text, start, stop) then
-            return to_string(bytes.pointer(text) + start, stop - start)
-        end
-        for at = start, stop - 1 do to[at - start] = PLAIN[byte_at(text, at)] end
-        return to_string(to, stop - start)
+-- These two write after `to[last]`, and return the new `last`.
+local function put_plain(text, start, stop, to, last)
+    for at = start, stop - 1 do
+        last = last + 1
+        to[last] = PLAIN[byte_at(text, at)]
     end
+    return last
+end
+
+local function put_decoded(text, start, stop, to, last, classes)
     for at = start, stop - 1 do
         local byte = byte_at(text, at)
         classes = band(bor(lshift(classes, 5), CLASS[byte]), 0x7fff)
@@ -78,6 +77,36 @@ local function unescape_part(text, start, stop)
         local if_escape = arshift(decoded, 8)
         last = tobit(last + 1 + if_escape + if_escape)
         to[last] = bor(band(PLAIN[byte], bnot(if_escape)), decoded)
+    end
+    return last, classes
+end
+
+-- The cheaper loop serves each stretch that no escape reaches into.
+local function put_stretches(text, start, stop, to)
+    local last, classes = -1, 0
+    for first = start, stop - 1, STRETCH do
+        local after = math.min(first + STRETCH, stop)
+        if lacks(PERCENT, text, math.max(first - 2, start), after) then
+            last, classes = put_plain(text, first, after, to, last), 0
+        else
+            last, classes = put_decoded(text, first, after, to, last, classes)
+        end
+    end
+    return last
+end
+
+-- Decodes the bytes from offset `start` up to `stop`.
+local function unescape_part(text, start, stop)
+    local to, last = scratch(stop - start), nil
+    if stop - start > STRETCH then
+        last = put_stretches(text, start, stop, to)
+    elseif not lacks(PERCENT, text, start, stop) then
+        last = put_decoded(text, start, stop, to, -1, 0)
+    elseif stop - start > FEW_BYTES or not lacks(PLUS, text, start, stop) then
+        last = put_plain(text, start, stop, to, -1)
+    else
+        -- To enter a loop at all would cost more than nginx spends on so few bytes.
+        return to_string(bytes.pointer(text) + start, stop - start)
     end
     return to_string(to, last + 1)
 end

@@ -2,6 +2,7 @@
 --
 -- Each `put_` returns nothing, or the message.
 local host = ...
+local ffi = host.ffi
 local bytes = host.import "nginx/codecs/bytes"
 local type, next, rawget, rawequal, format = type, next, rawget, rawequal, string.format
 local byte_at, char, floor, huge = bytes.at, string.char, math.floor, math.huge
@@ -18,7 +19,11 @@ local IS_ESCAPED = bytes.map(function(byte) return ESCAPES[byte] ~= nil end)
 local NUMBER_FORMATS = {}
 for precision = 1, 16 do NUMBER_FORMATS[precision] = "%." .. precision .. "g" end
 
-local output = host.buffer.new()
+-- lua-cjson pays for the C library's formatting, slower than LuaJIT's. Windows lacks this one.
+ffi.cdef 'int wafsim_snprintf(char *, size_t, const char *, ...) asm("snprintf");'
+local snprintf = ffi.os ~= "Windows" and ffi.C.wafsim_snprintf
+local LONGEST_NUMBER = 32
+local output, digits = host.buffer.new(), ffi.new("char[?]", LONGEST_NUMBER)
 
 local function refusal(value, reason)
     return format("Cannot serialise %s: %s", type(value), reason)
@@ -38,9 +43,12 @@ local function put_string(text, settings)
 end
 
 local function put_number(number, settings)
-    local invalid = settings.encode_invalid_numbers
-    if number > -huge and number < huge or invalid == true then
-        output:putf(NUMBER_FORMATS[settings.encode_number_precision], number)
+    local invalid, is_finite = settings.encode_invalid_numbers, number > -huge and number < huge
+    local layout = NUMBER_FORMATS[settings.encode_number_precision]
+    if is_finite and snprintf then
+        output:putcdata(digits, snprintf(digits, LONGEST_NUMBER, layout, number))
+    elseif is_finite or invalid == true then
+        output:putf(layout, number)
     elseif invalid then
         output:put "null"
     else

@@ -15,7 +15,7 @@ local strtod, strcspn = ffi.C.wafsim_strtod, ffi.C.wafsim_strcspn
 local number_end = ffi.new "const uint8_t *[1]"
 
 local QUOTE, BACKSLASH, LETTER_U, MINUS, ZERO, NINE = string.byte('"\\u-09', 1, 6)
-local FEW_BYTES = 24
+local FEW_BYTES = 64
 local ESCAPES = { ['"'] = '"', ["\\"] = "\\", ["/"] = "/", b = "\b", t = "\t", n = "\n", f = "\f",
     r = "\r" }
 local UNESCAPED = bytes.map(function(_, letter) return string.byte(ESCAPES[letter] or "\0") end)

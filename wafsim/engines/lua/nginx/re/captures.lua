@@ -19,7 +19,8 @@ end
 
 return function(regex, subject, count, captures)
     local groups, names = regex.groups, regex.names
-    captures = captures or new_table(groups, names and #names or 0)
+    -- The spare slot saves a rehash for a pattern without groups.
+    captures = captures or new_table(groups + 1, names and #names or 0)
     local start, stop = span(0)
     captures[0] = sub(subject, start + 1, stop)
     for group = 1, groups do
