@@ -42,7 +42,7 @@ class Responses:
         response = visit.exchange.response
         if not self._by_status:
             return None
-        if response is None or _is_bare_status(visit, response):
+        if response is None or _is_unknown(visit, response):
             visit.unchecked.add(_NO_RESPONSE)
             return None
         rejection: Rejection | None
@@ -58,9 +58,11 @@ class Responses:
         return rejection
 
 
-def _is_bare_status(visit: Visit, response: Response) -> bool:
+def _is_unknown(visit: Visit, response: Response) -> bool:
     """The status in a log may be a proxy's own, such as nginx's 499, which no gateway sees."""
-    if visit.mark("response") in ("absent", "assumed"):
+    production = visit.exchange.production
+    # What a WAF answered in production is not the application's response either.
+    if visit.mark("response") in ("absent", "assumed") or (production and production.blocked):
         return True
     return not (response.headers or response.body) and visit.mark("response.headers") != "recorded"
 
@@ -90,7 +92,8 @@ class _Declared:
         has_none = visit.exchange.method == b"HEAD" or response.status in _WITHOUT_BODY
         if has_none or not self._content.is_declared:
             return None
-        if not has_all_headers and b"content-type" not in lines:
+        # A trace that was written by hand often gives no more than the status.
+        if b"content-type" not in lines and not (has_all_headers and (lines or response.body)):
             visit.unchecked.add(_NO_HEADERS)
             return None
         return self._check_body(visit, lines, response.body)

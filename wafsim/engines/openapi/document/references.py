@@ -9,6 +9,7 @@ from urllib.parse import unquote, urljoin
 
 from wafsim.engines.openapi.document.nodes import Node, pointer_keys
 from wafsim.engines.openapi.document.sources import Source, read_source
+from wafsim.engines.openapi.limits import MAX_REFERENCE_HOPS
 
 _REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/\\]{2}")
 _NAMING = re.compile(rb"\$(?:id|anchor|dynamicAnchor)")
@@ -29,6 +30,8 @@ class References:
         while isinstance(node.value, dict) and "$ref" in node.value:
             if node.place in seen:
                 raise node.error("this $ref leads back to itself, and to nothing else")
+            if len(seen) == MAX_REFERENCE_HOPS:
+                raise node.error(f"more than {MAX_REFERENCE_HOPS} $refs lead from one to the next")
             seen.add(node.place)
             node = self.target(node["$ref"])
         return node

@@ -49,7 +49,7 @@ def read_documents(patterns: Sequence[str]) -> list[Source]:
     return list(documents.values())
 
 
-def names_a_version(path: Path) -> bool:
+def _names_a_version(path: Path) -> bool:
     """Whether a file seems to be an OpenAPI or Swagger document, without parsing it."""
     return _VERSION_KEY.search(read_text_bytes(path)) is not None
 
@@ -58,7 +58,7 @@ def _documents_under(directory: Path) -> Iterator[Source]:
     for folder, folders, names in os.walk(directory):
         folders[:] = sorted(n for n in folders if not n.startswith(".") and n != "node_modules")
         for path in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
-            if path.name.lower().endswith(_SUFFIXES) and path.is_file() and names_a_version(path):
+            if path.name.lower().endswith(_SUFFIXES) and path.is_file() and _names_a_version(path):
                 source = read_source(path)
                 root = source.tree.root
                 if isinstance(root, dict) and ("openapi" in root or "swagger" in root):
@@ -82,13 +82,15 @@ def read_source(path: Path, home: Path | None = None) -> Source:
 
 
 def _parse(text: str, name: str) -> Tree:
-    if not _JSON_START.match(text):
+    """YAML's flow style can start as JSON does, and a file may be named wrongly."""
+    is_named_json = ".json" in Path(name.lower()).suffixes and bool(text.strip())
+    if not is_named_json and not _JSON_START.match(text):
         return read_yaml(text, name)
     try:
         return read_json(text, name)
     except WafsimError:
-        if ".json" not in Path(name).suffixes:
-            with suppress(WafsimError):  # YAML's flow style can start as JSON does.
+        if not (is_named_json and _JSON_START.match(text)):
+            with suppress(WafsimError):
                 return read_yaml(text, name)
         raise
 

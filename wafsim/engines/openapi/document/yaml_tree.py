@@ -22,6 +22,8 @@ _NUMBER = re.compile(
     r"(?P<decimal>[-+]?[0-9]{1,400})|(?P<based>0o[0-7]{1,99}|0x[0-9a-fA-F]{1,99})"
     r"|(?P<float>[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)"
 )
+# A long text weighs as much as several values.
+_CHARACTERS_A_VALUE = 100
 _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null"))
 # libyaml refuses these, or takes them for line breaks. Pasted descriptions have them.
 _STRAY = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
@@ -37,7 +39,9 @@ def read_yaml(text: str, file: str) -> Tree:
         return _Builder(events, file).build()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 0
-        raise WafsimError(f"not valid YAML: {error.problem}", Position(file, line)) from None
+        has_tab = "\t" in "".join(text.split("\n", line)[line - 1 : line])
+        hint = " (this line has a tab, and YAML is indented with spaces)" if has_tab else ""
+        raise WafsimError(f"not valid YAML: {error.problem}{hint}", Position(file, line)) from None
 
 
 class _Builder:
@@ -66,6 +70,7 @@ class _Builder:
         self._values, self._deepest = before + 1, depth
         value: Any
         if isinstance(event, yaml.ScalarEvent):
+            self._values += len(event.value) // _CHARACTERS_A_VALUE
             is_typed = event.tag in _TYPED_TAGS if event.tag else not event.style
             value = _typed(event.value) if is_typed else event.value
         elif isinstance(event, yaml.SequenceStartEvent):

@@ -71,10 +71,12 @@ def find_cause(schema: Schema, value: Any, shapes: Shapes) -> Cause:
         unseen = (each for each in _parts(step) if (each.schema, each.pointer) not in seen)
         found = next((each for each in unseen if not each.schema.is_valid(each.value)), None)
         deeper = found or _among_alternatives(step, shapes)
+        if deeper is None or (
+            isinstance(deeper, _Step) and (deeper.schema, deeper.pointer) in seen
+        ):
+            deeper = _last_resort(step, shapes)
         if isinstance(deeper, Cause):
             return deeper
-        if deeper is None or (deeper.schema, deeper.pointer) in seen:
-            return _last_resort(step)
         step = deeper
 
 
@@ -172,8 +174,13 @@ def _no_alternative(shape: Shape, value: Any) -> str:
     return _reason("type", sorted(shape.types))
 
 
-def _last_resort(step: _Step) -> Cause:
+def _last_resort(step: _Step, shapes: Shapes) -> _Step | Cause:
     schema, value, pointer = step
+    if "unevaluatedProperties" in schema.single and isinstance(value, dict):
+        rest, known = schema.single["unevaluatedProperties"], shapes.of(schema)
+        for name in () if known.other_properties else value:
+            if name not in known.properties and not rest.is_valid(value[name]):
+                return _Step(rest, value[name], pointer + pointer_step(name))
     keyword = next(filter(schema.single.__contains__, _LAST_RESORTS), "")
     reason = _LAST_RESORTS.get(keyword, "does not fit the schema")
     return Cause(schema.node.at(keyword), reason, pointer, value)

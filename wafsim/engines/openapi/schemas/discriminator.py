@@ -4,19 +4,23 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from wafsim.engines.openapi.document.doubts import Doubts
 from wafsim.engines.openapi.document.nodes import Node
 from wafsim.engines.openapi.document.references import References
 from wafsim.engines.openapi.schemas.schema import Schema
+from wafsim.model.errors import WafsimError
 
 _COMPONENT_NAME = re.compile(r"[\w.-]+(?<!\.yaml)(?<!\.json)(?<!\.yml)")
 
 
-def discriminate(schema: Schema, references: References, refer: Callable[[Node], Schema]) -> None:
+def discriminate(
+    schema: Schema, references: References, doubts: Doubts, refer: Callable[[Node], Schema]
+) -> None:
     """For a schema with `oneOf` or `anyOf`. `refer` gives the schema at a referenced node."""
     node = schema.node["discriminator"]
     keyword = "oneOf" if "oneOf" in schema.listed else "anyOf"
     tag, alternatives = node["propertyName"].text(), schema.node[keyword].elements()
-    targets = dict(_targets(node, tag, alternatives, references))
+    targets = dict(_targets(node, tag, alternatives, references, doubts))
     if not targets:
         return
     names_of: dict[Schema, list[str]] = {}
@@ -42,7 +46,7 @@ def discriminate(schema: Schema, references: References, refer: Callable[[Node],
 
 
 def _targets(
-    node: Node, tag: str, alternatives: list[Node], references: References
+    node: Node, tag: str, alternatives: list[Node], references: References, doubts: Doubts
 ) -> Iterator[tuple[str, Node]]:
     """Of two targets with the same name, the later counts."""
     referring = [each for each in alternatives if _is_reference(each)]
@@ -55,7 +59,12 @@ def _targets(
         text = reference.text()
         if _COMPONENT_NAME.fullmatch(text) and text not in by_name:
             reference = replace(reference, value=f"#/components/schemas/{text}")
-        yield name, by_name[text] if text in by_name else references.target(reference)
+        try:
+            yield name, by_name[text] if text in by_name else references.target(reference)
+        except WafsimError:
+            if not reference.text().startswith("#"):
+                raise
+            doubts.add(reference.position, "this mapping leads to nothing, so it is ignored")
 
 
 def _own_tags(target: Node, tag: str, references: References) -> list[str]:

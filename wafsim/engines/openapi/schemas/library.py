@@ -1,18 +1,19 @@
 """Compiles schemas with jsonschema-rs. The only module that touches that package."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from importlib.metadata import version
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import jsonschema_rs
 
 from wafsim.engines.openapi.document.nodes import pointer_step
 from wafsim.engines.openapi.limits import MAX_BACKTRACKS
 from wafsim.engines.openapi.schemas.schema import Schema
+from wafsim.model.errors import WafsimError
 
-_DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
 
 
@@ -70,14 +71,30 @@ def _assertions_of(schema: Schema) -> jsonschema_rs.Validator:
 def compile_schemas(shared: Iterable[Schema]) -> None:
     """Gives every schema its `is_valid`. `shared` are all that are not part of just one other.
 
-    They go into one bundle: compiled one by one, each would hold a copy of all that it refers to.
+    Compiled one by one, each would hold a copy of all that it refers to: gigabytes for a large
+    document. So there is one validator, of an object that has a property for each schema.
     """
     bundle = _Bundle(shared)
-    validators = jsonschema_rs.validator_map_for(bundle.json, **_OPTIONS)
-    for schema, pointer in bundle.pointers.items():
-        if (validator := validators.get(pointer)) is None:
-            raise schema.node.error("jsonschema-rs cannot compile this schema")
-        schema.is_valid = validator.is_valid
+    names = {schema: f"p{number}" for number, schema in enumerate(bundle.pointers)}
+    whole = {
+        "$defs": bundle.definitions,
+        "properties": {
+            name: {"$ref": quote(bundle.pointers[s], "#/$")} for s, name in names.items()
+        },
+        # With this the library looks up the one name that is there, and does not try them all.
+        "additionalProperties": False,
+    }
+    try:
+        is_valid = jsonschema_rs.Draft202012Validator(whole, **_OPTIONS).is_valid
+    except ValueError as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise WafsimError(f"jsonschema-rs cannot compile the schemas: {cause}") from None
+    for schema, name in names.items():
+        schema.is_valid = _as_property(name, is_valid)
+
+
+def _as_property(name: str, is_valid: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: is_valid({name: value})
 
 
 class _Bundle:
@@ -85,8 +102,9 @@ class _Bundle:
         names = {schema: f"s{number}" for number, schema in enumerate(shared)}
         self._shared = {schema: f"#/$defs/{name}" for schema, name in names.items()}
         self.pointers: dict[Schema, str] = {}
-        definitions = {name: self._whole(each, self._shared[each]) for each, name in names.items()}
-        self.json = {"$schema": _DIALECT, "$defs": definitions}
+        self.definitions = {
+            name: self._whole(each, self._shared[each]) for each, name in names.items()
+        }
 
     def _whole(self, schema: Schema, pointer: str) -> dict[str, Any]:
         json = {"not": {}} if schema.refusal else dict(schema.assertions)

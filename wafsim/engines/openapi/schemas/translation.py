@@ -8,6 +8,7 @@ from wafsim.engines.openapi.document.doubts import Doubts
 from wafsim.engines.openapi.document.nodes import Node
 from wafsim.engines.openapi.document.references import References
 from wafsim.engines.openapi.document.sources import Source
+from wafsim.engines.openapi.limits import MAX_REFERENCE_HOPS
 from wafsim.engines.openapi.schemas.assertions import read_assertions, read_pattern
 from wafsim.engines.openapi.schemas.discriminator import discriminate
 from wafsim.engines.openapi.schemas.schema import Schema
@@ -99,7 +100,7 @@ class Translator:
             cause = f"'{keyword}' is not part of OpenAPI's schemas, so it is not checked"
             self._doubts.add(node[keyword].position, cause)
         if isinstance(written.get("discriminator"), dict) and schema.alternatives:
-            discriminate(schema, self._references, self.shared)
+            discriminate(schema, self._references, self._doubts, self.shared)
         if written.get("nullable") is True:
             self._read_nullable(schema)
         return schema
@@ -146,7 +147,9 @@ class Translator:
 
     def _is_withheld(self, node: Node) -> bool:
         keyword = self._dialect.withheld
-        return any(each.value.get(keyword) is True for each in self._with_all_of(node))
+        # The node's own word counts even beside a $ref in 3.0, as it does for openapi-core.
+        written = [node, *self._with_all_of(node)] if isinstance(node.value, dict) else []
+        return any(each.value.get(keyword) is True for each in written)
 
     def _withheld_properties(self, node: Node) -> Iterator[str]:
         for part in self._with_all_of(node):
@@ -154,16 +157,20 @@ class Translator:
 
     def _with_all_of(self, node: Node) -> Iterator[Node]:
         """The Schema Objects that all hold for a value."""
-        waiting, seen = [node], set()
-        while waiting:
-            node = self._past_references(waiting.pop())
-            if isinstance(node.value, dict) and node.place not in seen:
-                seen.add(node.place)
-                yield node
-                if "allOf" in node.value:
-                    waiting += node["allOf"].elements()
-                if "$ref" in node.value:
-                    waiting.append(self._references.target(node["$ref"]))
+        level, seen = [node], set()
+        for _ in range(MAX_REFERENCE_HOPS):
+            deeper = []
+            for each in map(self._past_references, level):
+                if isinstance(each.value, dict) and each.place not in seen:
+                    seen.add(each.place)
+                    yield each
+                    if "allOf" in each.value:
+                        deeper += each["allOf"].elements()
+                    if "$ref" in each.value:
+                        deeper.append(self._references.target(each["$ref"]))
+            if not (level := deeper):
+                return
+        raise node.error(f"this schema extends others more than {MAX_REFERENCE_HOPS} deep")
 
     def _read_nullable(self, schema: Schema) -> None:
         node, found = schema.node, schema.assertions

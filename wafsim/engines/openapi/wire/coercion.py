@@ -57,7 +57,7 @@ def _is_item(value: Any, shape: Shape) -> bool:
 
 def _container(raw: Untyped, shape: Shape, tries: bool) -> Any:
     if isinstance(raw, list):
-        return [coerce([each], shape.item(index), tries) for index, each in enumerate(raw)]
+        return [_scalar(each, shape.item(index)) for index, each in enumerate(raw)]
     if "array" in shape.types and all(map(_INDEX.fullmatch, raw)):
         keys = sorted(raw, key=int)
         return [coerce(raw[key], shape.item(index), tries) for index, key in enumerate(keys)]

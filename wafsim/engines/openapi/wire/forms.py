@@ -51,7 +51,7 @@ class Form:
         if shape.is_binary or (part.is_file and shape.takes_text):
             # One character a byte, so that maxLength counts bytes.
             return Typed(part.content.decode("latin-1"))
-        if media_type.is_json:
+        if media_type.is_json and shape.types != {"string"}:
             return _json(part.name, part.content)
         return part.content.decode(media_type.charset, "replace")
 
