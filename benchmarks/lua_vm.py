@@ -23,7 +23,7 @@ STARTER = Path(__file__).parent.parent / "rules/lua/modsecurity/signed-links.lua
 PUBLISHED_RATIO = 616 / 112
 ROUNDS, REQUESTS = 9, 100
 # Apache shares its core with the client and the backend, so each call finds the caches cold.
-TOLERANCES = {"libmodsecurity": 0.3, "Apache": 0.4}
+TOLERANCE = 0.3
 
 # Debian has no md5 module for libmodsecurity's Lua, so the starter script runs only in Apache.
 SCRIPTS = {
@@ -85,13 +85,13 @@ def compare_vms(checks: Checks, requests: Sequence[Exchange]) -> None:
 
 
 def compare_with_server(
-    checks: Checks, name: str, tolerance: float, with_script: Gauge, without: Gauge, wafsim: Gauge
+    checks: Checks, name: str, with_script: Gauge, without: Gauge, wafsim: Gauge
 ) -> None:
     rounds = in_turn(with_script, without, wafsim)
     added = median(one - other for one, other, _ in rounds)
     ratio = median(ours / (one - other) for one, other, ours in rounds)
     found = f"{ratio:.2f} of {added / 1000:.0f} µs"
-    checks.report(name, found, f"within {tolerance:.0%}", abs(ratio - 1) <= tolerance)
+    checks.report(name, found, f"within {TOLERANCE:.0%}", abs(ratio - 1) <= TOLERANCE)
 
 
 def write_rules(folder: Path, source: str) -> tuple[Path, Path, Path]:
@@ -135,14 +135,14 @@ def compare_with_servers(checks: Checks, folder: Path, requests: Sequence[Exchan
         *rules, script = write_rules(folder, source)
         calling, plain = (in_library(each, requests) for each in rules)
         ours = reported(open_script(script, "lua5.3", "per-request"), requests)
-        compare_with_server(checks, name, TOLERANCES["libmodsecurity"], calling, plain, ours)
+        compare_with_server(checks, name, calling, plain, ours)
     print("The same for Apache")
     for name, source in {STARTER.name: STARTER.read_text(), **SCRIPTS}.items():
         *rules, script = write_rules(folder, source)
         ours = reported(open_script(script, "lua5.1", "per-request", "v2"), requests)
         with apache_with(rules[0]) as one, apache_with(rules[1]) as other:
             calling, plain = (in_apache(each.send, each.pid, requests) for each in (one, other))
-            compare_with_server(checks, name, TOLERANCES["Apache"], calling, plain, ours)
+            compare_with_server(checks, name, calling, plain, ours)
 
 
 def time_replay(checks: Checks, requests: Sequence[Exchange]) -> None:

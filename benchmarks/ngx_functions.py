@@ -161,6 +161,7 @@ def main() -> int:
         # Each case has new VMs, as the code that LuaJIT compiled for one would shape the next.
         with tempfile.TemporaryDirectory() as folder, twins_in(Path(folder)) as twins:
             vm = twins.server.vm
+            vm.calibrate_bridge()
             vm.host[b"regex_choice"] = options.regex.encode()
             vm.host[b"globals"][b"wafsim_clock"] = vm.module("sandbox/clock")[b"now"]
             real, ratio = measure(twins, f"local inputs = {lua_value(inputs)} {definition} {TIMER}")

@@ -23,7 +23,7 @@ class FaultyEngine(NativeEngine):
 @dataclass(frozen=True)
 class FaultySpec(NativeSpec):
     def open(self):
-        return FaultyEngine(self.ruleset, self.costing)
+        return FaultyEngine(self)
 
 
 class StillbornSpec:

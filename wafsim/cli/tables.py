@@ -109,7 +109,8 @@ def _rules(summary: Summary, top: int, is_wide: bool) -> Iterator[RenderableType
     outside = ", ".join(
         f"{name} {ns / total:.1%}" for name, ns in summary.cost.outside_rules.items()
     )
-    yield text(f"{others}Outside rules: {outside}.", "dim")
+    if footer := others + (f"Outside rules: {outside}." if outside else ""):
+        yield text(footer.rstrip(), "dim")
     if ranks:
         yield text(
             "± is a 95% interval. A range of ranks is a tie: the figures cannot separate those "

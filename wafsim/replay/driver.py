@@ -71,7 +71,7 @@ def replay(
             except KeyboardInterrupt:
                 facts.partial = True
             if any(worker.lost_state for worker in workers):
-                facts.notes.append("The engine was restarted and lost its collections on the way.")
+                facts.notes.append("The engine was restarted and lost its state on the way.")
             facts.recordings = traffic.recordings
             return recorder.finish(facts)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.engines.lua.nginx.twins import ask
-from tests.engines.lua.support import open_script
+from tests.engines.lua.support import get, open_script
 from tests.needs import nginx_lua, shared
 from tests.nginx import nginx_with
 from wafsim.engines.protocol import Heartbeat
@@ -51,6 +51,17 @@ def answer_of(nginx, exchange):
         return ask(nginx.port, exchange).status
     except ConnectionError:
         return 444
+
+
+def test_a_module_cannot_answer_while_it_loads(tmp_path):
+    (tmp_path / "eager.lua").write_text("ngx.exit(403)")
+    script = tmp_path / "waf.lua"
+    script.write_text('require "eager"')
+    http = f'lua_package_path "{tmp_path}/?.lua;;";'
+    with nginx_with(f"access_by_lua_file {script};", http, nginx_lua()) as nginx:
+        real = [answer_of(nginx, get("/")) for _ in range(2)]
+    outcomes = open_script(script).run([get("/")] * 2, False, Heartbeat()).outcomes
+    assert [outcome.http_status for outcome in outcomes] == real == [500, 500]
 
 
 @pytest.mark.parametrize("name", FIREWALLS)

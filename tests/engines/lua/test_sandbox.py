@@ -156,6 +156,15 @@ def test_bytecode_is_refused(home, runtime):
     assert run(home, code, runtime)[0] == (None, b"compiled Lua is not loaded; use the source")
 
 
+@every_runtime
+def test_modules_that_require_each_other_are_an_error(home, runtime):
+    (home / "one.lua").write_text('require "two"')
+    (home / "two.lua").write_text('require "one"')
+    (ok, message), _ = run(home, 'return pcall(require, "one")', runtime)
+    assert not ok
+    assert b"loop" in message or b"overflow" in message
+
+
 def test_ffi_needs_the_user_s_leave(home):
     code = "local wide = 1LL return pcall(function() return require 'ffi'.sizeof 'int' end)"
     (ok, message), _ = run(home, code)

@@ -9,6 +9,12 @@ from wafsim.model.lua_options import RUNTIMES
 LUAJIT = "luajit"
 
 
+def runtime_version(runtime: str) -> str:
+    """Such as `2.1.1774896198` for LuaJIT, or `Lua 5.3`."""
+    name: str = lupa_module(runtime).LuaRuntime().eval("jit and jit.version or _VERSION")
+    return name.removeprefix("LuaJIT ")
+
+
 def lupa_module(runtime: str) -> Any:
     if runtime not in RUNTIMES:
         raise WafsimError(f"unknown Lua runtime '{runtime}': use {', '.join(RUNTIMES)}")

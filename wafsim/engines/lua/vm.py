@@ -79,6 +79,13 @@ class Vm:
 
         self.host[b"expose"](name.encode(), call)
 
+    def calibrate_bridge(self) -> None:
+        """From now on, the clock also leaves out the way to Python and back."""
+        self.expose("idle", lambda: None)
+        self.expose("idle_counted", lambda: None, counted=True)
+        python = self.host[b"python"]
+        self.module("sandbox/clock")[b"calibrate"](python[b"idle"], python[b"idle_counted"])
+
     def load(self, path: Path) -> Any:
         """Compiles a script into a function. A syntax error is the user's."""
         real = path.resolve()

@@ -1,7 +1,7 @@
-"""PCRE2 on bytes, with JIT and limits. The only module that touches the `pcre2` package.
+"""PCRE2 on bytes, with JIT and limits.
 
-Its public `compile` forces ALT_BSUX, which misreads `\\x{bc}`, so the layer below it is used.
-Compiled patterns must not be pickled: that goes through the public `compile` again.
+The `pcre2` package's public `compile` forces ALT_BSUX, which misreads `\\x{bc}`, so the layer below
+it is used. Compiled patterns must not be pickled: that goes through the public `compile` again.
 """
 
 import re

@@ -8,7 +8,7 @@ from pathlib import Path
 from wafsim.engines.costing import Costing
 from wafsim.engines.kinds import kind_of
 from wafsim.engines.lua.modsecurity.library import Script, ScriptLibrary
-from wafsim.engines.lua.runtimes import LUAJIT
+from wafsim.engines.lua.runtimes import LUAJIT, runtime_version
 from wafsim.engines.native.engine import NativeEngine, NativeSpec
 from wafsim.engines.native.evaluator import Evaluator
 from wafsim.engines.native.meters import Meter, Reading
@@ -27,6 +27,10 @@ from wafsim.seclang.syntax import Action, Link, Rule
 
 _ACTIONS = (Action("phase", "2"), Action("deny"), Action("log"))
 _MAIN = re.compile(rb"\bfunction\s+main\b|\bmain\s*=")
+_MEANING = (
+    "the scripts' time in {} on this machine, with that of their VMs; the C code behind m and md5 "
+    "is modeled"
+)
 _NOTE = (
     "Each script runs as a SecRuleScript in phase 2 that blocks when it matches, with form, JSON "
     "and XML bodies parsed."
@@ -57,9 +61,9 @@ class _RulesSpec(NativeSpec):
     def open(self) -> NativeEngine:
         engine = NativeEngine(self)
         if self.library.scripts:
-            engine.loaded = replace(
-                engine.loaded, engine=replace(engine.loaded.engine, name=LUAJIT)
-            )
+            version = runtime_version(self.library.runtime)
+            info = replace(engine.loaded.engine, name=LUAJIT, version=version)
+            engine.loaded = replace(engine.loaded, engine=info)
         return engine
 
 
@@ -78,8 +82,9 @@ class _ScriptsEngine(NativeEngine):
         engine = replace(
             loaded.engine,
             name=LUAJIT,
+            version=runtime_version(runtime),
             basis="measured",
-            cost_meaning=f"the scripts' time in {runtime} on this machine, with that of their VMs",
+            cost_meaning=_MEANING.format(runtime),
             systematic_error=LAYOUT_ERROR,
         )
         self.loaded = replace(

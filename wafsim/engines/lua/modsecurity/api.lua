@@ -4,7 +4,7 @@ local priced = host.import("modsecurity/stopwatch").priced
 local getvar, getvars, more_values = priced "getvar", priced "getvars", priced "more_values"
 local setvar, md5, md5_loaded = priced "setvar", priced "md5", priced "md5_loaded"
 local upload = priced "upload"
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local type, select, unpack, text = type, select, unpack, checks.text
 
 local function steps_of(steps, name)
@@ -88,7 +88,7 @@ local function uploaded(name)
 end
 
 return function(is_apache)
-    host.import "nginx/api/memory_files"(uploaded)
+    host.import "sandbox/memory_files"(uploaded)
     local globals = host.globals
     globals.m = new_m(is_apache)
     host.modules.md5, host.modules["md5.core"] = new_md5, new_md5

@@ -16,7 +16,7 @@ from wafsim.engines.lua.profile.catalog import Catalog
 from wafsim.engines.lua.profile.meter import Job, Meter
 from wafsim.engines.lua.profile.verdicts import Court
 from wafsim.engines.lua.profile.worker import Program
-from wafsim.engines.lua.runtimes import LUAJIT
+from wafsim.engines.lua.runtimes import LUAJIT, runtime_version
 from wafsim.engines.protocol import BatchResult, EngineOptions, Heartbeat
 from wafsim.engines.rehearsals import LAYOUT_ERROR
 from wafsim.model.cost import Totals
@@ -86,7 +86,7 @@ class NginxLuaEngine:
         self._start()
         engine = EngineInfo(
             "luajit",
-            self._court.version,
+            runtime_version(LUAJIT),
             cost_meaning=_MEANING,
             times_rules=True,
             sees_silent_rules=True,

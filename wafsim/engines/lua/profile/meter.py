@@ -59,6 +59,7 @@ class Meter:
         self._time_marked, self._divide = self._stopwatch[b"time"], self._ledger[b"divide"]
         for worker in self._workers:
             worker.start(now, state)
+            worker.vm.calibrate_bridge()
         self._total_ns = self._runs = self._next_rehearsal_at = 0
 
     def measure(self, jobs: Sequence[Job], heartbeat: Heartbeat) -> tuple[list[Reading], Totals]:

@@ -44,7 +44,6 @@ class Court:
         self.judge = Judge(program, catalog, timeout, access)
         self.judge.start(started, state)
         self._pristine = self.judge.worker.vm.host[b"pristine"]
-        self.version: str = self._pristine[b"jit"][b"version"].decode().removeprefix("LuaJIT ")
 
     @property
     def regex_library(self) -> str | None:

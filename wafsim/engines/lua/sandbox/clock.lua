@@ -33,4 +33,23 @@ clock.pause = wall
 -- `counted` is the part of the pause that is a server's work all the same.
 function clock.resume(paused, counted) left_out[0] = left_out[0] + wall() - paused - counted end
 
+-- What a call to Python adds beyond its pause: without, and with, a counted body.
+clock.crossing_ns = ffi and ffi.new "double[2]" or { [0] = 0, 0 }
+
+-- Takes two functions of Python that do nothing, one of each kind.
+function clock.calibrate(...)
+    local ROUNDS, CALLS = 5, 100
+    for kind, idle in pairs { [0] = ..., (select(2, ...)) } do
+        local costs = {}
+        clock.crossing_ns[kind] = 0
+        for round = 1, ROUNDS do
+            local start = clock.now()
+            for _ = 1, CALLS do idle() end
+            costs[round] = (clock.now() - start) / CALLS
+        end
+        table.sort(costs)
+        clock.crossing_ns[kind] = costs[(ROUNDS + 1) / 2]
+    end
+end
+
 return clock

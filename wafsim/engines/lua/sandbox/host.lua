@@ -16,7 +16,13 @@ end
 pristine._G, pristine.python = nil, nil
 
 local assert, error, setfenv, load, loadstring = assert, error, setfenv, load, loadstring
-local byte = string.byte
+local byte, type, tostring = string.byte, type, tostring
+
+-- LuaJIT lets `__tostring` return anything, and a fake length would lead FFI code out of bounds.
+function pristine.tostring(value)
+    local text = tostring(value)
+    return type(text) == "string" and text or error("'__tostring' must return a string", 2)
+end
 
 local host = {
     globals = globals,
@@ -66,9 +72,9 @@ end
 
 function host.expose(name, call)
     local clock = host.import "sandbox/clock"
-    local pause, resume = clock.pause, clock.resume
+    local pause, resume, crossing = clock.pause, clock.resume, clock.crossing_ns
     local function returned(paused, spent, ...)
-        resume(paused, spent or 0)
+        resume(paused, spent and spent - crossing[spent > 0 and 1 or 0] or 0)
         if not spent then error((...), 0) end
         return ...
     end
@@ -88,6 +94,7 @@ if setfenv then
     for _, member in ipairs { "compile", "import", "expose", "missing" } do
         setfenv(host[member], pristine)
     end
+    setfenv(pristine.tostring, pristine)
 end
 
 return host

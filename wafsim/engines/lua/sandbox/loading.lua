@@ -83,12 +83,15 @@ return function(roots, allow_ffi)
 
     local function loader_of(name)
         if confined.preload[name] then return confined.preload[name] end
+        -- A bundled copy of these would need the FFI.
+        if host.modules[name] and string.find(name, "^resty%.") then return host.modules[name] end
         local found = search(name, confined.path .. ";" .. own_path)
         if not found then return host.modules[name] end
         local chunk, cause = compile(found.text, found.name)
         return chunk or error("error loading module '" .. name .. "': " .. cause, 3)
     end
 
+    local begun = {}
     function globals.require(name)
         local module = loaded[name]
         if module then return module end
@@ -97,7 +100,14 @@ return function(roots, allow_ffi)
             python.note("The script asked for the module " .. name .. ", which was not found.")
             error("module '" .. name .. "' not found, neither beside the script nor in wafsim", 2)
         end
-        module = loader(name)
+        -- Later versions of Lua let a cycle overflow the stack, and try a failed module again.
+        if setfenv and loader ~= host.modules[name] then
+            if begun[name] then error("loop or previous error loading module '" .. name .. "'", 2) end
+            begun[name] = true
+        end
+        -- Under a C function, as in the real `require`: a module that yields, in `ngx.exit`, fails.
+        string.gsub("", "^", function() module = loader(name) end)
+        begun[name] = nil
         if module ~= nil or loaded[name] == nil then loaded[name] = module == nil or module end
         return loaded[name]
     end

@@ -1,6 +1,6 @@
 -- The request's body. `sent_body` becomes `body` when a script reads it, unless none was announced.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
 local header_list = host.import "nginx/api/header_list"
 local decode = host.import("nginx/codecs/arguments").decode
@@ -149,7 +149,7 @@ end
 
 function body.install(ngx)
     for name, member in pairs(req) do ngx.req[name] = member end
-    host.import "nginx/api/memory_files"(file_content)
+    host.import "sandbox/memory_files"(file_content)
 end
 
 return body

@@ -1,6 +1,6 @@
 -- `ngx.req.socket`, over the recorded body, all of which has already arrived.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
 local fail, check_count, sub, find = checks.fail, errors.check_count, string.sub, string.find
 

@@ -1,6 +1,6 @@
 -- The methods of a shared dictionary. `dictionary.zones` leads from one to its storage.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
 local zone, slabs = host.import "nginx/api/zone", host.import "nginx/api/slabs"
 local fail, check_count, milliseconds = checks.fail, errors.check_count, state.milliseconds
@@ -15,7 +15,7 @@ local function zone_of(self) return zones[self] or fail 'bad "zone" argument' en
 local function located(self, key)
     local storage = zone_of(self)
     if key == nil then return nil, "nil key" end
-    key = errors.as_string(key)
+    key = tostring(key)
     if key == "" then return nil, "empty key" end
     if #key > LONGEST_KEY then return nil, "key too long" end
     return storage, key

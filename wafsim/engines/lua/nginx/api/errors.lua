@@ -1,6 +1,6 @@
 -- The position of a script's error, and the checks of arguments that only this API needs.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 
 local errors = {}
 
@@ -23,13 +23,6 @@ function errors.describe(cause, thread, entry)
     if string.find(message, "^[^\n:]+:%d+: ") then return message end
     -- A tail call leaves no line of the script on the stack.
     return (script_position(thread) or debug.getinfo(entry, "S").short_src) .. ": " .. message
-end
-
--- `__tostring` can return anything, and only a string may go on to the FFI or to Python.
-function errors.as_string(value)
-    local text = tostring(value)
-    if type(text) ~= "string" then checks.fail "'__tostring' must return a string" end
-    return text
 end
 
 function errors.check_number(value, number, name)

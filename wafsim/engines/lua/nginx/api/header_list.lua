@@ -1,7 +1,6 @@
 -- The headers of a request or a response, in their order: `names`, `lowered` names and `values`.
 local host = ...
 local copied = host.import("nginx/api/state").copied
-local as_string = host.import("nginx/api/errors").as_string
 local escape = host.import("nginx/codecs/uri").escape
 local lower, find, rawget, new_table = string.lower, string.find, rawget, table.new
 
@@ -49,7 +48,7 @@ function header_list.replace(list, name, value)
 end
 
 local function put(list, name, value, adds, single)
-    value = escape(as_string(value), AS_VALUE)
+    value = escape(tostring(value), AS_VALUE)
     if adds and not single[lower(name)] then return header_list.add(list, name, value) end
     header_list.replace(list, name, value)
 end

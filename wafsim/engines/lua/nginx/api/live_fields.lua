@@ -1,6 +1,6 @@
 -- The fields of `ngx` that are worked out at each use: `status`, `ctx` and their like.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local state = host.import "nginx/api/state"
 local response, scheduler = host.import "nginx/api/response", host.import "nginx/api/scheduler"
 

@@ -1,6 +1,6 @@
 -- `ngx.log` and `print`, under nginx's default `error_log` level. The lines go into the answer.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local state = host.import "nginx/api/state"
 local null = host.import("nginx/api/constants").null
 

@@ -1,6 +1,6 @@
 -- What OpenResty has and wafsim lacks. A call to any of it is an error that names it.
 local host = ...
-local fail = host.import("nginx/codecs/checks").fail
+local fail = host.import("sandbox/checks").fail
 
 local NO_NETWORK, NO_LOCATIONS = "a replay opens no socket", "a replay has no nginx.conf"
 local FUNCTIONS = {

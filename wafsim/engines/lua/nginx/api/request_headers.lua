@@ -1,9 +1,9 @@
 -- The functions of `ngx.req` that read and change headers, and the module `ngx.req`.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
 local header_list = host.import "nginx/api/header_list"
-local current, fail, as_string = state.current, checks.fail, errors.as_string
+local current, fail = state.current, checks.fail
 
 -- nginx has one slot for each of these.
 local SINGLE = header_list.set_of [[
@@ -30,11 +30,11 @@ end
 local function assign(name, value, adds)
     local request = current()
     if name == nil then fail "bad 'name' argument: string expected, got nil" end
-    name = as_string(name)
+    name = tostring(name)
     local key = string.lower(name)
     if value ~= nil and value ~= "" and type(value) ~= "table" then
-        local is_bad = key == "content-length" and not string.find(as_string(value), "^%d+$")
-            or key == "host" and not host.python.host_name(as_string(value))
+        local is_bad = key == "content-length" and not string.find(tostring(value), "^%d+$")
+            or key == "host" and not host.python.host_name(tostring(value))
         if is_bad then fail "failed to set header" end
     end
     header_list.assign(request.headers, name, value, adds, SINGLE)
@@ -56,6 +56,6 @@ end
 return function(ngx)
     ngx.req.get_headers, ngx.req.raw_header = get_headers, raw_header
     function ngx.req.set_header(name, value) assign(name, value) end
-    function ngx.req.clear_header(name) assign(as_string(name), nil) end
+    function ngx.req.clear_header(name) assign(tostring(name), nil) end
     host.modules["ngx.req"] = function() return { add_header = add_header } end
 end

@@ -1,6 +1,6 @@
 -- The functions of `ngx.req` for the method, the URI and its arguments.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
 local uris = host.import "nginx/api/uris"
 local decode = host.import("nginx/codecs/arguments").decode

@@ -1,6 +1,6 @@
 -- The script's answer: `ngx.status`, output, and the ways to end a request.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
 local header_list, uris = host.import "nginx/api/header_list", host.import "nginx/api/uris"
 local scheduler, null = host.import "nginx/api/scheduler", host.import("nginx/api/constants").null

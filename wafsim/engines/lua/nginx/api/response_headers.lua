@@ -1,7 +1,7 @@
 -- `ngx.header`, `ngx.resp`, and the module `ngx.resp`.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
-local as_string, state = host.import("nginx/api/errors").as_string, host.import "nginx/api/state"
+local checks = host.import "sandbox/checks"
+local state = host.import "nginx/api/state"
 local header_list, response = host.import "nginx/api/header_list", host.import "nginx/api/response"
 local dashed, lower = header_list.dashed, string.lower
 
@@ -12,17 +12,17 @@ local SINGLE = header_list.set_of [[
 ]]
 
 local function get(_, name)
-    local values = header_list.all(response.current().headers, lower(dashed(as_string(name))))
+    local values = header_list.all(response.current().headers, lower(dashed(tostring(name))))
     return values[2] and values or values[1]
 end
 
 local function set(_, name, value, adds)
     local answer = response.current()
     if answer.is_sent then return end
-    name = dashed(as_string(name))
+    name = dashed(tostring(name))
     local key = lower(name)
     if key == "content-length" and value ~= nil and type(value) ~= "table" then
-        if string.find(as_string(value), "%D") then checks.fail "failed to set header" end
+        if string.find(tostring(value), "%D") then checks.fail "failed to set header" end
     end
     if key == "content-type" then name, answer.has_own_type = "Content-Type", true end
     header_list.assign(answer.headers, name, value, adds, SINGLE)

@@ -3,7 +3,7 @@
 -- As in nginx, `ngx.exit` and `ngx.sleep` yield. `signal` says why, and takes the yield through
 -- the script's own coroutines up to here. Waiting moves the recording's clock, and takes no time.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
 local create, resume = coroutine.create, coroutine.resume
 local yield, status = coroutine.yield, coroutine.status

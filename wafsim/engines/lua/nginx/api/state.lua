@@ -1,6 +1,6 @@
 -- What the API's modules share about the request in hand. `handler.prepare` fills it.
 local host = ...
-local fail = host.import("nginx/codecs/checks").fail
+local fail = host.import("sandbox/checks").fail
 
 local MOST_NOTES = 100
 

@@ -1,6 +1,6 @@
 -- The time functions of `ngx`, on the recording's clock. The server's time zone is UTC.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local state = host.import "nginx/api/state"
 local os_time, floor, match = host.import("sandbox/os").time, math.floor, string.match
 

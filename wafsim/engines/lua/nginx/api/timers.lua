@@ -1,6 +1,6 @@
 -- `ngx.timer`. Timers run between requests, when the recording's clock has reached them.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
 local scheduler = host.import "nginx/api/scheduler"
 local time = host.time

@@ -1,6 +1,6 @@
 -- What the functions that take a URI or a query from a script have in common.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 
 local uris = {}
 

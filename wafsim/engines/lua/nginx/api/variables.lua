@@ -1,7 +1,7 @@
 -- `ngx.var`: built-in variables, families such as `arg_*`, and those that a script assigns.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
-local errors, state = host.import "nginx/api/errors", host.import "nginx/api/state"
+local checks = host.import "sandbox/checks"
+local state = host.import "nginx/api/state"
 local header_list = host.import "nginx/api/header_list"
 local current, copied, first = state.current, state.copied, header_list.first
 local lower, sub, find, byte, bor = string.lower, string.sub, string.find, string.byte, bit.bor
@@ -126,7 +126,7 @@ end
 
 local function set(_, name, value)
     local request = current()
-    name, value = variable_named(name).name, value ~= nil and errors.as_string(value)
+    name, value = variable_named(name).name, value ~= nil and tostring(value)
     if name == "args" then
         request.args = value or nil
     elseif builtin[name] and name ~= "limit_rate" then

@@ -1,7 +1,7 @@
 -- Query strings and form bodies, as `ngx.decode_args` and `ngx.encode_args` see them.
 local host = ...
 local uri = host.import "nginx/codecs/uri"
-local fail = host.import "nginx/codecs/checks".fail
+local fail = host.import "sandbox/checks".fail
 local escape, unescape_part = uri.escape, uri.unescape_part
 local type, find, new_table = type, string.find, table.new
 

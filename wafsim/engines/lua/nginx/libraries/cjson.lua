@@ -1,6 +1,6 @@
 -- Makes instances of `cjson` and `cjson.safe`: lua-cjson 2.1.0, with what OpenResty's fork adds.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local decode = host.import "nginx/libraries/json_decode"
 local encode = host.import "nginx/libraries/json_encode"
 local select, type = select, type

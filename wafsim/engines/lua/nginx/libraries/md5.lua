@@ -1,6 +1,6 @@
 -- Makes the module `md5`, of Debian's lua-md5.
 local host = ...
-local checks, digests = host.import "nginx/codecs/checks", host.import "nginx/codecs/digests"
+local checks, digests = host.import "sandbox/checks", host.import "nginx/codecs/digests"
 
 local function sum(text) return digests.md5(checks.text(text, 1, "sum")) end
 local function digits(char) return string.format("%02x", string.byte(char)) end

@@ -1,6 +1,6 @@
 -- The modules of lua-resty-string but for AES: hexadecimal, digests and random bytes.
 local host = ...
-local checks, bytes = host.import "nginx/codecs/checks", host.import "nginx/codecs/bytes"
+local checks, bytes = host.import "sandbox/checks", host.import "nginx/codecs/bytes"
 
 local DIGESTS = { "md5", "sha1", "sha224", "sha256", "sha384", "sha512" }
 

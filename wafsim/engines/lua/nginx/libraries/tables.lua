@@ -1,6 +1,6 @@
 -- The functions that OpenResty's LuaJIT adds as the modules `table.*`.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local next, type = next, type
 
 local function checked(values, name)

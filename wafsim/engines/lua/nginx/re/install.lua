@@ -1,6 +1,6 @@
 -- `ngx.re`, and the module of that name.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local matching, replacing = host.import "nginx/re/matching", host.import "nginx/re/replacing"
 local patterns, split = host.import "nginx/re/patterns", host.import "nginx/re/splitting"
 

@@ -2,7 +2,7 @@
 --
 -- `cached` finds the regexes with these options that the cache holds, or once held.
 local host = ...
-local fail = host.import "nginx/codecs/checks".fail
+local fail = host.import "sandbox/checks".fail
 
 local LETTERS = {
     a = { flags = 0x80000000, old_flags = 0x10 },

@@ -11,7 +11,7 @@
 local host = ...
 local read_options = host.import "nginx/re/options"
 local recency = host.import "nginx/libraries/recency"
-local fail = host.import "nginx/codecs/checks".fail
+local fail = host.import "sandbox/checks".fail
 local type, use = type, recency.use
 
 local CACHED, LEAST_JIT_STACK, LONGEST_ERROR, SHOWN_OF_PATTERN = 1024, 32 * 1024, 127, 40

@@ -1,7 +1,7 @@
 -- `split` of the module `ngx.re`.
 local host = ...
 local patterns = host.import "nginx/re/patterns"
-local fail = host.import "nginx/codecs/checks".fail
+local fail = host.import "sandbox/checks".fail
 local run, span, sub = patterns.run, patterns.span, string.sub
 
 -- Fills `fields` with at most `cuts` fields and their separators' first groups. Returns how many

@@ -1,6 +1,6 @@
 -- Lets `io` read a server's temporary files, which in a replay exist only in memory.
 local host = ...
-local checks = host.import "nginx/codecs/checks"
+local checks = host.import "sandbox/checks"
 local sub, find = string.sub, string.find
 
 local file = {}
