@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from common import Checks, json_orders, pin_to_one_core
+from common import Checks, json_orders, pin_to_one_core, workloads
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
@@ -23,7 +23,7 @@ from tests.engines.openapi.agreement import documents
 from tests.engines.openapi.agreement.comparison import compare, written
 from tests.engines.openapi.agreement.oracle import Oracle, as_request
 from tests.engines.openapi.support import STRING, array, document, open_engine, record, ref, taking
-from tests.needs import SHARED
+from tests.needs import PROJECT, SHARED
 from wafsim.engines.protocol import Heartbeat
 from wafsim.model.exchange import Exchange
 
@@ -102,6 +102,22 @@ def speed(checks: Checks, folder: Path) -> None:
             checks.report(f"  {name.partition('_')[0]}", f"{ns / reported:.1%}")
 
 
+def small_requests(checks: Checks) -> None:
+    """Here the steps are so short that reading the clock could distort them."""
+    engine, batch = open_engine(PROJECT / "rules/openapi"), workloads(())["browser"] * 10
+
+    def reported() -> int:
+        return sum(each.cost_ns for each in engine.run(batch, True, Heartbeat()).outcomes)
+
+    rounds = [
+        (reported(), cpu_ns(lambda: engine.run(batch, False, Heartbeat()))) for _ in range(ROUNDS)
+    ]
+    print("The demo capture, with the demo document")
+    cost, plain = (min(each) / len(batch) for each in zip(*rounds, strict=True))
+    checks.report("wafsim, verdicts only", f"{plain / 1000:.1f} µs")
+    checks.report("Reported cost", f"{cost / 1000:.1f} µs, {cost / plain:.0%}")
+
+
 def _documents(folder: Path) -> Iterator[tuple[str, Path, dict]]:
     for name in documents.PUBLIC:
         path = SHARED / "public/openapi" / name
@@ -139,5 +155,9 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     checks = Checks()
     with tempfile.TemporaryDirectory() as scratch:
-        (agreement if sys.argv[1:] else speed)(checks, Path(scratch))
+        if sys.argv[1:]:
+            agreement(checks, Path(scratch))
+        else:
+            speed(checks, Path(scratch))
+            small_requests(checks)
     sys.exit(int(checks.missed > 0))

@@ -84,7 +84,7 @@ def _missing_endpoints(summary: OpenApiSummary, top: int) -> Iterator[Renderable
         table.add_row(*map(text, cells))
     yield from titled("Endpoints that the document lacks", table, len(rows) - top)
     yield from _left_out(summary.missing_endpoints_left_out)
-    yield text("Served: the recorded answer was no error, so the endpoint exists.", "dim")
+    yield text("Served: the recorded status is below 400, so the endpoint may well exist.", "dim")
 
 
 def _left_out(rejections: int) -> Iterator[RenderableType]:

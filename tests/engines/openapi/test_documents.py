@@ -112,7 +112,6 @@ _TOWER = "".join(f"x-{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(200))
         (HEAD + "paths:\n  pets: {}", 4, "must start with /"),
         (HEAD + "paths:\n  /:\n    get:\n      parameters:\n      - name: a", 7, "'in' is missing"),
         (HEAD + "paths:\n  /:\n    get:\n      parameters: [{name: a, in: body}]", 6, "'in' must"),
-        (HEAD + "paths:\n  /:\n    get:\n      responses: {ok: {}}", 6, "'ok' is no status"),
         (HEAD + "security: [{key: []}]\npaths: {/: {get: {}}}", 3, "scheme 'key' is not under"),
         (with_schema("{type: text}"), 9, "'type' must be"),
         (with_schema("string"), 9, "must be a mapping"),
@@ -148,6 +147,17 @@ def test_a_flaw_that_can_be_lived_with_is_a_warning(tmp_path, schema, cause):
     assert warning.startswith(f"{path}:9: ")
     assert cause in warning
     assert api.cause_of_json("a") is None
+
+
+def test_what_openapi_has_no_meaning_for_is_a_warning(gateway):
+    operation = {"responses": {"ok": {}}, "requestbody": {}}
+    api = gateway({"/": {"get": operation, "POST": {}}}, jsonSchemaDialect="urn:own")
+    assert [each.partition(": ")[2] for each in api.engine.loaded.warnings] == [
+        "this dialect is taken for JSON Schema 2020-12.",
+        "OpenAPI has no 'POST' here, so it is ignored.",
+        "OpenAPI has no 'requestbody' here, so it is ignored.",
+        "this is no status like 200, 4XX or default, so it is ignored.",
+    ]
 
 
 def test_a_remote_reference_is_never_fetched(tmp_path):

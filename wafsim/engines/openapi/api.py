@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from wafsim.engines.openapi.checks.context import Context
@@ -21,6 +20,7 @@ from wafsim.model.errors import Position, WafsimError
 from wafsim.model.rules import RuleInfo
 
 _VERSION = re.compile(r"3\.[01](?![0-9])")
+_USUAL_DIALECT = re.compile(r"/draft/2020-12/|/oas/3\.1/dialect/")
 _REQUEST_LINE = ("method", "uri")
 _PHASES = {"body": 2, "response": 4}
 
@@ -64,6 +64,9 @@ class Api:
                 self.doubts.add(Position(source.name, line), "this key replaces an earlier one")
 
     def _read(self, root: Node, is_3_0: bool) -> None:
+        named = root["jsonSchemaDialect"]
+        if named.is_given and not _USUAL_DIALECT.search(named.text()):
+            self.doubts.add(named.position, "this dialect is taken for JSON Schema 2020-12")
         requests, responses = (
             Context(
                 self.references,
@@ -94,8 +97,7 @@ class Api:
                 f"{name}:{check.name}", check.node, message, check.reads, phase
             ), check
 
-        route = self._rule(f"{name}:route", operation.node, title)
-        self.rules[-1] = replace(self.rules[-1], blocks=False)
+        route = self._rule(f"{name}:route", operation.node, title, rejects=False)
         return Endpoint(
             operation,
             route,
@@ -123,11 +125,12 @@ class Api:
         message: str,
         parts: tuple[str, ...] = _REQUEST_LINE,
         phase: int = 1,
+        rejects: bool = True,
     ) -> Rule:
         place = node.source.name, node.line
         self.rules.append(
             RuleInfo(
-                name, *place, phase, message, blocks=True, parts=parts, source=f"#{node.pointer}"
+                name, *place, phase, message, blocks=rejects, parts=parts, source=f"#{node.pointer}"
             )
         )
         return Rule(name, len(self.rules) - 1)

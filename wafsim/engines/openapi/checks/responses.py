@@ -13,7 +13,7 @@ from wafsim.model.exchange import Response
 
 BAD_GATEWAY = 502
 
-_STATUS = re.compile(r"[1-5](?:[0-9]{2}|XX)|DEFAULT")
+_STATUS = re.compile(r"[1-9](?:[0-9]{2}|XX)|DEFAULT")
 # OpenAPI ignores the first, and the readers drop the second when they decompress.
 _IGNORED_HEADERS = ("content-type", "content-encoding")
 _WITHOUT_BODY = frozenset((*range(100, 200), 204, 205, 304))
@@ -36,7 +36,8 @@ class Responses:
                 declared = _Declared(context.references.followed(each), context)
                 self._by_status[status.upper()] = declared
             elif not status.startswith("x-"):
-                raise each.error(f"'{status}' is no status: use one like 200, 4XX or default")
+                cause = "this is no status like 200, 4XX or default, so it is ignored"
+                context.doubts.add(each.position, cause)
 
     def run(self, visit: Visit) -> Rejection | None:
         response = visit.exchange.response

@@ -26,7 +26,7 @@ class References:
 
     def followed(self, node: Node) -> Node:
         """What a Reference Object stands for; any other node stands for itself."""
-        seen = set()
+        seen: set[tuple[Source, str]] = set()
         while isinstance(node.value, dict) and "$ref" in node.value:
             if node.place in seen:
                 raise node.error("this $ref leads back to itself, and to nothing else")
