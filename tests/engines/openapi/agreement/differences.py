@@ -67,7 +67,7 @@ FALSE_REJECTIONS = [
     ),
     Difference("reads deepObject only as a flat object", _is_deep),
     Difference(
-        "rejects null where nullable stands beside anyOf or allOf",
+        "rejects a null that nullable allows, as beside anyOf",
         lambda case, error: _only_null(error),
     ),
     Difference(
