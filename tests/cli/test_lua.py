@@ -124,8 +124,14 @@ def test_a_missing_function_is_named_even_under_pcall(tmp_path):
     done = wafsim("replay", write_trace(tmp_path / "t.jsonl", "/"), "--rules", script)
     assert done.returncode == 2
     assert "waf.lua:2: the script failed on every request: ngx.location.capture is" in done.stderr
-    summary, _ = replayed(tmp_path, "pcall(ngx.socket.tcp)", "/", cost=False)
+    summary, _ = replayed(tmp_path, "pcall(ngx.socket.tcp, ngx.var.uri)", "/", cost=False)
     assert "ngx.socket.tcp is not available" in summary["warnings"][0]
+
+
+def test_a_module_in_the_place_of_the_access_script_is_warned_of(tmp_path):
+    summary, _ = replayed(tmp_path, f"return {{ run = function() {BLOCK_BAD} end }}", "/bad")
+    assert summary["blocked"] == 0
+    assert "read nothing of the request" in summary["warnings"][0]
 
 
 def test_the_init_script_and_each_request_see_the_recording_s_clock(tmp_path):

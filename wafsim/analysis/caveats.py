@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from wafsim.analysis.openapi import not_checked
 from wafsim.analysis.production import dialect_warnings
 from wafsim.analysis.reading import reading_notes, reading_warnings
 from wafsim.analysis.requests import LimitRow
@@ -75,6 +76,8 @@ def warnings_on_requests(run: Run) -> Iterator[str]:
 
 def notes_on(run: Run) -> Iterator[str]:
     yield from run.facts.notes
+    for what, requests in not_checked(run).items():
+        yield f"Not checked in {counted(requests, 'request')}: {what}."
     yield from reading_notes(run.facts.recordings)
     if blind := rules_without_input(run):
         read = {part for rule in blind for part in run.rules[rule].parts}

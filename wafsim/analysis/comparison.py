@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from wafsim.analysis.false_positives import LabelSummary, judge_labels
 from wafsim.analysis.ranking import CostSummary, summarize_cost
@@ -70,6 +71,10 @@ def compare(runs: Sequence[Run], show_secrets: bool) -> Comparison:
         ),
         disagreements,
     )
+
+
+def rule_set_title(paths: Sequence[str]) -> str:
+    return "+".join(PurePath(path).name or path for path in paths)
 
 
 def _column(run: Run) -> EngineColumn:

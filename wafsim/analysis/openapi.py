@@ -132,8 +132,13 @@ def summarize_openapi(run: Run, limit: int, show_secrets: bool) -> OpenApiSummar
         matches.total() - unrouted - sum(row.requests for row in rejections),
         missing,
         unrouted - sum(row.requests for row in missing),
-        dict(sorted(_figures(run, "unchecked").items(), key=lambda item: (-item[1], item[0]))),
+        not_checked(run),
     )
+
+
+def not_checked(run: Run) -> dict[str, int]:
+    """The number of requests, by what could not be checked in them."""
+    return dict(sorted(_figures(run, "unchecked").items(), key=lambda item: (-item[1], item[0])))
 
 
 def _figures(run: Run, kind: str) -> Counter[str]:

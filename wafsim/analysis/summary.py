@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wafsim._version import SCHEMA
 from wafsim.analysis.caveats import notes_on, rules_without_input, warnings_on
-from wafsim.analysis.comparison import Comparison, compare
+from wafsim.analysis.comparison import Comparison, compare, rule_set_title
 from wafsim.analysis.false_positives import LabelSummary, count_doubtful_blocks, judge_labels
 from wafsim.analysis.lua_vm import LuaVmSummary, summarize_lua_vm
 from wafsim.analysis.openapi import OpenApiSummary, summarize_openapi
@@ -93,6 +93,8 @@ def summarize(run: Run, show_secrets: bool = False, others: Sequence[Run] = ()) 
     warnings, notes = list(warnings_on(run, limits)), list(dict.fromkeys(notes_on(run)))
     for other in others:
         name = f"With {other.facts.engine.name} {other.facts.engine.version}"
+        if other.facts.rule_set != facts.rule_set:
+            name = f"With {rule_set_title(other.facts.rule_set)} ({other.facts.engine.name})"
         its_warnings = warnings_on(other, limits_hit(other))
         warnings += [f"{name}: {each}" for each in its_warnings if each not in warnings]
         notes += [f"{name}: {each}" for each in dict.fromkeys(notes_on(other)) if each not in notes]

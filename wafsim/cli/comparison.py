@@ -1,9 +1,8 @@
 """Several engines or rule sets on the same traffic, as tables."""
 
-import os
 from collections.abc import Iterator
 
-from wafsim.analysis.comparison import Comparison, EngineVerdict
+from wafsim.analysis.comparison import Comparison, EngineVerdict, rule_set_title
 from wafsim.analysis.summary import Summary
 from wafsim.cli.layout import Section, duration, new_table, request_line, text, titled
 from wafsim.model.display import counted
@@ -15,7 +14,7 @@ def comparison_sections(summary: Summary, comparison: Comparison, top: int) -> I
     names = [f"{engine.name} {engine.version}" for engine in comparison.engines]
     same_rules = all(each.rule_set == comparison.engines[0].rule_set for each in comparison.engines)
     if not same_rules:
-        names = [f"{_title(each.rule_set)} ({each.name})" for each in comparison.engines]
+        names = [f"{rule_set_title(each.rule_set)} ({each.name})" for each in comparison.engines]
     if len(set(names)) < len(names):
         names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
     noun = "engine" if same_rules else "rule set"
@@ -23,10 +22,6 @@ def comparison_sections(summary: Summary, comparison: Comparison, top: int) -> I
     yield _rules(comparison, names, top)
     most = max(top, _DISAGREEMENTS_SHOWN) if same_rules else top
     yield _disagreements(comparison, names, most, same_rules)
-
-
-def _title(rule_set: list[str]) -> str:
-    return "+".join(os.path.basename(os.path.abspath(path)) for path in rule_set)
 
 
 def _engines(requests: int, comparison: Comparison, names: list[str], noun: str) -> Section:
@@ -77,7 +72,8 @@ def _disagreements(
         return
     table = new_table("Id", "Request", *names)
     for row in rows[:most]:
-        shared = set.intersection(*(set(verdict.rules) for verdict in row.verdicts))
+        logged = (set(verdict.rules) for verdict in row.verdicts)
+        shared = set.intersection(*logged) if same_rules else set()
         cells = [_verdict(verdict, shared) for verdict in row.verdicts]
         table.add_row(*map(text, (row.id[:60], request_line(row.method, row.uri), *cells)))
     title = f"disagree on {counted(len(rows), 'request')}"
@@ -87,7 +83,8 @@ def _disagreements(
     else:
         title = f"The rule sets {title}"
     yield from titled(title, table, len(rows) - most)
-    yield text("Rules that every engine logged are left out.", "dim")
+    if same_rules:
+        yield text("Rules that every engine logged are left out.", "dim")
 
 
 def _verdict(verdict: EngineVerdict, shared: set[str]) -> str:

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from wafsim.analysis.openapi import OpenApiSummary, RejectionRow, Split
-from wafsim.cli.layout import Section, duration, new_table, remarks, text, titled
+from wafsim.cli.layout import Section, duration, new_table, text, titled
 from wafsim.model.display import counted
 
 _PARTS = ("Routing", "Parameters", "Parsing", "Validation")
@@ -17,15 +17,10 @@ _POINTER_SHOWN = 120
 def openapi_sections(summary: OpenApiSummary | None, top: int) -> Iterable[Section]:
     if summary is None:
         return ()
-    unchecked = [
-        f"In {counted(requests, 'request')}: {what}."
-        for what, requests in summary.not_checked.items()
-    ]
     return (
         _operations(summary, top),
         _rejections(summary, top),
         _missing_endpoints(summary, top),
-        remarks("Not checked", unchecked, ""),
     )
 
 

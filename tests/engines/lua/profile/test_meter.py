@@ -58,7 +58,7 @@ def test_costs_add_up_and_work_is_counted(tmp_path):
 
 
 def test_the_jit_stays_on(tmp_path):
-    code = "if not jit.status() then ngx.exit(500) end"
+    code = "if ngx.var.uri and not jit.status() then ngx.exit(500) end"
     (outcome,) = run_script(tmp_path, code, "/", timed=True).outcomes
     assert (outcome.blocked, outcome.warnings) == (False, ())
 

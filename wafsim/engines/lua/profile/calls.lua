@@ -6,8 +6,11 @@ local host = ...
 local globals, python = host.globals, host.python
 
 local PATTERN_FUNCTIONS = {
-    find = "test", match = "test", gmatch = "iterate", gsub = "replace", sub = "replace",
-    split = "test",
+    string = { find = "test", match = "test", gmatch = "iterate", gsub = "replace" },
+    ["ngx.re"] = {
+        find = "test", match = "test", split = "test", gmatch = "iterate", gsub = "replace",
+        sub = "replace",
+    },
 }
 local STEPS = {
     string = { lower = "transformation", upper = "transformation" },
@@ -66,10 +69,8 @@ function calls.observe(observer)
         for name, step in pairs(STEPS[title] or {}) do
             replace(library, name, observer.step, title .. "." .. name, step)
         end
-        for name, kind in pairs((title == "string" or title == "ngx.re") and PATTERN_FUNCTIONS or {}) do
-            if title .. name ~= "stringsub" then
-                replace(library, name, observer[kind], title .. "." .. name)
-            end
+        for name, kind in pairs(PATTERN_FUNCTIONS[title] or {}) do
+            replace(library, name, observer[kind], title .. "." .. name)
         end
         return library
     end

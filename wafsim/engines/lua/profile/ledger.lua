@@ -61,7 +61,8 @@ end
 local function packed(order, times)
     if #order > books.room then
         books.room = 2 * #order
-        books.numbers, books.times = ffi.new("int32_t[?]", books.room), ffi.new("int64_t[?]", books.room)
+        books.numbers = ffi.new("int32_t[?]", books.room)
+        books.times = ffi.new("int64_t[?]", books.room)
     end
     for index, owner in ipairs(order) do
         books.numbers[index - 1], books.times[index - 1] = owner, times[owner]
@@ -111,7 +112,8 @@ function ledger.take()
     for account in pairs(books.accounts) do
         local sums = books.owners[account.owner]
         rows[#rows + 1] = string.format("%d %s %d %d %d %d %.17g", account.owner, account.step,
-            account.total_calls, account.total_size, account.total_ns, sums.evaluations, sums.squares)
+            account.total_calls, account.total_size, account.total_ns, sums.evaluations,
+            sums.squares)
         account.total_ns, account.total_calls, account.total_size = 0, 0, 0
     end
     books.accounts, books.owners = {}, {}

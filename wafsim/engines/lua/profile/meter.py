@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from wafsim.engines.lua.profile.catalog import Catalog
 from wafsim.engines.lua.profile.origins import RequestText
 from wafsim.engines.lua.profile.worker import Program, Worker
-from wafsim.engines.modsecurity.probe.times import PackedTimes
+from wafsim.engines.packed_times import PackedTimes
 from wafsim.engines.protocol import Heartbeat
 from wafsim.model.cost import RuleCost, Totals, Work
 from wafsim.model.exchange import Exchange

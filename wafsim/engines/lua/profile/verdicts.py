@@ -18,6 +18,10 @@ from wafsim.model.outcome import Hit, Match, Outcome
 
 _OUT_OF_MEMORY = f"the script took more than {MAX_MEMORY_BYTES >> 20} MiB"
 _REFUSED = "nginx itself would refuse some requests with {}. The script saw them all the same."
+_IDLE = (
+    "The script read nothing of the request. If it is a module, name a script that calls it as "
+    "nginx.conf does."
+)
 _RETRIAL_SECONDS = 1.0
 
 
@@ -67,6 +71,8 @@ class Court:
             outcome = Outcome("finished", True, matches[-1].rule, matches, http_status=status)
         else:
             outcome = Outcome()
+            if not hearing.answer.parts_read:
+                self._access.warnings.add(_IDLE)
         if refusal := hearing.answer.refusal:
             self._access.notes.add(_REFUSED.format(refusal))
         if warnings := self._access.warnings.take():

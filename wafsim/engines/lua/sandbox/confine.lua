@@ -2,7 +2,9 @@
 local host = ...
 local globals = host.globals
 
-local KEPT_OF_JIT = { "arch", "flush", "off", "on", "opt", "os", "status", "version", "version_num" }
+local KEPT_OF_JIT = {
+    "arch", "flush", "off", "on", "opt", "os", "status", "version", "version_num",
+}
 local HIDDEN_OF_DEBUG = {
     "debug", "getfenv", "gethook", "getlocal", "getmetatable", "getregistry", "getupvalue",
     "getuservalue", "setfenv", "sethook", "setlocal", "setmetatable", "setupvalue", "setuservalue",

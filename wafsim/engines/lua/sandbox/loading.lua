@@ -102,7 +102,9 @@ return function(roots, allow_ffi)
         end
         -- Later versions of Lua let a cycle overflow the stack, and try a failed module again.
         if setfenv and loader ~= host.modules[name] then
-            if begun[name] then error("loop or previous error loading module '" .. name .. "'", 2) end
+            if begun[name] then
+                error("loop or previous error loading module '" .. name .. "'", 2)
+            end
             begun[name] = true
         end
         -- Under a C function, as in the real `require`: a module that yields, in `ngx.exit`, fails.

@@ -11,8 +11,8 @@ from typing import Any
 from wafsim.engines.modsecurity.probe.binding import Directory, Reading, load_binary
 from wafsim.engines.modsecurity.probe.build import ProbeUnavailableError
 from wafsim.engines.modsecurity.probe.ledger import Ledger
-from wafsim.engines.modsecurity.probe.times import PackedTimes
 from wafsim.engines.modsecurity.session import Measurement, Session
+from wafsim.engines.packed_times import PackedTimes
 from wafsim.engines.protocol import Heartbeat
 from wafsim.model.cost import FLOW, PARSING, Totals
 from wafsim.model.exchange import Exchange

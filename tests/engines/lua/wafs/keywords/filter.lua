@@ -3,7 +3,8 @@ local SPAM = { "casino", "cheap pills", "wire transfer", "union select", "<scrip
 local PROBES = { "%.git/", "%.env", "%.sql%.?%a*$", "phpinfo", "^/cgi%-bin/", "^/wp%-%a+" }
 
 local function decoded(text)
-    return (text:gsub("+", " "):gsub("%%(%x%x)", function(hex) return string.char(tonumber(hex, 16)) end))
+    local function byte(hex) return string.char(tonumber(hex, 16)) end
+    return (text:gsub("+", " "):gsub("%%(%x%x)", byte))
 end
 
 local function has_spam(text)

@@ -1,8 +1,8 @@
 -- The escapes, base 64 and hashes of `ngx`, and the module `ngx.base64`.
 local host = ...
 local function codec(name) return host.import("nginx/codecs/" .. name) end
-local arguments, base64, checks, crc32 = codec "arguments", codec "base64", host.import "sandbox/checks",
-    codec "crc32"
+local checks = host.import "sandbox/checks"
+local arguments, base64, crc32 = codec "arguments", codec "base64", codec "crc32"
 local digests, quote_sql, uri, to_hex = codec "digests", codec "sql", codec "uri",
     codec "bytes".to_hex
 local type, select, any_text, fail = type, select, checks.any_text, checks.fail

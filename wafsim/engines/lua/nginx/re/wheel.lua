@@ -12,7 +12,8 @@ host.unrestored[shared] = true
 local backend = {
     name = "PCRE2 " .. python.regex_version() .. " (Python package)",
     remark = "ngx.re ran on the pcre2 package, through Python, so its costs are less exact:"
-        .. " on short text, several times too high. Install the system's PCRE2 (libpcre2-8) for better ones.",
+        .. " on short text, several times too high."
+        .. " Install the system's PCRE2 (libpcre2-8) for better ones.",
 }
 
 local function read_names(listed)
