@@ -29,6 +29,9 @@ def rejected(api, values):
         ("3.1.0", {"format": "int64", "minimum": 0}, [2**63 - 1], [2**63, -1]),
         ("3.1.0", {"format": "byte"}, ["", "YQ=="], ["YQ", "Y!=="]),
         ("3.1.0", {"format": "date"}, ["2024-02-29"], ["2025-02-29"]),
+        ("3.1.0", {"format": "duration"}, ["PT1.5S", "PT1H5S", "-P2W"], ["P", "P1DT", "PT1S1H"]),
+        ("3.1.0", {"format": "hostname"}, ["r3--a.example"], ["", "a-.b", "a..b", "a b"]),
+        ("3.1.0", {"pattern": r"^\<[^\>]\\\>$"}, ["<a\\>"], ["a", "<>\\>"]),
         ("3.1.0", {"format": "shoe-size"}, ["x"], []),
         ("3.1.0", {"multipleOf": 0.01}, [19.99], [19.999]),
         ("3.1.0", {"const": {"$ref": "#/nowhere"}}, [{"$ref": "#/nowhere"}], [{}]),
@@ -166,3 +169,44 @@ def test_nested_alternatives_do_not_multiply(posting):
         value = {"a": value, "x": 1}
     cause = posting(ref("S"), schemas={"S": either}).cause_of_json(value)
     assert cause == f"body#{'/a' * 150}/x is not of type integer"
+
+
+def test_a_cause_is_found_in_a_child_whose_parent_lists_it(posting):
+    cause = posting(ref("Cat"), schemas=PETS).cause_of_json({"kind": "Cat", "lives": ""})
+    assert cause == "body#/lives is not of type integer"
+
+
+_INNER = {"oneOf": [ref("A"), ref("B")]}
+
+
+@pytest.mark.parametrize(
+    ("tags", "alternatives", "mapping"),
+    [
+        ([[1], [True]], [ref("A"), ref("B")], {}),
+        ([["x", "y"], ["z"]], [ref("A"), ref("B")], {}),
+        ([["x"], ["x"]], [ref("A"), ref("B")], {}),
+        ([[1, 2], [2, 1]], [ref("A"), ref("B")], {"1": "A", "2": "B"}),
+        ([["x"], ["y"]], [ref("Inner"), ref("C")], {}),
+        ([["x"], ["x"]], [_INNER, ref("C")], {"x": _INNER}),
+    ],
+)
+def test_tags_as_generators_write_them(posting, tags, alternatives, mapping):
+    schemas = {
+        name: record([name], kind={"enum": values}, **{name: INTEGER})
+        for name, values in zip("ABC", [*tags, ["c"]], strict=True)
+    }
+    union = {"oneOf": alternatives, "discriminator": {"propertyName": "kind", "mapping": mapping}}
+    api = posting(union, schemas=schemas | {"Inner": _INNER})
+    for name, (tag, *_) in zip("AB", tags, strict=True):
+        assert api.cause_of_json({"kind": tag, name: 1}) is None
+        assert api.cause_of_json({"kind": tag, name: ""}) == f"body#/{name} is not of type integer"
+        assert api.cause_of_json({"kind": "other", name: 1})
+
+
+@pytest.mark.parametrize("version", ["3.0.3", "3.1.0"])
+def test_a_child_may_make_a_required_property_read_only(posting, version):
+    child = {"allOf": [ref("Base"), record(id={"readOnly": True})]}
+    api = posting(record(child=child, base=ref("Base")), version, {"Base": record(["id", "name"])})
+    assert api.cause_of_json({"child": {"name": ""}}) is None
+    assert api.cause_of_json({"child": {}}) == "body#/child/name is required"
+    assert api.cause_of_json({"base": {"name": ""}}) == "body#/base/id is required"

@@ -63,21 +63,29 @@ class _Step(NamedTuple):
 
 def find_cause(schema: Schema, value: Any, shapes: Shapes) -> Cause:
     """For a value that the schema does not accept."""
-    step, seen = _Step(schema, value, ""), set()
-    while True:
-        seen.add((step.schema, step.pointer))
-        if cause := _own_cause(step):
-            return cause
-        unseen = (each for each in _parts(step) if (each.schema, each.pointer) not in seen)
-        found = next((each for each in unseen if not each.schema.is_valid(each.value)), None)
-        deeper = found or _among_alternatives(step, shapes)
-        if deeper is None or (
-            isinstance(deeper, _Step) and (deeper.schema, deeper.pointer) in seen
-        ):
-            deeper = _last_resort(step, shapes)
-        if isinstance(deeper, Cause):
-            return deeper
-        step = deeper
+    waiting: list[Iterator[_Step | Cause]] = [iter([_Step(schema, value, "")])]
+    seen = set()
+    while waiting:
+        if (found := next(waiting[-1], None)) is None:
+            waiting.pop()
+        elif isinstance(found, Cause):
+            return found
+        elif (found.schema, found.pointer) not in seen:
+            seen.add((found.schema, found.pointer))
+            waiting.append(_leads(found, shapes))
+    return Cause(schema.node, "does not fit the schema", "", value)
+
+
+def _leads(step: _Step, shapes: Shapes) -> Iterator[_Step | Cause]:
+    """The best first. One may lead back, as from a child to a parent that lists its children."""
+    if cause := _own_cause(step):
+        yield cause
+    for part, value, key in _parts(step.schema, step.value):
+        if not part.is_valid(value):
+            yield _Step(part, value, step.pointer + ("" if key is None else pointer_step(key)))
+    for find in (_among_alternatives, _last_resort):
+        if lead := find(step, shapes):
+            yield lead
 
 
 def _own_cause(step: _Step) -> Cause | None:
@@ -110,9 +118,8 @@ def _reason(keyword: str, wanted: Any) -> str:
     return _REASONS.get(keyword, f"fails '{keyword}'").format(quote)
 
 
-def _parts(step: _Step) -> Iterator[_Step]:
-    """The subschemas that must all hold, each with its part of the value."""
-    schema, value, pointer = step
+def _parts(schema: Schema, value: Any) -> Iterator[tuple[Schema, Any, str | int | None]]:
+    """The subschemas that must all hold, each with its part of the value and that part's key."""
     whole = list(schema.listed.get("allOf", ()))
     if condition := schema.single.get("if"):
         whole += filter(None, [schema.single.get("then" if condition.is_valid(value) else "else")])
@@ -120,13 +127,13 @@ def _parts(step: _Step) -> Iterator[_Step]:
         whole += (s for n, s in schema.named.get("dependentSchemas", {}).items() if n in value)
         for name, member in value.items():
             for part in _schemas_of_property(schema, name):
-                yield _Step(part, member, pointer + pointer_step(name))
+                yield part, member, name
     elif isinstance(value, list):
         prefix, rest = schema.listed.get("prefixItems", []), schema.single.get("items")
         for index, item in enumerate(value):
             if held_to := prefix[index] if index < len(prefix) else rest:
-                yield _Step(held_to, item, f"{pointer}/{index}")
-    yield from (_Step(part, value, pointer) for part in whole)
+                yield held_to, item, index
+    yield from ((part, value, None) for part in whole)
 
 
 def _schemas_of_property(schema: Schema, name: str) -> list[Schema]:
@@ -174,13 +181,13 @@ def _no_alternative(shape: Shape, value: Any) -> str:
     return _reason("type", sorted(shape.types))
 
 
-def _last_resort(step: _Step, shapes: Shapes) -> _Step | Cause:
+def _last_resort(step: _Step, shapes: Shapes) -> _Step | Cause | None:
     schema, value, pointer = step
     if "unevaluatedProperties" in schema.single and isinstance(value, dict):
         rest, known = schema.single["unevaluatedProperties"], shapes.of(schema)
         for name in () if known.other_properties else value:
             if name not in known.properties and not rest.is_valid(value[name]):
                 return _Step(rest, value[name], pointer + pointer_step(name))
-    keyword = next(filter(schema.single.__contains__, _LAST_RESORTS), "")
-    reason = _LAST_RESORTS.get(keyword, "does not fit the schema")
-    return Cause(schema.node.at(keyword), reason, pointer, value)
+    for keyword in filter(schema.single.__contains__, _LAST_RESORTS):
+        return Cause(schema.node.at(keyword), _LAST_RESORTS[keyword], pointer, value)
+    return None

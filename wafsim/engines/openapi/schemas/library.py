@@ -1,6 +1,5 @@
 """Compiles schemas with jsonschema-rs. The only module that touches that package."""
 
-import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from importlib.metadata import version
@@ -11,24 +10,17 @@ import jsonschema_rs
 
 from wafsim.engines.openapi.document.nodes import pointer_step
 from wafsim.engines.openapi.limits import MAX_BACKTRACKS
+from wafsim.engines.openapi.schemas.formats import OWN_FORMATS
 from wafsim.engines.openapi.schemas.schema import Schema
 from wafsim.model.errors import WafsimError
 
-_BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
-
-
-def _is_base64(text: str) -> bool:
-    return len(text) % 4 == 0 and _BASE64.fullmatch(text) is not None
-
-
-_OWN_FORMATS = {"byte": _is_base64}
 _OPTIONS: dict[str, Any] = {
     "offline": True,
     "validate_formats": True,
-    "formats": _OWN_FORMATS,
+    "formats": OWN_FORMATS,
     "pattern_options": jsonschema_rs.FancyRegexOptions(backtrack_limit=MAX_BACKTRACKS),
 }
-KNOWN_FORMATS = frozenset([*jsonschema_rs.known_formats(jsonschema_rs.Draft202012), *_OWN_FORMATS])
+KNOWN_FORMATS = frozenset([*jsonschema_rs.known_formats(jsonschema_rs.Draft202012), *OWN_FORMATS])
 
 
 class Failure(NamedTuple):

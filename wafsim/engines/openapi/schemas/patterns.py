@@ -11,11 +11,14 @@ _PIECE = re.compile(
 )
 _MEMBER = re.compile(r"\\[pP]\{[^{}]*+\}|\\.|.", re.DOTALL)
 _CLASS = re.compile(r"\\(?:[dDsSwW]|[pP]\{.*)", re.DOTALL)
+_ESCAPE = re.compile(r"\\(?:([<>])|.)", re.DOTALL)
 _OUTSIDE_SETS = {r"\Z": "$", r"\h": r"[ \t]", "[^]": r"[\s\S]", "[]": r"[^\s\S]"}
 
 
 def usable_pattern(pattern: str) -> str | None:
     """The pattern or its equal, or None if the library takes neither."""
+    # To the library alone, \< and \> are the edges of a word.
+    pattern = _ESCAPE.sub(lambda escape: escape[1] or escape[0], pattern)
     if pattern_schema(pattern):
         return pattern
     rewritten = _PIECE.sub(_rewritten, pattern)

@@ -22,6 +22,7 @@ _NAMED = ("properties", "patternProperties", "dependentSchemas")
 _ANNOTATIONS = frozenset(
     ("$ref", "$comment", "description", "summary", "title", "example", "examples", "deprecated")
 )
+_REQUIRING = frozenset(("required", "allOf", "$ref"))
 _OLD_KEYWORDS = ("additionalItems", "dependencies", "$recursiveRef")
 _REFUSALS = {
     "readOnly": "is read-only, so a request may not send it",
@@ -44,20 +45,25 @@ class Translator:
         self._dialect = dialect
         self._references = references
         self._doubts = doubts
-        self._shared: dict[tuple[Source, str], Schema] = {}
-        self._unfilled: list[Schema] = []
+        self._shared: dict[tuple[Source, str, frozenset[str]], Schema] = {}
+        self._unfilled: list[tuple[Schema, frozenset[str]]] = []
 
-    def shared(self, node: Node) -> Schema:
+    def shared(self, node: Node, excused: frozenset[str] = frozenset()) -> Schema:
         """The schema that an operation names, or a `$ref` does."""
         node = self._past_references(node)
-        if node.place not in self._shared:
-            self._shared[node.place] = Schema(node)
-            self._unfilled.append(self._shared[node.place])
-        return self._shared[node.place]
+        if excused:
+            # Only a schema that would require them needs a copy of its own.
+            lists = (part.value.get("required") for part in self._with_all_of(node))
+            excused &= {str(name) for each in lists if isinstance(each, list) for name in each}
+        key = *node.place, excused
+        if key not in self._shared:
+            self._shared[key] = Schema(node)
+            self._unfilled.append((self._shared[key], excused))
+        return self._shared[key]
 
     def finish(self) -> list[Schema]:
         while self._unfilled:
-            self._fill(self._unfilled.pop(), frozenset())
+            self._fill(*self._unfilled.pop())
         return list(self._shared.values())
 
     def _is_only_reference(self, node: Node) -> bool:
@@ -77,7 +83,7 @@ class Translator:
 
     def _part(self, node: Node, excused: frozenset[str] = frozenset()) -> Schema:
         if self._is_only_reference(node):
-            return self.shared(node)
+            return self.shared(node, excused)
         return self._fill(Schema(node), excused)
 
     def _fill(self, schema: Schema, excused: frozenset[str]) -> Schema:
@@ -90,7 +96,7 @@ class Translator:
         if not isinstance(written, dict):
             raise node.error(f"the schema under '{node.key}' must be a mapping")
         read_assertions(schema, self._doubts)
-        if "required" in schema.assertions or "allOf" in written:
+        if not _REQUIRING.isdisjoint(written):
             excused = excused.union(self._withheld_properties(node))
         if excused and "required" in schema.assertions:
             required = schema.assertions["required"]
@@ -123,7 +129,7 @@ class Translator:
                 read = self._property if keyword == "properties" else self._part
                 schema.named[keyword] = {name: read(each) for name, each in node[keyword].entries()}
         for keyword in filter(node.value.__contains__, ("$ref", "$dynamicRef")):
-            target = self.shared(self._references.target(node[keyword]))
+            target = self.shared(self._references.target(node[keyword]), excused)
             schema.listed.setdefault("allOf", []).append(target)
         if "$dynamicRef" in node.value:
             self._doubts.add(node["$dynamicRef"].position, "$dynamicRef is followed as a $ref is")
