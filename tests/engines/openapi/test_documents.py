@@ -260,3 +260,20 @@ def test_a_long_chain_of_references(posting):
     schemas = {f"S{n}": record(next=ref(f"S{(n + 1) % 1000}")) for n in range(1000)}
     api = posting(ref("S0"), schemas=schemas)
     assert api.cause_of_json({"next": {"next": 1}}) == "body#/next/next is not of type object"
+
+
+def test_documents_in_a_directory_may_share_its_files(tmp_path):
+    write(tmp_path / "common/word.yaml", "type: string")
+    write(tmp_path / "shop/api.yaml", with_schema("{$ref: ../common/word.yaml}"))
+    api = Gateway(tmp_path)
+    assert api.cause_of_json(1) == "body# is not of type string"
+    assert set(api.engine.loaded.snapshot) == {"common/word.yaml", "shop/api.yaml"}
+
+
+def test_a_pasted_schema_finds_its_own_definitions(posting):
+    def pasted(kind):
+        definitions = {"A": {"$ref": "#/$defs/B"}, "B": {"type": kind}}
+        return {"items": {"$ref": "#/$defs/A"}, "$defs": definitions}
+
+    api = posting(record(a=pasted("string"), b=pasted("integer")))
+    assert api.cause_of_json({"a": [""], "b": [1, ""]}) == "body#/b/1 is not of type integer"

@@ -13,6 +13,7 @@ from wafsim.engines.openapi.limits import MAX_REFERENCE_HOPS
 
 _REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/\\]{2}")
 _NAMING = re.compile(rb"\$(?:id|anchor|dynamicAnchor)")
+_DEFINITIONS = ("#/$defs/", "#/definitions/")
 _INDEX = re.compile(r"[0-9]{1,9}")
 
 
@@ -22,7 +23,7 @@ class References:
     def __init__(self, sources: Iterable[Source]) -> None:
         self.sources = {source.path: source for source in sources}
         self._names: dict[Source, _Names] = {}
-        self._targets: dict[tuple[Source, str, str], Node] = {}
+        self._targets: dict[tuple[Source, str, str], Node | None] = {}
 
     def followed(self, node: Node) -> Node:
         """What a Reference Object stands for; any other node stands for itself."""
@@ -43,16 +44,26 @@ class References:
             )
         source, text = reference.source, reference.text()
         base = self._names_in(source).base_at(reference.pointer)
-        if (source, base, text) not in self._targets:
-            self._targets[source, base, text] = self._find(reference, base, text)
-        return self._targets[source, base, text]
-
-    def _find(self, reference: Node, base: str, text: str) -> Node:
-        address, _, fragment = text.partition("#")
-        for resource in self._resources(reference, base, address):
-            if (found := self._within(resource, unquote(fragment))) is not None:
-                return found
+        if (key := (source, base, text)) not in self._targets:
+            self._targets[key] = self._find(reference, base, text)
+        if found := self._targets[key] or self._embedded(reference, text):
+            return found
         raise reference.error(f"the $ref '{text}' leads to nothing")
+
+    def _find(self, reference: Node, base: str, text: str) -> Node | None:
+        address, _, fragment = text.partition("#")
+        return self._in_any(self._resources(reference, base, address), fragment)
+
+    def _embedded(self, reference: Node, text: str) -> Node | None:
+        """A schema from pydantic or zod that is pasted in still takes itself for the root."""
+        if not text.startswith(_DEFINITIONS):
+            return None
+        root, pointer = Node.root_of(reference.source), reference.pointer
+        pointers = (pointer[:end] for end in range(len(pointer))[::-1] if pointer[end] == "/")
+        return self._in_any(filter(None, (self._within(root, p) for p in pointers)), text[1:])
+
+    def _in_any(self, resources: Iterable[Node], fragment: str) -> Node | None:
+        return next(filter(None, (self._within(r, unquote(fragment)) for r in resources)), None)
 
     def _resources(self, reference: Node, base: str, address: str) -> Iterator[Node]:
         identified = self._names_in(reference.source).by_id.get(_joined(base, address))
@@ -87,7 +98,10 @@ class References:
         path = Path(os.path.normpath(referrer.path.parent / relative))
         if path not in self.sources:
             if "\0" in relative or not _is_under(path, referrer.home):
-                raise reference.error(f"the $ref to '{address}' leaves the document's directory")
+                raise reference.error(
+                    f"the $ref to '{address}' leaves the document's directory: give --rules a "
+                    "directory that holds both"
+                )
             if not os.path.isfile(path):
                 raise reference.error(f"the $ref to '{address}' names no file")
             as_named = Path(os.path.normpath(Path(referrer.name).parent / relative))

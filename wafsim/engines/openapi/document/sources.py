@@ -59,7 +59,7 @@ def _documents_under(directory: Path) -> Iterator[Source]:
         folders[:] = sorted(n for n in folders if not n.startswith(".") and n != "node_modules")
         for path in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
             if path.name.lower().endswith(_SUFFIXES) and path.is_file() and _names_a_version(path):
-                source = read_source(path)
+                source = read_source(path, Path(os.path.abspath(directory)))
                 root = source.tree.root
                 if isinstance(root, dict) and ("openapi" in root or "swagger" in root):
                     yield source
