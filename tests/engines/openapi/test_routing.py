@@ -23,6 +23,9 @@ PATHS = {
     "/files/{name}-{size}.{kind}": named("file", ("name", "x-y"), ("size", "1.5"), ("kind", "z")),
     "/thé vert": named("tea"),
     "/": named("root"),
+    "/odd/{name=a/*}": named("odd"),
+    "/aws/{proxy+}": named("proxy", ("proxy", "a/b c")),
+    "/aws/own/{id}": named("own"),
 }
 
 
@@ -41,6 +44,11 @@ PATHS = {
         ("GET /users/a%2Fb%20%C3%A9+/posts/", "posts"),
         ("GET /files/x-y-1.5.z", "file"),
         ("GET /th%C3%A9%20vert", "tea"),
+        ("GET /odd/{name=a/*}", "odd"),
+        ("GET /aws/a/b%20c", "proxy"),
+        ("GET /aws/own/1", "own"),
+        ("GET /aws/own/1/2", 400),
+        ("GET /aws/", 404),
         ("GET /files/x-.z", 404),
         ("GET /users/", 404),
         ("GET /users/me/", 404),
@@ -62,6 +70,8 @@ def test_routes(gateway, line, expected):
     [
         ("https://api.example/v1/", {}, ["/v1/a"], ["/a", "/v1a"]),
         ("/v1", {}, ["/v1/a"], ["/a"]),
+        ("v1.0", {}, ["/v1.0/a"], ["/a"]),
+        ("{{baseUrl}}/v1?key=1 ", {}, ["/v1/a"], ["/a"]),
         ("./v1", {}, ["/v1/a"], ["/a"]),
         ("api.example:8080/v1", {}, ["/v1/a"], ["/a"]),
         ("{s}://h/{v}", {"v": {"default": "v1", "enum": ["v1", 2]}}, ["/v1/a", "/2/a"], ["/3/a"]),
@@ -96,3 +106,18 @@ def test_an_operation_replaces_a_parameter_of_its_path(gateway):
 def test_an_operation_that_no_request_can_reach_is_a_warning(gateway):
     (warning,) = gateway({"/{a}": named("a"), "/{b}": named("b")}).engine.loaded.warnings
     assert "an earlier operation takes the same requests" in warning
+
+
+def test_a_variable_may_span_segments_before_others(gateway):
+    paths = {"/b/{ref}": named("branch"), "/b/{ref}/lock": named("lock")}
+    spanning = {"name": "ref", "in": "path", "x-multi-segment": True, "schema": {"const": "x/y"}}
+    for item in paths.values():
+        item["get"]["parameters"] = [spanning]
+    api = gateway(paths)
+    lines = ["GET /b/x/y", "GET /b/x/y/lock", "GET /b/x/lock", "GET /b"]
+    assert [reached(api, line) for line in lines] == ["branch", "lock", 400, 404]
+
+
+@pytest.mark.parametrize(("base", "path"), [("/v1", "/v1"), ("/", "/")])
+def test_an_empty_path_is_the_base_path(gateway, base, path):
+    assert reached(gateway({"": named("root")}, servers=[{"url": base}]), f"GET {path}") == "root"

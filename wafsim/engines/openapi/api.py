@@ -107,11 +107,12 @@ class Api:
 
     def _add_routes(self, endpoint: Endpoint) -> None:
         operation = endpoint.operation
-        templates = [base + operation.path for base in operation.servers.base_paths]
+        templates = [base + operation.path or "/" for base in operation.servers.base_paths]
         if operation.path == "/":
             templates += filter(None, operation.servers.base_paths)
+        method = operation.method.encode()
         for template in templates:
-            for earlier in self.router.add(operation.method.encode(), template, endpoint):
+            for earlier in self.router.add(method, template, endpoint, operation.spanning):
                 other = earlier.target.operation
                 if other is not operation and other.servers.hosts >= operation.servers.hosts:
                     cause = "an earlier operation takes the same requests, so this one gets none"

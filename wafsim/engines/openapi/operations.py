@@ -25,15 +25,21 @@ _OPERATION_KEYS = frozenset(
 )
 # OpenAPI describes these elsewhere, and ignores a parameter of that name.
 _IGNORED_HEADERS = ("accept", "content-type", "authorization")
+# Amazon API Gateway writes a variable that spans segments as {proxy+}.
+_GREEDY = re.compile(r"\{([^{}/]+)\+\}")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Operation:
-    """`locations` are those in which its checks look for values."""
+    """`locations` are those in which its checks look for values.
+
+    `spanning` names the variable of the path that may take several segments.
+    """
 
     name: str
     method: str
     path: str
+    spanning: str | None
     node: Node
     servers: Servers
     locations: frozenset[str]
@@ -54,7 +60,7 @@ class OperationReader:
         for path, written in self._references.followed(self._root["paths"]).entries():
             if path.startswith("x-"):
                 continue
-            if not path.startswith("/") or path.count("/") > MAX_PATH_SEGMENTS:
+            if path[:1] not in ("", "/") or path.count("/") > MAX_PATH_SEGMENTS:
                 limit = f"have at most {MAX_PATH_SEGMENTS} segments"
                 raise written.error(f"a path must start with / and {limit}")
             item = dict(self._references.followed(written).entries()) | dict(written.entries())
@@ -70,10 +76,16 @@ class OperationReader:
     ) -> Operation:
         self._doubt_other_keys(dict(node.entries()), _OPERATION_KEYS)
         # Some documents tell operations on one path apart with a query or a fragment.
-        template = re.split(r"[?#]", path)[0]
+        written = re.split(r"[?#]", path)[0]
+        template = _GREEDY.sub(r"{\1}", written)
         parameters = self._parameters(
             [*shared.elements(), *node["parameters"].elements()], template
         )
+        spanning = _GREEDY.findall(written) + [
+            name
+            for location, name, each in parameters
+            if location == "path" and each["x-multi-segment"].value is True
+        ]
         checks: list[Check] = []
         values = [(location, name) for location, name, _ in parameters]
         requirements = node["security"] if node["security"].is_given else self._root["security"]
@@ -91,6 +103,7 @@ class OperationReader:
             "_".join(node["operationId"].text("").split()) or f"{method}:{path}",
             method,
             template,
+            spanning[-1] if spanning else None,
             node,
             servers.overridden_by(node["servers"]),
             frozenset(location for location, _ in values),

@@ -1,6 +1,7 @@
 """Finds what a method and path lead to. At each segment, concrete goes before templated."""
 
 import re
+from bisect import insort
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
@@ -22,10 +23,16 @@ class Route(NamedTuple, Generic[_Target]):
 
 @dataclass(slots=True)
 class _Branch(Generic[_Target]):
-    """A templated segment is known by the text around its variables."""
+    """A templated segment is known by the text around its variables.
+
+    `ranked` has those texts, the best first. A variable that spans segments is known by the number
+    of segments after it.
+    """
 
     concrete: dict[str, "_Branch[_Target]"] = field(default_factory=dict)
     templated: dict[tuple[str, ...], "_Branch[_Target]"] = field(default_factory=dict)
+    ranked: list[tuple[str, ...]] = field(default_factory=list)
+    spanning: dict[int, "_Branch[_Target]"] = field(default_factory=dict)
     by_method: dict[bytes, list[Route[_Target]]] = field(default_factory=dict)
 
 
@@ -41,17 +48,25 @@ class Router(Generic[_Target]):
     def __init__(self) -> None:
         self._root = _Branch[_Target]()
 
-    def add(self, method: bytes, template: str, target: _Target) -> list[Route[_Target]]:
-        """Returns the routes that were there before, for the same requests."""
-        branch = self._root
-        for segment in template.split("/"):
+    def add(
+        self, method: bytes, template: str, target: _Target, spanning: str | None = None
+    ) -> list[Route[_Target]]:
+        """Returns the routes that were there before, for the same requests.
+
+        `spanning` names a variable whose value may have slashes.
+        """
+        branch, segments = self._root, template.split("/")
+        for number, segment in enumerate(segments, 1):
+            if spanning and segment == f"{{{spanning}}}":
+                branch = branch.spanning.setdefault(len(segments) - number, _Branch())
+                continue
             texts = tuple(map(unquote, TEMPLATE.split(segment)[::2]))
             if len(texts) == 1:
                 branch = branch.concrete.setdefault(texts[0], _Branch())
                 continue
             if texts not in branch.templated:
-                choices = [*branch.templated.items(), (texts, _Branch[_Target]())]
-                branch.templated = dict(sorted(choices, key=lambda each: -len("".join(each[0]))))
+                branch.templated[texts] = _Branch()
+                insort(branch.ranked, texts, key=lambda each: -len("".join(each)))
             branch = branch.templated[texts]
         routes = branch.by_method.setdefault(method, [])
         routes.append(Route(target, tuple(TEMPLATE.findall(template))))
@@ -72,9 +87,13 @@ class Router(Generic[_Target]):
                 if branch.by_method:
                     yield branch.by_method, values
                 continue
-            for texts, child in reversed(branch.templated.items()):
+            for after in sorted(branch.spanning) if branch.spanning else ():
+                end = len(segments) - after
+                if end > depth and (value := "/".join(segments[depth:end])):
+                    waiting.append((branch.spanning[after], end, (*values, value)))
+            for texts in reversed(branch.ranked):
                 if (found := _variables(segments[depth], texts)) is not None:
-                    waiting.append((child, depth + 1, values + found))
+                    waiting.append((branch.templated[texts], depth + 1, values + found))
             if concrete := branch.concrete.get(segments[depth]):
                 waiting.append((concrete, depth + 1, values))
 

@@ -8,11 +8,15 @@ from itertools import product
 from wafsim.engines.openapi.document.nodes import Node
 from wafsim.engines.openapi.limits import MAX_BASE_PATHS, MAX_SERVER_URLS
 
-TEMPLATE = re.compile(r"\{([^{}]*)\}")
+TEMPLATE = re.compile(r"\{([^{}/]*)\}")
 
 _ANY = "{}"
 # Many documents leave out the scheme, or put the whole origin in a variable.
-_ORIGIN = re.compile(r"(?:[^/]*//|(?=[^/.]+[.:][^/]|\{\}|localhost))(?P<host>[^/:]*)[^/]*")
+_ORIGIN = re.compile(
+    r"(?:[^/]*//|(?!v[0-9]+\.[0-9])(?=[^/.]+[.:][^/]|\{\}|localhost))(?P<host>[^/:]*)[^/]*"
+)
+# Collections that were converted from Postman keep its {{variables}}.
+_DOUBLE_BRACES = re.compile(r"\{(\{[^{}]*\})\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +41,8 @@ class Servers:
 
 
 def _urls(server: Node) -> list[str]:
-    pieces = TEMPLATE.split(server["url"].text())
+    url = server["url"].text().strip().partition("?")[0]
+    pieces = TEMPLATE.split(_DOUBLE_BRACES.sub(r"\1", url))
     choices = [
         _values(server["variables"][piece]) if index % 2 else [piece]
         for index, piece in enumerate(pieces)
