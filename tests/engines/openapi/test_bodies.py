@@ -42,7 +42,7 @@ def test_missing_bodies_and_types(posting):
     api = posting(INTEGER)
     assert api.cause("POST /", JSON) == "body# is required"
     assert api.outcome("POST /", FORM, "1").http_status == 415
-    assert api.cause("POST /", (), "1") == "body# is not of the content type application/json"
+    assert api.cause("POST /", (), "1").startswith("body# has no Content-Type header, which must")
 
 
 @pytest.mark.parametrize(
@@ -239,3 +239,13 @@ def test_a_response_is_not_held_to_what_it_cannot_have(gateway):
     assert api.cause("HEAD /", response=answer(500, JSON)) is None
     assert api.cause("PUT /", response=answer(500, JSON, "1")) == "response.body# is not 0"
     assert api.cause("GET /", response=answer(500, JSON, "1")) == "query.a# is required"
+
+
+@pytest.mark.parametrize(
+    "headers", [{}, JSON | {"Content-Encoding": "gzip"}, [*JSON.items(), *JSON.items()]]
+)
+def test_a_response_is_read_as_it_was_written_down(gateway, headers):
+    content = {"text/plain": {}, "application/json": {"schema": INTEGER}}
+    api = gateway({"/": {"get": {"responses": {"200": {"content": content}}}}})
+    found = [api.cause("GET /", response=answer(200, headers, body)) for body in ("1", "[]")]
+    assert found == [None, "response.body# is not of type integer"]

@@ -71,7 +71,7 @@ def test_styles(sending, location, style, explode, text, value):
         (INTEGER, ["-7", "007"], ["", "1.5", "1e3", "1_0", "%201", "%D9%A3", "9" * 5000]),
         ({"type": "number"}, ["1", "-.5", "1e3"], ["NaN", "inf", "1e999", "0x1"]),
         ({"type": "boolean"}, ["true", "False"], ["1", "yes", ""]),
-        ({"type": ["integer", "null"]}, ["1", "", "null"], ["x"]),
+        ({"type": ["integer", "null"]}, ["1", ""], ["x", "null"]),
         ({"enum": [1, "2", True]}, ["1", "2", "true"], ["3"]),
         (
             {"anyOf": [{"type": "integer", "maximum": 5}, {"pattern": "^99$", **STRING}]},
@@ -171,3 +171,16 @@ def test_security(gateway, security, query, headers, status):
         components={"securitySchemes": SCHEMES},
     )
     assert api.outcome(f"GET /?{query}", headers).http_status == status
+
+
+@pytest.mark.parametrize(
+    ("location", "schema", "good", "bad"),
+    [
+        ("header", INTEGER, ["1\n2"], ["1\nx", "1,2"]),
+        ("cookie", {"const": 'a,"'}, [r'v="a\054\""', 'v=a,"'], ['v="a,"', r'v=a\054"']),
+        ("query", record(v=STRING, n=INTEGER), ["v=a&n=1"], ["v=a&n=x"]),
+        ("path", {"oneOf": [{"const": "a,b"}, array(INTEGER)]}, ["a,b", "1,2"], ["a,c"]),
+    ],
+)
+def test_text_that_could_be_read_in_two_ways(sending, location, schema, good, bad):
+    assert [text for text in good + bad if sending(location, text, schema)] == bad

@@ -38,7 +38,9 @@ class Media:
 
 
 def content_type_of(headers: HeaderLines) -> MediaType:
-    return MediaType.parse(header_text(headers, b"content-type") or _UNTYPED)
+    # A proxy or a second middleware may repeat the line.
+    lines = dict.fromkeys(headers.get(b"content-type", ()))
+    return MediaType.parse(b",".join(lines).decode("utf-8", "replace").strip() or _UNTYPED)
 
 
 class Content:
@@ -52,7 +54,9 @@ class Content:
             media_type, each = MediaType.parse(name), context.references.followed(each)
             media = Media(media_type, each, context.schema_of(each), Form(each["encoding"]))
             self._by_name.setdefault(media_type.name, []).append(media)
-        self._undeclared = Cause(node, f"is not of the content type {' or '.join(self._by_name)}")
+        wanted = " or ".join(self._by_name)
+        self._undeclared = Cause(node, f"is not of the content type {wanted}")
+        self._untyped = Cause(node, f"has no Content-Type header, which must be {wanted}")
 
     @property
     def is_declared(self) -> bool:
@@ -66,8 +70,14 @@ class Content:
                 return max(found, key=lambda media: media.media_type.agreement(sent))
         return None
 
-    def wrong_type(self) -> Rejection:
-        return Rejection(self._subject, self._undeclared, 415)
+    def likeliest_type(self) -> MediaType:
+        """JSON if it is declared, and else the first."""
+        declared = (found[0].media_type for found in self._by_name.values())
+        return max(declared, key=lambda each: each.is_json)
+
+    def wrong_type(self, headers: HeaderLines) -> Rejection:
+        cause = self._undeclared if b"content-type" in headers else self._untyped
+        return Rejection(self._subject, cause, 415)
 
     def check(
         self, visit: Visit, media: Media, sent: MediaType, headers: HeaderLines, body: bytes

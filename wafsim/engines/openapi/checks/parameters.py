@@ -7,6 +7,7 @@ from wafsim.engines.openapi.checks.context import Context
 from wafsim.engines.openapi.checks.visit import HeaderLines, Rejection, Visit, header_text
 from wafsim.engines.openapi.document.nodes import Node
 from wafsim.engines.openapi.schemas.causes import Cause
+from wafsim.engines.openapi.schemas.shapes import Shape
 from wafsim.engines.openapi.stopwatch import PARAMETERS
 from wafsim.engines.openapi.wire.coercion import Untyped, coerce, worst_of
 from wafsim.engines.openapi.wire.errors import MalformedError
@@ -26,6 +27,10 @@ def part_holding(location: str, name: str) -> str:
     if location in ("path", "query"):
         return "uri"
     return header_part(b"cookie" if location == "cookie" else name.encode())
+
+
+def _is_scalar(shape: Shape | None) -> bool:
+    return shape is None or shape.types.isdisjoint(("array", "object"))
 
 
 class Parameter:
@@ -88,6 +93,8 @@ class Parameter:
                 return fields.sent.get(style.name)
             return style.from_fields(fields, shape, self._neighbours)
         is_header = location == "header"
+        if is_header and len(lines := headers.get(self.header_name, ())) > 1 and _is_scalar(shape):
+            return [line.decode("utf-8", "replace").strip() for line in lines]
         text = header_text(headers, self.header_name) if is_header else visit.path[style.name]
         if text is None:
             return None

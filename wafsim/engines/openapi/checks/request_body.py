@@ -34,7 +34,7 @@ class RequestBody:
         sent, type_mark = content_type_of(visit.headers), visit.mark("header:content-type")
         media = self._content.choose(sent)
         if media is None and type_mark == "recorded":
-            return self._content.wrong_type()
+            return self._content.wrong_type(visit.headers)
         if not is_whole:
             return None
         if media is None:

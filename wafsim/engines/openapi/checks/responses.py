@@ -16,6 +16,7 @@ BAD_GATEWAY = 502
 _STATUS = re.compile(r"[1-9](?:[0-9]{2}|XX)|DEFAULT")
 # OpenAPI ignores the first, and the readers drop the second when they decompress.
 _IGNORED_HEADERS = ("content-type", "content-encoding")
+_GZIP_MAGIC = b"\x1f\x8b"
 _WITHOUT_BODY = frozenset((*range(100, 200), 204, 205, 304))
 _NO_RESPONSE = "responses that were not recorded, or only by their status"
 _NO_HEADERS = "response headers that were not recorded"
@@ -101,10 +102,14 @@ class _Declared:
 
     def _check_body(self, visit: Visit, lines: HeaderLines, body: bytes) -> Rejection | None:
         visit.watch.switch(CHOOSING)
-        sent = content_type_of(lines)
+        # No real response is without any header, but one that was written by hand may be.
+        sent = content_type_of(lines) if lines else self._content.likeliest_type()
         if (media := self._content.choose(sent)) is None:
-            return self._content.wrong_type()
+            return self._content.wrong_type(lines)
         if visit.mark("response.body") != "recorded":
             visit.unchecked.add(_NO_BODY)
             return None
+        # ModSecurity 2 logs the body before Apache compresses it, and the headers after.
+        if lines.get(b"content-encoding") == [b"gzip"] and not body.startswith(_GZIP_MAGIC):
+            del lines[b"content-encoding"]
         return self._content.check(visit, media, sent, lines, body)

@@ -86,7 +86,7 @@ def _converted(text: str, types: frozenset[str]) -> Any:
         return number
     if "boolean" in types and text.lower() in _BOOLEANS:
         return _BOOLEANS[text.lower()]
-    if "null" in types and "string" not in types and text in ("", "null"):
+    if "null" in types and "string" not in types and not text:
         return None
     return text
 

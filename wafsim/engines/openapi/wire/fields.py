@@ -9,6 +9,7 @@ from wafsim.engines.openapi.wire.coercion import Sent, Typed, Untyped
 from wafsim.engines.openapi.wire.errors import MalformedError, OverLimitError
 
 _BRACKETS = re.compile(r"(?:\[[^][]*+\])++")
+_QUOTED_PAIR = re.compile(rb"\\(?:([0-3][0-7]{2})|(.))")
 
 
 def unescaped(data: bytes, charset: str = "utf-8") -> str:
@@ -70,7 +71,14 @@ def urlencoded_fields(data: bytes, charset: str = "utf-8") -> Fields:
 def cookie_fields(lines: Iterable[bytes]) -> Fields:
     pairs = (pair.partition(b"=") for line in lines for pair in line.split(b";"))
     return Fields(
-        (name.strip().decode("utf-8", "replace"), unescaped(value.strip().strip(b'"')))
+        (name.strip().decode("utf-8", "replace"), unescaped(_unquoted(value.strip())))
         for name, equals, value in pairs
         if equals
     )
+
+
+def _unquoted(value: bytes) -> bytes:
+    r"""Django, Flask and Starlette quote a value that has a comma, and write that as `\054`."""
+    if len(value) < 2 or not (value.startswith(b'"') and value.endswith(b'"')):
+        return value
+    return _QUOTED_PAIR.sub(lambda pair: pair[2] or bytes([int(pair[1], 8)]), value[1:-1])

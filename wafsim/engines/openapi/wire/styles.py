@@ -53,7 +53,7 @@ class Style:
         if self.kind == "deepObject":
             return fields.nested(self.name)
         sent = fields.sent.get(self.name)
-        if sent is None:
+        if sent is None or (self.explode and self.name in shape.properties):
             return self.members_among(fields, shape, taken) or None
         if self.explode or shape.types.isdisjoint(("array", "object")):
             return sent
@@ -100,6 +100,8 @@ def _split(
     text: str, separator: str, shape: Shape, has_equals: bool = False, trims: bool = False
 ) -> Untyped:
     if "array" not in shape.types and "object" not in shape.types:
+        return [text]
+    if shape.takes_text and shape.accepts(text):
         return [text]
     pieces = text.split(separator) if text else []
     if trims:
