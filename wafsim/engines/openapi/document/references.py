@@ -100,7 +100,7 @@ class References:
             if "\0" in relative or not _is_under(path, referrer.home):
                 raise reference.error(
                     f"the $ref to '{address}' leaves the document's directory: give --rules a "
-                    "directory that holds both"
+                    "directory that holds both, with --engine openapi"
                 )
             if not os.path.isfile(path):
                 raise reference.error(f"the $ref to '{address}' names no file")

@@ -162,12 +162,14 @@ def _among_alternatives(step: _Step, shapes: Shapes) -> _Step | Cause | None:
     return None
 
 
-def _likeness(shape: Shape, value: Any) -> tuple[bool, int]:
+def _likeness(shape: Shape, value: Any) -> tuple[bool, bool, int]:
     """How much it looks as if the value was meant to have this shape."""
     members = value.items() if isinstance(value, dict) else ()
-    known = [(name, member) for name, member in members if name in shape.properties]
-    fitting = sum(shape.member(name).accepts(member) for name, member in known)
-    return _has_type(shape, value), len(known) + fitting
+    known = [(shape.member(name), member) for name, member in members if name in shape.properties]
+    failing = [wanted for wanted, member in known if not wanted.accepts(member)]
+    # Without a discriminator, a property with one allowed value tells the alternatives apart.
+    has_its_tags = not any(wanted.is_constant for wanted in failing)
+    return _has_type(shape, value), has_its_tags, 2 * len(known) - len(failing)
 
 
 def _has_type(shape: Shape, value: Any) -> bool:

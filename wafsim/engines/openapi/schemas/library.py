@@ -71,7 +71,7 @@ def compile_schemas(shared: Iterable[Schema]) -> None:
     whole = {
         "$defs": bundle.definitions,
         "properties": {
-            name: {"$ref": quote(bundle.pointers[s], "#/$")} for s, name in names.items()
+            name: {"$ref": "#" + quote(bundle.pointers[s][1:], "/$")} for s, name in names.items()
         },
         # With this the library looks up the one name that is there, and does not try them all.
         "additionalProperties": False,

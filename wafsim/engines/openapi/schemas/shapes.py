@@ -41,6 +41,7 @@ class Shape:
         self.types = frozenset(name for member in members for name in _types(member))
         self.takes_text = "string" in self.types or not self.types
         self.is_binary = any(member.is_binary for member in members)
+        self.is_constant = any(_is_constant(member) for member in members)
         self._alternatives = [each for member in members for each in member.alternatives]
         self._items = [m.single["items"] for m in members if "items" in m.single]
         self._prefixes = [m.listed["prefixItems"] for m in members if "prefixItems" in m.listed]
@@ -77,6 +78,10 @@ def _members(schemas: Iterable[Schema]) -> Iterator[Schema]:
             if part not in seen:
                 seen.add(part)
                 waiting.append(part)
+
+
+def _is_constant(schema: Schema) -> bool:
+    return "const" in schema.assertions or len(schema.assertions.get("enum", ())) == 1
 
 
 def _types(schema: Schema) -> Iterable[str]:
