@@ -134,6 +134,18 @@ def test_a_module_in_the_place_of_the_access_script_is_warned_of(tmp_path):
     assert "read nothing of the request" in summary["warnings"][0]
 
 
+def test_an_init_script_that_was_not_named_is_pointed_out(tmp_path):
+    write_rules(tmp_path / "init.lua", "function check() end")
+    with pytest.raises(WafsimError, match=r"global 'check' .*; init.lua is beside it"):
+        replayed(tmp_path, "check()", "/")
+
+
+def test_a_script_that_calls_its_own_main_is_nginx_s(tmp_path):
+    write_rules(tmp_path / "checks.lua", f"return function() {BLOCK_BAD} end")
+    _, (verdict,) = replayed(tmp_path, 'function main() require "checks"() end main()', "/bad")
+    assert verdict["rules"] == ["checks.lua:1:bad"]
+
+
 def test_the_init_script_and_each_request_see_the_recording_s_clock(tmp_path):
     init = write_rules(tmp_path / "start.lua", "STARTED = ngx.time()")
     code = "if os.time() - STARTED == 60 and ngx.today() == '2001-09-09' then ngx.exit(403) end"
@@ -157,7 +169,10 @@ def test_patterns_and_errors_stay_text_in_a_narrow_terminal(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"engine": "native"}, "waf.lua: native does not run Lua; use --engine luajit"),
+        (
+            {"engine": "native"},
+            "waf.lua: native does not take Lua as its rules; use --engine luajit",
+        ),
         ({"basis": "modeled"}, "there is no model"),
         ({"lua_runtime": "lua5.3"}, "nginx keeps one LuaJIT VM"),
         ({"lua_regex": "re2"}, "unknown regex library"),

@@ -33,7 +33,7 @@ def test_the_parts_of_a_call_and_what_reuse_would_save(tmp_path):
         sum(parts) == row["total_ns"] == row["per_request_ns"] == summary["rules"][0]["operator_ns"]
     )
     assert 0 < vm["reuse_saving_ns"] == row["total_ns"] - row["reuse_ns"]
-    printed = wafsim("replay", *arguments).stdout
+    printed = " ".join(wafsim("replay", *arguments).stdout.split())
     assert all(each in printed for each in ("VM start-up", "reuse would save", "survive (count)"))
 
 

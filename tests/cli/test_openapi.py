@@ -2,7 +2,7 @@ import json
 import re
 
 from tests.needs import PROJECT
-from tests.support import summary_of, wafsim, write_trace
+from tests.support import summary_of, wafsim, write_rules, write_trace
 
 SHOP = ("--engine", "openapi", "--rules", PROJECT / "rules/openapi")
 
@@ -35,3 +35,21 @@ def test_an_access_log_has_no_false_positives_for_what_it_lacks(tmp_path):
         "request bodies that were not recorded, or cut off": 1,
     }
     assert "addToCart:body" in summary["nothing_to_inspect"]
+
+
+def test_query_parameters_that_the_document_calls_secret_are_masked(tmp_path):
+    word = {"name": "word", "in": "query", "schema": {"type": "string", "format": "password"}}
+    count = {"name": "n", "in": "query", "schema": {"type": "integer"}}
+    operation = {"parameters": [word, count], "security": [{"app": []}], "responses": {}}
+    document = {
+        "openapi": "3.1.0",
+        "paths": {"/": {"get": operation}},
+        "components": {
+            "securitySchemes": {"app": {"type": "apiKey", "in": "query", "name": "app"}}
+        },
+    }
+    rules = write_rules(tmp_path / "api.json", json.dumps(document))
+    trace = write_trace(tmp_path / "t.jsonl", "/?app=one1&word=two2&n=x")
+    summary = summary_of("replay", trace, "--rules", rules)
+    assert summary["blocked_requests"][0]["uri"] == "/?app=***&word=***&n=x"
+    assert "one1" not in json.dumps(summary)

@@ -20,6 +20,7 @@ FILES = {
     "two/a.lua": "",
     "two/b.lua": "",
     "apis/shop.yaml": "",
+    "nested/v1/shop.yaml": "",
 }
 
 
@@ -43,6 +44,7 @@ def pairs(engines, rules, versus=()):
         ("auto", "plugin", ["auto: plugin"]),
         ("auto", "resty", ["luajit: resty"]),
         ("auto", "apis", ["openapi: apis"]),
+        ("auto", "nested", ["openapi: nested"]),
         ("auto", "api.YAML.gz", ["openapi: api.YAML.gz"]),
         ("auto", "main.cfg crs", ["auto: main.cfg crs"]),
         ("openapi", "spec", ["openapi: spec"]),
@@ -61,8 +63,16 @@ def test_each_engine_gets_the_rules_that_it_runs(engines, rules, expected):
 @pytest.mark.parametrize(
     ("engines", "rules", "message"),
     [
-        ("openapi", "a.conf", "a.conf: openapi does not run SecLang; use --engine auto"),
-        ("native", "a.conf w.lua", "w.lua: native does not run Lua; use --engine luajit"),
+        (
+            "openapi",
+            "a.conf",
+            "a.conf: openapi does not take SecLang as its rules; use --engine auto",
+        ),
+        (
+            "native",
+            "a.conf w.lua",
+            "w.lua: native does not take Lua as its rules; use --engine luajit",
+        ),
     ],
 )
 def test_rules_that_no_named_engine_runs_are_refused(engines, rules, message):
@@ -89,5 +99,6 @@ def test_options_of_one_language_stay_with_it():
 
 def test_a_directory_names_its_init_and_access_scripts():
     assert [path.name for path in scripts_in(["resty"])] == ["init.lua", "waf.lua"]
+    assert scripts_in(["resty/*.lua"]) == scripts_in(["resty"])
     with pytest.raises(WafsimError, match="two: name the access script"):
         scripts_in(["two"])

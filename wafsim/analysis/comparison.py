@@ -131,5 +131,5 @@ def _disagreements(runs: Sequence[Run], show_secrets: bool) -> Iterator[Disagree
             > 1
         ):
             yield Disagreement(
-                found[0]["id"], printable(method), shown_uri(uri, show_secrets), seen
+                found[0]["id"], printable(method), shown_uri(uri, show_secrets, *runs), seen
             )

@@ -184,7 +184,7 @@ def _rejections(run: Run, show_secrets: bool) -> list[RejectionRow]:
             file, line, schema_pointer = place.groups() if place else ("", "0", "")
             groups[key] = RejectionRow(
                 *(rule, subject, pointer, printable(broken[3]), file, int(line), schema_pointer),
-                _example(request, show_secrets),
+                _example(run, request, show_secrets),
                 printable(value) if show_secrets else None,
             )
         if row := groups.get(key):
@@ -208,7 +208,7 @@ def _missing_endpoints(run: Run, show_secrets: bool) -> list[MissingEndpoint]:
         _, method, uri = request
         key = printable(method), path_pattern(shown_uri(uri, show_secrets)), _UNROUTED[rule]
         if key not in groups and len(groups) < MAX_GROUPS:
-            groups[key] = MissingEndpoint(*key, _example(request, show_secrets))
+            groups[key] = MissingEndpoint(*key, _example(run, request, show_secrets))
         if row := groups.get(key):
             row.requests += 1
             row.false_positives += evidence == "recorded" and label == "benign"
@@ -227,6 +227,6 @@ def _folded(segment: str) -> str:
     return "{id}" + segment[len(stem) :] if _IDENTIFIER.match(stem) else segment
 
 
-def _example(request: list[Any], show_secrets: bool) -> Example:
+def _example(run: Run, request: list[Any], show_secrets: bool) -> Example:
     name, method, uri = request
-    return Example(restored(name), printable(method), shown_uri(uri, show_secrets))
+    return Example(restored(name), printable(method), shown_uri(uri, show_secrets, run))

@@ -162,7 +162,7 @@ class _Comparer:
                 yield Difference(
                     restored(request),
                     printable(method),
-                    shown_uri(uri, show_secrets),
+                    shown_uri(uri, show_secrets, self._run),
                     "newly allowed" if is_allowed else "newly blocked" if is_blocked else None,
                     not any(cause in _REAL for cause in causes) and bool(causes or not complete),
                     [RuleDifference(*each) for each in missing.items()],

@@ -82,8 +82,9 @@ def count_requests(run: Run) -> Counts:
     return Counts(requests, matched, int(blocked), run.value("SELECT count(*) FROM failures"))
 
 
-def shown_uri(uri: bytes, show_secrets: bool) -> str:
-    return printable(uri) if show_secrets else mask_uri(printable(uri))
+def shown_uri(uri: bytes, show_secrets: bool, *runs: Run) -> str:
+    secret_names = [name for run in runs for name in run.facts.secret_names]
+    return printable(uri) if show_secrets else mask_uri(printable(uri), secret_names)
 
 
 def verdicts(run: Run) -> Iterator[Verdict]:
@@ -115,7 +116,7 @@ def blocked_requests(run: Run, limit: int, show_secrets: bool) -> Iterator[Block
             restored(request),
             label,
             printable(method),
-            shown_uri(uri, show_secrets),
+            shown_uri(uri, show_secrets, run),
             blocking_rule,
             score,
             list(evidence),

@@ -29,11 +29,12 @@ def kind_of(rules: str) -> Kind | None:
     path = Path(rules)
     if not path.is_dir():
         return _by_name(path)
-    found = {_by_name(each) for each in path.glob("[!.]*")}
+    found = {_by_name(each) for each in path.glob("[!.]*")} - {None}
+    found = found or {_by_name(each) for each in path.glob("[!.]*/[!.]*")}
+    if any(map(_has_directives, path.glob("rules/*.conf"))):
+        return "seclang"
     if "lua" in found and not any(map(_has_directives, path.glob("*.conf"))):
         return "lua"
-    if any(path.glob("rules/*.conf")):
-        return "seclang"
     return next((kind for kind in LANGUAGES if kind in found), None)
 
 

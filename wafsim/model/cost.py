@@ -111,11 +111,14 @@ class Totals:
                 self.rules[rule] = RuleCost()
             self.rules[rule].add(cost)
 
-    def standard_errors(self, systematic: float) -> dict[str, int]:
-        """For each rule's total. `systematic` is the relative error that no repetition shows."""
+    def standard_errors(self, systematic: float, least_ns: int = 0) -> dict[str, int]:
+        """For each rule's total. No repetition shows the `systematic` error, which is relative,
+        or that of `least_ns` for each evaluation.
+        """
         variances = {
             rule: self.noise.variance(cost.total_ns, cost.squares)
             + (systematic * cost.total_ns) ** 2
+            + (least_ns * cost.evaluations) ** 2
             for rule, cost in self.rules.items()
         }
         return {rule: round(math.sqrt(variance)) for rule, variance in variances.items()}

@@ -1,6 +1,8 @@
 """Hostile bytes as inert text, with credentials masked."""
 
 import re
+from collections.abc import Collection
+from urllib.parse import unquote_plus
 
 MASK = "***"
 
@@ -33,14 +35,15 @@ def sounds_secret(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
 
 
-def mask_uri(uri: str) -> str:
-    """The URI without its user information and the values of parameters that sound secret."""
+def mask_uri(uri: str, secret_names: Collection[str] = ()) -> str:
+    """The URI without user information, and the values of parameters that are or sound secret."""
 
     def masked(parameter: re.Match[str]) -> str:
         name, value = parameter.groups()
         # Percent escapes stand between words, as in user%5Bpin%5D.
         words = re.sub(r"%[0-9A-Fa-f]{2}", ".", name)
-        return f"{name}={MASK}" if value and sounds_secret(words) else parameter[0]
+        is_secret = sounds_secret(words) or unquote_plus(name) in secret_names
+        return f"{name}={MASK}" if value and is_secret else parameter[0]
 
     return _PARAMETER.sub(masked, _USERINFO.sub(f"{MASK}@", uri))
 

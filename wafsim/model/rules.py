@@ -36,7 +36,8 @@ class EngineInfo:
     """`cost_meaning` tells a reader whose time the figures are.
 
     `sees_silent_rules` is false where only rules that log can be observed. `systematic_error`
-    is the relative standard error of a rule's cost that measuring again would not show.
+    is the relative standard error of a rule's cost that measuring again would not show, and
+    `least_error_ns` an absolute one for each evaluation.
     `clock_cost_ns` is about what was taken out of the figures for each reading of the clock.
     """
 
@@ -51,6 +52,7 @@ class EngineInfo:
     systematic_error: float = 0.0
     library: str | None = None
     clock_cost_ns: int | None = None
+    least_error_ns: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +60,7 @@ class LoadedRules:
     """An opened engine's account of what it will run.
 
     `snapshot` holds the rules as files that load with nothing else; the first is the entry file.
+    `secret_names` are the query parameters that the rules declare to be credentials.
     """
 
     engine: EngineInfo
@@ -65,6 +68,7 @@ class LoadedRules:
     notes: tuple[str, ...] = ()
     snapshot: dict[str, bytes] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    secret_names: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)

@@ -57,6 +57,7 @@ def replay(
         facts = Facts(__version__, time.time(), loaded.engine, Host.current(), options.timed)
         facts.paranoia, facts.notes = options.paranoia, [*options.notes, *loaded.notes]
         facts.warnings, facts.rule_set = list(loaded.warnings), list(options.rule_set)
+        facts.secret_names = list(loaded.secret_names)
         workers += [start_worker() for _ in range(_worker_count(options, facts) - 1)]
         with _reporting_full_disk():
             recorder = Recorder(loaded, options.checks_expectations)

@@ -55,6 +55,7 @@ class Facts:
     speed_variation: float | None = None
     warnings: list[str] = field(default_factory=list)
     rule_set: list[str] = field(default_factory=list)
+    secret_names: list[str] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:

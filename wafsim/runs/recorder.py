@@ -65,7 +65,8 @@ class Recorder:
         self._insert("figures", self._totals.figures.items())
         self._insert("work", self._work_rows())
         if facts.engine.basis == "modeled" or self._totals.noise.comparisons:
-            errors = self._totals.standard_errors(facts.engine.systematic_error)
+            engine = facts.engine
+            errors = self._totals.standard_errors(engine.systematic_error, engine.least_error_ns)
             self._insert("errors", errors.items())
         self._insert("cost_vectors", ((n, True, _as_json(v)) for n, v in self._keepsakes.sample))
         for _, number, exchange, vector in self._keepsakes.slowest:

@@ -84,7 +84,7 @@ def _kind_run_by(name: str) -> Kind | None:
 
 
 def _mismatch(kind: Kind, paths: Sequence[str], name: str) -> WafsimError:
-    cause = f"{name} does not run {LANGUAGES[kind]}; use --engine {ENGINES[kind][0]}"
+    cause = f"{name} does not take {LANGUAGES[kind]} as its rules; use --engine {ENGINES[kind][0]}"
     return WafsimError(cause, Position(paths[0]))
 
 

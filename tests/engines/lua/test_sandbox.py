@@ -108,6 +108,27 @@ def test_writes_are_discarded_and_no_program_runs(home, runtime):
 
 
 @every_runtime
+def test_a_file_opened_for_update_is_read_and_stays_as_it_is(home, runtime):
+    code = """local appended, updated = io.open("lists/words", "a+"), io.open("lists/words", "r+")
+    return appended:read "*l", updated:write "x":read "*l", io.open("none", "a+"):read "*l",
+        (io.open("none", "r+"))"""
+    assert run(home, code, runtime)[0] == (b"one", b"one", None, None)
+    assert (home / "lists/words").read_text() == "one\ntwo\n"
+
+
+def test_a_script_cannot_use_up_the_process_s_handles(home):
+    code = """for _ = 1, 500 do assert(io.open "lists/words") end
+    local kept = {}
+    repeat local file, cause = io.open "lists/words"
+        kept[#kept + 1] = file
+        if cause then return #kept, cause end
+    until false"""
+    (count, cause), _ = run(home, code)
+    assert 100 <= count <= 120
+    assert cause == b"lists/words: Too many open files"
+
+
+@every_runtime
 def test_nothing_that_a_script_can_reach_leaves_the_sandbox(home, runtime):
     script = home / "script.lua"
     script.write_text("""local found, seen = {}, {}

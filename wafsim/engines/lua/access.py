@@ -30,11 +30,12 @@ class FileAccess:
     def complain(self, name: str) -> None:
         """Says why a file was not found. A firewall without its rule files lets everything pass."""
         if self.files.locate(name) is not None:
-            self.notes.add(f"The script looked for {name}, which does not exist.")
-            return
-        prefix = self.files.likely_mapping(name)
-        remedy = f"add --lua-map {prefix}" if prefix else "--lua-map can lead there"
-        self.warnings.add(f"The script could not read {name}, outside its directory: {remedy}.")
+            cause = f"{name}, which does not exist"
+        elif prefix := self.files.likely_mapping(name):
+            cause = f"files under {prefix}, outside its directory: add --lua-map {prefix}"
+        else:
+            cause = f"{name}, outside its directory: --lua-map can lead there"
+        self.warnings.add(f"The script could not read {cause}.")
 
     def record(self, path: Path, is_data: bool = False) -> None:
         if path in self._read:

@@ -9,6 +9,7 @@ from wafsim.engines.protocol import EngineOptions, EngineSpec
 
 _COMMENT = re.compile(rb"--\[(=*)\[.*?(?:\]\1\]|\Z)|--[^\n]*", re.DOTALL)
 _DEFINES_MAIN = re.compile(rb"\bfunction\s+main\s*\(|\bmain\s*=\s*function\b")
+_CALLS_MAIN = re.compile(rb"(?<![\w.:])main\s*\(|\bx?pcall\s*\(\s*main\b")
 _USES_NGINX = re.compile(rb"\bngx\s*[.\[]|=\s*ngx\b")
 
 
@@ -26,4 +27,5 @@ def _is_for_modsecurity(path: Path) -> bool:
     if not path.is_file():
         return False
     code = _COMMENT.sub(b"", read_source(path))
-    return bool(_DEFINES_MAIN.search(code)) and not _USES_NGINX.search(code)
+    rest, definitions = _DEFINES_MAIN.subn(b"", code)
+    return definitions > 0 and not _USES_NGINX.search(code) and not _CALLS_MAIN.search(rest)

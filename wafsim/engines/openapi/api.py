@@ -52,6 +52,7 @@ class Api:
         self.router = Router[Endpoint]()
         self.rules: list[RuleInfo] = []
         self.schemas: list[Schema] = []
+        self.secret_names: set[str] = set()
         self.versions = [_version_of(source) for source in sources[:count]]
         self.paths = Node.root_of(sources[0]).at("paths")
         self.unknown_path = self._rule("unknown-path", self.paths, "The document lacks this path")
@@ -73,6 +74,7 @@ class Api:
                 self.doubts,
                 self.shapes,
                 Translator(dialect, self.references, self.doubts),
+                self.secret_names,
             )
             for dialect in (Dialect(is_3_0, "readOnly"), Dialect(is_3_0, "writeOnly"))
         )

@@ -84,7 +84,12 @@ class OpenApiEngine:
             clock_cost_ns=lap_cost_ns,
         )
         self.loaded = LoadedRules(
-            engine, tuple(api.rules), spec.notes, snapshot_of(spec.sources), api.doubts.sentences()
+            engine,
+            tuple(api.rules),
+            spec.notes,
+            snapshot_of(spec.sources),
+            api.doubts.sentences(),
+            tuple(sorted(api.secret_names)),
         )
 
     def run(self, batch: Sequence[Exchange], timed: bool, heartbeat: Heartbeat) -> BatchResult:

@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import pytest
+
 from tests.engines.lua.support import get, run_script
 from wafsim.model.exchange import Provenance
 
@@ -65,6 +67,60 @@ def test_a_block_without_a_pattern_is_blamed_on_its_own_branch(tmp_path):
     end"""
     ran = run_script(tmp_path, code, "/x?a=1", "/x", "/x", "/x")
     assert ran.blamed == [["waf.lua:3"], [], [], ["waf.lua:5"]]
+
+
+@pytest.mark.parametrize(
+    ("code", "blamed"),
+    [
+        ('local ok = uri:find "^/x"\nif not ok then ngx.exit(403) end', ["waf.lua:1:^/x"]),
+        ('if uri:find "^/x" then return\nelse ngx.exit(403) end', ["waf.lua:1:^/x"]),
+        (
+            'if uri:find "^/x" then elseif key then\nelse ngx.exit(403) end',
+            ["waf.lua:2"],
+        ),
+        ('if not uri:find "css$" and #uri > 3 then\nngx.exit(403) end', ["waf.lua:2"]),
+        ('if uri:find "^/ad" and not uri:find "ok" then ngx.exit(403) end', ["waf.lua:1:^/ad"]),
+        (
+            'if uri:find "adm" then\nif not uri:find "ok" then ngx.exit(403) end end',
+            ["waf.lua:1:adm", "waf.lua:2:ok"],
+        ),
+        ('local name = uri:match "%a+"\nif name == "admin" then ngx.exit(403) end', ["waf.lua:2"]),
+        (
+            'for m in ngx.re.gmatch(uri, "a.+") do\nif m[0] == "admin" then ngx.exit(403) end end',
+            ["waf.lua:2"],
+        ),
+        ('if require "words".hit(uri) then ngx.exit(403) end', ["words.lua:3:admin"]),
+        (
+            'if uri:find "adm" then\nif ngx.shared.d:incr(1, 1, 0) > 1 then ngx.exit(403) end end',
+            ["waf.lua:1:adm"],
+        ),
+    ],
+    ids=range(10),
+)
+def test_what_decided_is_blamed(tmp_path, code, blamed):
+    (tmp_path / "words.lua").write_text(
+        """local words = {}
+        for word in ("evil,admin"):gmatch "[^,]+" do words[#words + 1] = word end
+        return { hit = function(s) for _, w in ipairs(words) do if s:find(w) then return w end end
+        end }"""
+    )
+    ran = run_script(tmp_path, "local uri = ngx.var.uri " + code, "/admin", "/admin")
+    assert ran.blamed[1] == blamed
+
+
+def test_errors_and_warnings_hold_no_traffic(tmp_path):
+    code = """ngx.re.find("", ngx.var.arg_p .. "(")
+    error("bad token " .. ngx.var.arg_p)"""
+    (outcome,) = run_script(tmp_path, code, "/?p=Hunter2secret&token=pattern").outcomes
+    assert outcome.failure == "bad token ***"
+    assert outcome.warnings[0].startswith("The pattern ***( does not compile")
+
+
+def test_an_error_after_the_answer_leaves_the_block(tmp_path):
+    code = 'ngx.status = 403 ngx.say "no" ngx.eof() error "late"'
+    (outcome,) = run_script(tmp_path, code, "/").outcomes
+    assert (outcome.status, outcome.blocked, outcome.http_status) == ("finished", True, 403)
+    assert outcome.warnings == ("The script failed after it answered: late.",)
 
 
 def test_finding_the_culprit_leaves_no_trace_in_the_state(tmp_path):

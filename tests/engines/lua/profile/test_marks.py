@@ -41,10 +41,12 @@ def evaluate(source, marked):
         b"return('a'):rep(2):upper(), #many'abc', -many(2)^2, not many(false), 1 .. many(2)",
         b"local s = 'caf\xe9 \\\r\n' --[[ \x00 \xff ]]\r\nreturn s, tostring(1LL), here and 1",
         b"-- only a comment",
+        b"a = function(n) return n < 1 or b(n) end function b(n) return c(n - 1) end "
+        b"function c(n) if n < 1 then return 7 end return ({b})[1](n) end return a(1e6)",
         b"local x = false " + b"or many(false) " * 3000 + b"or 5 return x",
         b"return debug.getinfo(1, 'l').currentline,\r\n\r\n debug.getinfo(1, 'l').currentline",
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_marks_change_no_result(source):
     assert evaluate(source, marked=True) == evaluate(source, marked=False)
@@ -98,17 +100,22 @@ def test_a_call_without_arguments_sees_its_own_line_after_its_callee_ran():
     assert evaluate(source, marked=True) == 4
 
 
-def test_guards_are_the_conditions_of_the_same_function():
-    source = b"""if a and
-        b then one()
-    elseif not c then
-        two(function()
+def test_guards_tell_which_calls_lead_into_a_branch():
+    source = b"""local ok = test()
+    if not ok then one()
+    elseif a() and
+        (b() ~= nil or c() > 1 or not d()) then
+        if e() then two(function()
             three() end)
-    else four() end
-    five()"""
-    guards = with_marks(source, lambda line: line).guards
-    found = {line: (list(guard.lines), guard.negated) for line, guard in guards.items()}
-    assert found == {2: ([1, 2], False), 4: ([3], True), 6: ([1, 2], True)}
+        else four() end
+    else five() end
+    six()"""
+    guards = with_marks(source, lambda line: line).outline.guards
+    found = {line: (sorted(guard.matching), guard.failing) for line, guard in guards.items()}
+    assert found[2] == ([], 1)
+    assert (found[7], found[8]) == (([], 5), ([], None))
+    assert sorted(guards[7].outer.matching) == [3, 4]
+    assert not {6, 9} & set(found)
 
 
 def test_all_of_the_package_s_own_lua_can_be_marked():

@@ -26,6 +26,8 @@ from wafsim.model.lua_options import REGEX_LIBRARIES
 from wafsim.model.outcome import Outcome
 from wafsim.model.rules import EngineInfo, LoadedRules
 
+# Whichever rule comes first in a loop also pays for cold caches and for entering the loop's trace.
+_LEAST_ERROR_NS = 200
 _MEANING = "the script's time in LuaJIT on this machine, with a stand-in for nginx's API"
 _RESTARTED = (
     "The engine was restarted on the way. Shared dictionaries were kept; the script's own "
@@ -92,6 +94,7 @@ class NginxLuaEngine:
             sees_silent_rules=True,
             keeps_state=True,
             systematic_error=LAYOUT_ERROR,
+            least_error_ns=_LEAST_ERROR_NS,
         )
         found = self._access.take_discoveries()
         warnings = self._access.warnings.take()
@@ -126,6 +129,7 @@ class NginxLuaEngine:
         found.notes += [_RESTARTED] * self._is_restarted
         if timed and self._program.regex == "pcre2" and (library := self._court.regex_library):
             found.notes.append(_REGEX_LIBRARY.format(library))
+        found.notes += self._meter.notes if timed else []
         found.rules = self._catalog.take_news()
         state = self._court.judge.worker.server.take_shared_changes()
         return BatchResult(outcomes, totals, state, found)

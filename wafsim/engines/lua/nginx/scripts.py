@@ -1,31 +1,37 @@
 """Which of the files that the user named is the access script, and which run at start-up."""
 
-from collections.abc import Sequence
+import glob
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from wafsim.model.errors import Position, WafsimError
 
-_INIT = "init.lua"
+INIT_SCRIPT = "init.lua"
+
 _ACCESS = ("access.lua", "waf.lua", "main.lua")
 
 
 def scripts_in(named: Sequence[str]) -> list[Path]:
     """In the order in which they run. The last is the access script."""
     scripts = []
-    for path in map(Path, named):
-        if not path.exists():
-            raise WafsimError("no such file or directory", Position(str(path)))
-        scripts += _in_directory(path) if path.is_dir() else [path]
+    for name in named:
+        path = Path(name)
+        if path.is_dir():
+            scripts += _entries(path.glob("*.lua"), name)
+        elif path.exists():
+            scripts.append(path)
+        elif matches := glob.glob(name):
+            scripts += _entries(map(Path, matches), name)
+        else:
+            raise WafsimError("no such file or directory", Position(name))
     return scripts
 
 
-def _in_directory(folder: Path) -> list[Path]:
-    found = {path.name: path for path in sorted(folder.glob("*.lua"))}
-    init = found.pop(_INIT, None)
-    entries = [found[name] for name in _ACCESS if name in found] or list(found.values())
+def _entries(paths: Iterable[Path], name: str) -> list[Path]:
+    found = {path.name: path for path in sorted(paths)}
+    init = found.pop(INIT_SCRIPT, None)
+    entries = [found[each] for each in _ACCESS if each in found] or list(found.values())
     if not entries or (len(entries) > 1 and entries[0].name not in _ACCESS):
-        raise WafsimError(
-            f"name the access script: this directory has no {' or '.join(_ACCESS)}",
-            Position(str(folder)),
-        )
+        cause = f"name the access script: there is no {' or '.join(_ACCESS)} here"
+        raise WafsimError(cause, Position(name))
     return [init, entries[0]] if init else entries[:1]

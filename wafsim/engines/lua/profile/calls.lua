@@ -83,7 +83,8 @@ function calls.observe(observer)
         local loader = host.modules[title]
         host.modules[title] = loader and function() return wrap(title, loader(title)) end
     end
-    globals.string.wafsim_mark = observer.mark
+    -- Where `pairs` does not show it.
+    setmetatable(globals.string, { __index = { wafsim_mark = observer.mark } })
 end
 
 return calls

@@ -1,6 +1,5 @@
 """Numbers and names the rules of a script for all of its VMs: its lines, and their patterns."""
 
-import re
 import zlib
 from collections import Counter
 from dataclasses import dataclass
@@ -8,8 +7,10 @@ from pathlib import Path
 
 from wafsim.engines.lua.access import FileAccess
 from wafsim.engines.lua.limits import MAX_PATTERNS_AT_A_SITE, MAX_RULES
-from wafsim.engines.lua.profile.marks import Guard, compiles, with_marks, with_one_mark
+from wafsim.engines.lua.profile.discretion import is_from_traffic
+from wafsim.engines.lua.profile.marks import compiles, with_marks, with_one_mark
 from wafsim.engines.lua.profile.origins import RequestText
+from wafsim.engines.lua.profile.outline import Guard, Outline
 from wafsim.model.display import printable
 from wafsim.model.exchange import Exchange
 from wafsim.model.rules import RuleInfo
@@ -19,7 +20,6 @@ _PATTERN_IN_ID = 32
 _NAME_IN_ID = 100
 _MESSAGE_LENGTH = 200
 _SOURCE_BYTES = 4096
-_WORD = re.compile(rb"[a-z0-9]{4,}")
 _FROM_TRAFFIC = b"(from traffic)"
 _OTHERS = b"(others)"
 
@@ -39,10 +39,11 @@ class Catalog:
     def __init__(self, access: FileAccess) -> None:
         self.ids: list[str] = []
         self.request = RequestText(Exchange(b"", b""))
+        self.uses_regex = False
         self._access = access
         self._entries: list[_Entry] = []
         self._sites: dict[Place, int] = {}
-        self._guards: dict[Path, dict[int, Guard]] = {}
+        self._outlines: dict[Path, Outline] = {}
         self._patterns: dict[tuple[int, bytes], int] = {}
         self._patterns_at: Counter[int] = Counter()
         self._marked: dict[Path, bytes] = {}
@@ -66,7 +67,7 @@ class Catalog:
             marked = with_marks(source, site_of)
             # Marks can take a function over one of LuaJIT's limits, such as 60 upvalues.
             if marked and compiles(marked.source):
-                self._marked[path], self._guards[path] = marked.source, marked.guards
+                self._marked[path], self._outlines[path] = marked.source, marked.outline
             else:
                 self._marked[path] = with_one_mark(source, site_of(1))
                 if compiles(source):
@@ -79,8 +80,9 @@ class Catalog:
     def pattern(self, site: int, function: bytes, pattern: bytes) -> tuple[int, bytes, bool]:
         """The rule's number and id, and whether a VM may remember them for this pattern."""
         is_own = True
+        self.uses_regex |= function.startswith(b"ngx.re.")
         if (site, pattern) not in self._patterns:
-            if self._is_from_traffic(pattern):
+            if is_from_traffic(pattern, self.request, self._access):
                 pattern, is_own = _FROM_TRAFFIC, False
             elif self._patterns_at[site] >= MAX_PATTERNS_AT_A_SITE or len(self.ids) >= MAX_RULES:
                 pattern, is_own = _OTHERS, False
@@ -98,7 +100,10 @@ class Catalog:
         return self._sites.get(place)
 
     def guard(self, place: Place) -> Guard | None:
-        return self._guards.get(place[0], {}).get(place[1])
+        return self.outline(place[0]).guards.get(place[1])
+
+    def outline(self, path: Path) -> Outline:
+        return self._outlines.get(path) or Outline()
 
     def blame(self, rule: int) -> str:
         """The rule's id. From now on it counts as one that logs and blocks."""
@@ -142,17 +147,6 @@ class Catalog:
 
     def _name(self, path: Path) -> str:
         return printable(self._access.files.short_name(path))[-_NAME_IN_ID:]
-
-    def _is_from_traffic(self, pattern: bytes) -> bool:
-        """Such as a multipart boundary, or a token that is looked up in a list."""
-        if pattern == self.request.client:
-            return True
-        for word in _WORD.findall(pattern.lower()):
-            # A script may number its patterns as it builds them.
-            stem = word.rstrip(b"0123456789") or word
-            if self.request.holds(word) and not self._access.holds(stem):
-                return True
-        return False
 
 
 def _short(pattern: bytes) -> str:

@@ -2,13 +2,14 @@
 -- of either. What is done between `stop` and `start` is charged to none.
 local host = ...
 local clock = host.import "sandbox/clock"
-local now, wall, thread, max, min = clock.now, clock.wall, clock.thread, math.max, math.min
+local wall, thread, left_out = clock.wall, clock.thread, clock.left_out
+local max, min = math.max, math.min
 
 local LONG_NS = 15000
-local MOST_COMPILING_NS = 500000
 
 local state = {
-    since = 0, request = 0, touched = {}, compiling = 0, next_compiling = 0, wall = 0, thread = 0,
+    since = 0, read_at = 0, request = 0, touched = {}, compiling = 0, trace_began = 0,
+    wall = 0, thread = 0,
 }
 host.unrestored[state] = true
 
@@ -38,27 +39,38 @@ local function touch(account)
 end
 intervals.touch = touch
 
-function intervals.start() state.since = now() end
+function intervals.start()
+    local real = wall()
+    -- A pause between two intervals must not be taken out of the next long one.
+    if real - state.read_at > LONG_NS then
+        paused_ns()
+        real = wall()
+    end
+    state.read_at, state.since, state.compiling = real, real - left_out[0], 0
+end
 
 function intervals.stop(account)
-    -- No branch on `compiling`: it would be taken whenever a trace is recorded, and never after.
-    local spent = max(now() - state.since - state.compiling, 0)
-    state.compiling = state.next_compiling
-    if spent > LONG_NS then spent = spent - min(paused_ns(), spent) end
+    local real = wall()
+    local spent = max(real - left_out[0] - state.since - state.compiling, 0)
+    if real - state.read_at > LONG_NS then spent = spent - min(paused_ns(), spent) end
+    state.read_at = real
     touch(account)
     account.ns, account.readings = account.ns + spent, account.readings + 1
     return spent
 end
 
 function intervals.begin_request()
-    state.request, state.touched, state.compiling = state.request + 1, {}, state.next_compiling
+    state.request = state.request + 1
+    table.clear(state.touched)
     paused_ns()
 end
 
 -- Marks give the compiler more to do than the script alone does.
 jit.attach(function(event)
-    state.next_compiling = event == "start" and MOST_COMPILING_NS or 0
-    state.compiling = MOST_COMPILING_NS
+    if event ~= "start" then
+        state.compiling = state.compiling + wall() - max(state.trace_began, state.read_at)
+    end
+    state.trace_began = wall()
 end, "trace")
 
 return intervals

@@ -14,6 +14,8 @@ from wafsim.engines.protocol import NAME_CELL, Heartbeat
 from wafsim.model.errors import Position, WafsimError
 from wafsim.model.exchange import Exchange
 
+_FAILURES = (500, 444)
+
 
 @dataclass(frozen=True, slots=True)
 class Hearing:
@@ -37,7 +39,10 @@ class Hearing:
 
     @property
     def blocked(self) -> bool:
-        return self.answer.status is not None and self.error is None
+        """An error that comes after the answer has gone out does not take it back."""
+        if self.error is not None and (not self.frames or self.timed_out):
+            return False
+        return self.answer.status not in ((None, *_FAILURES) if self.error else (None,))
 
 
 class Judge:
@@ -68,12 +73,17 @@ class Judge:
         self._watch[b"use_heartbeat"](address, address + NAME_CELL * self._cells.itemsize)
 
     def hear(
-        self, exchange: Exchange, now: float, serial: int, suppressed: Collection[int] = ()
+        self,
+        exchange: Exchange,
+        now: float,
+        serial: int,
+        suppressed: Collection[int] = (),
+        garbled: int | None = None,
     ) -> Hearing:
         worker = self.worker
         self._begin(self.timeout)
         worker.prepare(exchange, now, serial)
-        self._begin(self.timeout, *suppressed)
+        self._begin(self.timeout, garbled, *suppressed)
         with worker.vm.memory_limited():
             worker.run(worker.chunk)
         return self._hearing(worker.server.answer())

@@ -11,7 +11,7 @@ local LEAST_NS = 1
 
 local books = {
     accounts = {}, owners = {}, room = 0, reading_ns = 0, mark_ns = 0, estimates = {},
-    estimates_made = 0,
+    estimates_made = 0, order = {}, rule_ns = {}, tries = {},
 }
 host.unrestored[books] = true
 
@@ -76,7 +76,9 @@ function ledger.set_reading_ns(ns) books.reading_ns = ns end
 -- Returns the numbers of the rules that ran, and the time of each, as arrays of C.
 function ledger.divide(touched, total_ns, is_booked)
     local call_scale, line_scale = scales(touched, total_ns)
-    local order, times, tries = {}, {}, {}
+    -- Used again, or the collector's work on them would land in the next request's intervals.
+    local order, times, tries = books.order, books.rule_ns, books.tries
+    for _, scratch in ipairs { order, times, tries } do table.clear(scratch) end
     local function charge(account, ns)
         local owner = account.owner
         if not times[owner] then order[#order + 1] = owner end

@@ -4,14 +4,13 @@ A debug hook would do that only with the JIT off. Every line keeps its number an
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
 
-import tree_sitter_lua
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
+from wafsim.engines.lua.profile.outline import Outline, outline_of
+from wafsim.engines.lua.profile.syntax import Parsed, parts
 from wafsim.engines.lua.runtimes import LUAJIT, lupa_module
 
 # `mark(site, ...)` returns its other arguments. It is found through a string, since a chunk may
@@ -20,43 +19,29 @@ _MARK = b"wafsim_mark"
 _PROLOGUE = b'local %s=("").%s;' % (_MARK, _MARK)
 _INERT = frozenset(("comment", "empty_statement", "label_statement", "hash_bang_line"))
 _BLOCKS = frozenset(("chunk", "block"))
-_FUNCTIONS = frozenset(("function_declaration", "function_definition"))
 _TABLE_ITERATOR = re.compile(rb"\bin\s+(?:i?pairs|next)\b")
-_NEGATION = re.compile(rb"\bnot\b|==\s*nil\b")
-# The parser stumbles over bytes that Lua takes in strings and comments.
-_TAME = bytes(10 if byte == 13 else byte if 0 < byte < 128 else 95 for byte in range(256))
 
-Insertion = tuple[int, bytes]
-
-
-@dataclass(frozen=True, slots=True)
-class Guard:
-    """The lines of the condition that a branch depends on, and whether it wants a test to fail."""
-
-    lines: range
-    negated: bool
+_Insertion = tuple[int, bytes]
+_Steps = Iterator["_Insertion | _Steps"]
 
 
 @dataclass(frozen=True, slots=True)
 class Marked:
-    """`guards` has the innermost guard, in its own function, of each line with a call."""
-
     source: bytes
-    guards: dict[int, Guard]
+    outline: Outline
 
 
 def with_marks(source: bytes, site_of: Callable[[int], int]) -> Marked | None:
     """`site_of` numbers a line. None if the parser does not know this dialect of Lua."""
-    tame = source.replace(b"\r\n", b"\n ").translate(_TAME)
-    tree = _parser().parse(tame)
-    if tree.root_node.has_error:
+    script = Parsed(source)
+    if script.root.has_error:
         return None
-    marker = _Marker(tame, site_of)
+    outline = outline_of(script)
     pieces, done = [_PROLOGUE], 0
-    for offset, text in marker.insertions(tree.root_node):
+    for offset, text in _Marker(script, outline, site_of).insertions():
         pieces += [source[done:offset], text]
         done = offset
-    return Marked(b"".join([*pieces, source[done:]]), marker.guards)
+    return Marked(b"".join([*pieces, source[done:]]), outline)
 
 
 def with_one_mark(source: bytes, site: int) -> bytes:
@@ -72,28 +57,13 @@ def compiles(source: bytes) -> bool:
     return True
 
 
-@cache
-def _parser() -> Parser:
-    return Parser(Language(tree_sitter_lua.language()))
-
-
-@dataclass(frozen=True, slots=True)
-class _Context:
-    statement_line: int = 0
-    guard: Guard | None = None
-    function_name: bytes | None = None
-
-
 class _Marker:
-    def __init__(self, source: bytes, site_of: Callable[[int], int]) -> None:
-        self.guards: dict[int, Guard] = {}
-        self._source = source
-        self._site_of = site_of
-        self._line_starts = [0, *(found.end() for found in re.finditer(b"\n", source))]
+    def __init__(self, script: Parsed, outline: Outline, site_of: Callable[[int], int]) -> None:
+        self._script, self._outline, self._site_of = script, outline, site_of
 
-    def insertions(self, root: Node) -> Iterator[Insertion]:
+    def insertions(self) -> Iterator[_Insertion]:
         """In order. Without recursion, since a long chain of `or` nests as deeply."""
-        pending = [self._visit(root, None, _Context())]
+        pending = [self._visit(self._script.root, 0)]
         while pending:
             step = next(pending[-1], None)
             if step is None:
@@ -103,87 +73,55 @@ class _Marker:
             else:
                 pending.append(step)
 
-    def _visit(self, node: Node, parent: Node | None, context: _Context) -> "_Steps":
-        line = self._line(node.start_byte)
-        is_statement = parent is not None and parent.type in _BLOCKS
+    def _visit(self, node: Node, statement_line: int, is_statement: bool = False) -> _Steps:
         if is_statement and node.type not in _INERT:
-            context = _Context(line, context.guard, context.function_name)
-            yield node.start_byte, b" " + self._opening(line) + b");"
-        if node.type in _FUNCTIONS:
-            context = _Context(line, None, self._last_name(node))
+            statement_line = self._script.line(node.start_byte)
+            yield node.start_byte, b" %s);" % self._opening(statement_line)
         if node.type == "function_call":
-            yield self._call(node, context, is_statement)
+            yield self._call(node, statement_line, is_statement)
             return
         condition = node.child_by_field_name("condition")
         for child in node.children:
             if child == condition:
-                yield child.start_byte, b" %s) or " % self._opening(self._line(child.start_byte))
-                yield self._visit(child, node, context)
-            elif child.type in ("do", "end") and self._has_own_iterator(node):
-                # Back on the loop's own line for its iterator.
-                closing = b" end " + self._opening(line) + b") "
-                yield (
-                    (child.end_byte, b" do ") if child.type == "do" else (child.start_byte, closing)
-                )
+                line = self._script.line(child.start_byte)
+                yield child.start_byte, b" %s) or " % self._opening(line)
+            if child.type == "do" and self._marks_each_step(node):
+                yield child.end_byte, b" do "
+            elif child.type == "end" and self._marks_each_step(node):
+                yield child.start_byte, b" end %s) " % self._opening(statement_line)
             elif child.child_count or node.type in _BLOCKS:
-                yield self._visit(child, node, self._within(node, child, context))
+                yield self._visit(child, statement_line, node.type in _BLOCKS)
 
-    def _call(self, node: Node, context: _Context, is_statement: bool) -> "_Steps":
+    def _call(self, node: Node, statement_line: int, is_statement: bool) -> _Steps:
         """A mark around the result also keeps the caller of a tail call on the stack."""
         callee, arguments = node.children[0], node.children[-1]
         start, end = arguments.byte_range
-        line = self._line(start)
-        if context.guard:
-            self.guards[line] = context.guard
-        is_recursive = context.function_name and context.function_name == self._last_name(node)
-        marks_result = not is_statement and not is_recursive
+        opening = self._opening(self._script.line(start))
+        marks_result = not is_statement and end not in self._outline.chained
         if marks_result:
-            yield node.start_byte, b" " + self._opening(line) + b","
-        yield self._visit(callee, node, context)
-        inside = self._visit(arguments, node, context)
-        if context.statement_line == self._line(end):
+            yield node.start_byte, b" %s," % opening
+        yield self._visit(callee, statement_line)
+        inside = self._visit(arguments, statement_line)
+        if statement_line == self._script.line(end):
             yield inside
-        elif self._source[start : start + 1] == b"(":
-            has_values = any(child.type != "comment" for child in arguments.named_children)
-            yield start + 1, self._opening(line) + b"," * has_values
+        elif self._script.source[start : start + 1] == b"(":
+            yield start + 1, opening + b"," * bool(parts(arguments))
             yield inside
             yield end, b")"
         else:
-            yield callee.end_byte, b"(" + self._opening(line) + b","
+            yield callee.end_byte, b"(%s," % opening
             yield inside
             yield end, b"))"
         if marks_result:
             yield end, b")"
 
-    def _has_own_iterator(self, node: Node) -> bool:
-        """A step of any other `for` takes less than its mark would."""
+    def _marks_each_step(self, node: Node) -> bool:
+        """A step over numbers or a table takes less than its mark would, but a loop needs one."""
         clause = node.child_by_field_name("clause")
-        if clause is None or clause.type != "for_generic_clause":
-            return False
-        return not _TABLE_ITERATOR.search(self._source, *clause.byte_range)
-
-    def _within(self, node: Node, child: Node, context: _Context) -> _Context:
-        if node.type not in ("if_statement", "elseif_statement"):
-            return context
-        condition = node.child_by_field_name("condition")
-        assert condition is not None
-        start, end = condition.byte_range
-        negated = bool(_NEGATION.search(self._source, start, end)) != (child.type != "block")
-        guard = Guard(range(self._line(start), self._line(end) + 1), negated)
-        return _Context(context.statement_line, guard, context.function_name)
+        if clause is None or node.child_by_field_name("body") is None:
+            return clause is not None
+        is_generic = clause.type == "for_generic_clause"
+        return is_generic and not _TABLE_ITERATOR.search(self._script.text(clause))
 
     def _opening(self, line: int) -> bytes:
         return b"%s(%d" % (_MARK, self._site_of(line))
-
-    def _line(self, offset: int) -> int:
-        return bisect_right(self._line_starts, offset)
-
-    def _last_name(self, node: Node) -> bytes | None:
-        """`c` of a function that is declared or called as `a.b:c`."""
-        name = node.child_by_field_name("name")
-        while name is not None and name.child_count:
-            name = name.children[-1]
-        return name and self._source[name.start_byte : name.end_byte]
-
-
-_Steps = Iterator["Insertion | _Steps"]

@@ -23,6 +23,7 @@ _REHEARSAL_NS = 150_000_000
 _RUNS_IN_A_REHEARSAL = 8
 _COMPARED = 16
 _TURN = 32
+_NOTABLE_START_NS = 10_000_000
 _SLOW_REQUEST_NS = 100_000_000
 _SHARE_OF_TIME = 0.02
 
@@ -60,6 +61,7 @@ class Meter:
         for worker in self._workers:
             worker.start(now, state)
             worker.vm.calibrate_bridge()
+        self.notes: list[str] = []
         self._total_ns = self._runs = self._next_rehearsal_at = 0
 
     def measure(self, jobs: Sequence[Job], heartbeat: Heartbeat) -> tuple[list[Reading], Totals]:
@@ -68,11 +70,12 @@ class Meter:
         if jobs and self._runs == 0:
             # The first request loads modules and fills caches. Its figure is of a later run.
             first, *jobs = jobs
-            self._run([first], is_real=False)
+            (cold,) = self._run([first], is_real=False)
             noise = self._rehearse(rehearsed)
             undo = self._checkpoint()
             readings.append(self._run([first], is_real=True)[0]._replace(status=first.status))
             undo()
+            self.notes += _cold_start_notes(cold, readings[0])
         elif self._runs < _WARM_RUNS or time.perf_counter_ns() > self._next_rehearsal_at:
             noise = self._rehearse(rehearsed)
         readings += self._run(jobs, is_real=True)
@@ -142,6 +145,16 @@ class Meter:
         in_rules = sum(cost.total_ns for cost in totals.rules.values())
         totals.outside_ns[SET_UP], self._total_ns = self._total_ns - in_rules, 0
         return totals
+
+
+def _cold_start_notes(cold: Reading, warm: Reading) -> list[str]:
+    if cold.cost_ns < _NOTABLE_START_NS + 2 * warm.cost_ns or not cold.rule_ns:
+        return []
+    costliest = max(cold.rule_ns, key=cold.rule_ns.__getitem__)
+    return [
+        f"The first request took {cold.cost_ns / 1e6:,.0f} ms, most of any rule in {costliest}, "
+        "while modules and caches were still to be filled. Its figure is of a second run."
+    ]
 
 
 def _rehearsed(jobs: Sequence[Job]) -> list[Job]:

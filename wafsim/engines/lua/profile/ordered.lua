@@ -20,10 +20,8 @@ local function is_sequence(subject)
     return true
 end
 
-local real_pairs = host.globals.pairs
-
 function host.globals.pairs(subject)
-    local step, over, start = real_pairs(subject)
+    local step, over, start = pairs(subject)
     if step ~= next or is_sequence(over) then return step, over, start end
     local keys, places = {}, {}
     for key in next, over do

@@ -6,16 +6,23 @@ local start, stop, account_of = intervals.start, intervals.stop, intervals.accou
 -- After this many changes of line in one request, only some are timed.
 local TIMED_CHANGES, STRIDE = 200000, 101
 local OUTSIDE = -1
+local WARM_UP = {
+    other = { "a%20b" }, ["ngx.re.sub"] = { "text", "x", "", "jo" },
+    ["ngx.re.find"] = { "text", "x", "jo" }, ["string.find"] = { "text", "%d" },
+}
+WARM_UP["ngx.re.gsub"], WARM_UP["ngx.re.match"] = WARM_UP["ngx.re.sub"], WARM_UP["ngx.re.find"]
+WARM_UP["string.match"] = WARM_UP["string.find"]
 
 local state = {
     -- `at` is the site that is being charged, or false within a call.
-    site = OUTSIDE, at = false, changes = 0, lines = {},
+    site = OUTSIDE, at = false, changes = 0, lines = {}, warmed = {},
     -- The transformations that led to `output`, and what each took.
     chain = {}, chain_ns = {}, chain_size = {}, chain_length = 0,
 }
 host.unrestored[state] = true
 
 local stopwatch = {}
+local idle = account_of(OUTSIDE, "operator")
 
 local function line_at(site)
     local line = state.lines[site]
@@ -87,8 +94,16 @@ local function take_over_chain(rule, site)
     end
 end
 
-local function pattern_account(name, subject, pattern)
+-- Else the pattern that a request tries first would pay for bringing this code into the caches.
+local function warm(real, name)
+    if state.warmed[name] == intervals.state.request then return end
+    state.warmed[name] = intervals.state.request
+    for _ = 1, 2 do pcall(real, unpack(WARM_UP[name] or WARM_UP.other)) end
+end
+
+local function pattern_account(real, name, subject, pattern)
     stop(state.account)
+    warm(real, name)
     local rule = rule_at(state.site, name, pattern)
     if state.chain_length > 0 then
         if rawequal(subject, state.output) then take_over_chain(rule, state.site) end
@@ -99,7 +114,7 @@ end
 
 function stopwatch.test(real, name)
     return function(subject, pattern, ...)
-        local rule, site = pattern_account(name, subject, pattern)
+        local rule, site = pattern_account(real, name, subject, pattern)
         enter(rule, subject)
         return leave(rule, site, real(subject, pattern, ...))
     end
@@ -114,7 +129,7 @@ end
 
 function stopwatch.replace(real, name)
     return function(subject, pattern, replacement, ...)
-        local rule, site = pattern_account(name, subject, pattern)
+        local rule, site = pattern_account(real, name, subject, pattern)
         if type(replacement) == "function" then
             local callback = replacement
             replacement = function(...) return resume(rule, callback(...)) end
@@ -126,7 +141,7 @@ end
 
 function stopwatch.iterate(real, name)
     return function(subject, pattern, ...)
-        local rule, site = pattern_account(name, subject, pattern)
+        local rule, site = pattern_account(real, name, subject, pattern)
         enter(rule, subject)
         local step, cause = leave(rule, site, real(subject, pattern, ...))
         if not step then return step, cause end
@@ -153,6 +168,7 @@ function stopwatch.step(real, name, step)
     step = transforms and name or step == "answer" and "actions" or step
     return function(...)
         stop(state.account)
+        if transforms then warm(real, name) end
         local site, input = state.site, ...
         local account = step_of(line_at(site), step)
         enter(account, input)
@@ -161,6 +177,7 @@ function stopwatch.step(real, name, step)
     end
 end
 
+-- Returns the accounts that `run` touched, which hold until anything else runs.
 function stopwatch.time(run, ...)
     intervals.begin_request()
     state.changes, state.chain_length = 0, 0
@@ -168,10 +185,8 @@ function stopwatch.time(run, ...)
     run(...)
     stop(state.account)
     -- Timers run between requests.
-    local touched = intervals.state.touched
-    intervals.begin_request()
-    state.at, state.account = false, account_of(OUTSIDE, "operator")
-    return touched
+    state.at, state.account = false, idle
+    return intervals.state.touched
 end
 
 -- What a reading of the clock adds to an interval, in ns.
@@ -190,6 +205,6 @@ function stopwatch.calibrate()
     return costs[(ROUNDS + 1) / 2]
 end
 
-state.account = account_of(OUTSIDE, "operator")
+state.account = idle
 calls.observe(stopwatch)
 return stopwatch

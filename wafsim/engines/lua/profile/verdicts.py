@@ -10,6 +10,7 @@ from wafsim.engines.lua.access import FileAccess
 from wafsim.engines.lua.limits import MAX_MEMORY_BYTES
 from wafsim.engines.lua.profile.blame import culprits
 from wafsim.engines.lua.profile.catalog import Catalog
+from wafsim.engines.lua.profile.discretion import without_traffic
 from wafsim.engines.lua.profile.judge import Hearing, Judge
 from wafsim.engines.lua.profile.origins import RequestText
 from wafsim.engines.lua.profile.worker import Program
@@ -47,13 +48,14 @@ class Court:
         self._timeout, self._started = timeout, started
         self.judge = Judge(program, catalog, timeout, access)
         self.judge.start(started, state)
+        self._is_module = catalog.outline(program.access_script.resolve()).is_module
         self._pristine = self.judge.worker.vm.host[b"pristine"]
 
     @property
     def regex_library(self) -> str | None:
         """None until the script has used it."""
         name: bytes | None = self.judge.worker.vm.host[b"regex_library"]
-        return None if name is None else name.decode()
+        return name.decode() if name and self._catalog.uses_regex else None
 
     def decide(self, exchange: Exchange, now: float, serial: int) -> Ruling:
         self._catalog.request = request = RequestText(exchange)
@@ -61,23 +63,28 @@ class Court:
         hearing = self.judge.hear(exchange, now, serial)
         spent = time.perf_counter_ns() - start
         matched = {*hearing.matched}
-        if hearing.error is not None:
+        if hearing.error is not None and not hearing.blocked:
             outcome, matched = self._failure(hearing), set()
         elif hearing.blocked:
             rules = culprits(hearing, self._catalog, partial(self._retry, exchange, now, serial))
             matched.update(rules)
             matches = tuple(self._match(rule, hearing, request) for rule in rules)
+            if hearing.error is not None:
+                self._access.warnings.add(f"The script failed after it answered: {hearing.error}.")
             status = hearing.answer.status
             outcome = Outcome("finished", True, matches[-1].rule, matches, http_status=status)
         else:
             outcome = Outcome()
-            if not hearing.answer.parts_read:
+            if self._is_module and not hearing.answer.parts_read:
                 self._access.warnings.add(_IDLE)
         if refusal := hearing.answer.refusal:
             self._access.notes.add(_REFUSED.format(refusal))
         if warnings := self._access.warnings.take():
-            outcome = replace(outcome, warnings=warnings)
+            outcome = replace(outcome, warnings=tuple(dict.fromkeys(map(self._told, warnings))))
         return Ruling(outcome, matched, spent)
+
+    def _told(self, sentence: str) -> str:
+        return without_traffic(sentence, self._catalog.request, self._access)
 
     def _failure(self, hearing: Hearing) -> Outcome:
         place = self._catalog.mention(hearing.site)
@@ -85,7 +92,10 @@ class Court:
             return Outcome("timeout", failure=hearing.error, failed_rule=place)
         if hearing.error != "not enough memory":
             status = hearing.answer.status
-            return Outcome("error", failure=hearing.error, failed_rule=place, http_status=status)
+            cause = self._told(hearing.error or "")
+            if "global '" in cause and (init := self._program.unused_init):
+                cause += f"; {init.name} is beside it, so name the directory or use --lua-init"
+            return Outcome("error", failure=cause, failed_rule=place, http_status=status)
         self._pristine[b"collectgarbage"]()
         if self._pristine[b"collectgarbage"](b"count") * 1024 > MAX_MEMORY_BYTES / 2:
             # It holds on to that memory, so only a new worker can serve the next request.
@@ -107,11 +117,16 @@ class Court:
         return Match(rule_id, hits=(hit,), evidence=evidence)
 
     def _retry(
-        self, exchange: Exchange, now: float, serial: int, suppressed: Collection[int]
+        self,
+        exchange: Exchange,
+        now: float,
+        serial: int,
+        suppressed: Collection[int],
+        garbled: int | None,
     ) -> Hearing:
         judge, undo = self._second_judge
         undo()
-        return judge.hear(exchange, now, serial, suppressed)
+        return judge.hear(exchange, now, serial, suppressed, garbled)
 
     @cached_property
     def _second_judge(self) -> tuple[Judge, Callable[[], object]]:

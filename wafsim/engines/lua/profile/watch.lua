@@ -7,6 +7,7 @@ local wall = host.import("sandbox/clock").wall
 local MARKS_BETWEEN_CHECKS = 1000
 local DEEPEST_FRAME = 50
 local BEATS_CELL = 2
+local GARBLE = "_"
 
 local state = {
     site = 0, countdown = 0, deadline = 0, request = 0, tests = 0, matched = {}, suppressed = {},
@@ -67,11 +68,25 @@ end
 
 local function nothing() return nil end
 
+-- The results of a match, with other text in the place of what it found.
+local function garbled(first, ...)
+    if type(first) == "table" then
+        for key, value in pairs(first) do first[key] = value and GARBLE end
+    end
+    if select("#", ...) == 0 then return type(first) == "string" and GARBLE or first end
+    return type(first) == "string" and GARBLE or first, garbled(...)
+end
+
+local function found_by(rule, ...)
+    if state.garbled == rule.number and ... then return garbled(...) end
+    return ...
+end
+
 function watch.test(real, name)
     return function(subject, pattern, ...)
         local rule = begin(name, pattern)
         if state.suppressed[rule.number] then return tested(rule, subject, nil) end
-        return tested(rule, subject, real(subject, pattern, ...))
+        return tested(rule, subject, found_by(rule, real(subject, pattern, ...)))
     end
 end
 
@@ -79,7 +94,7 @@ function watch.replace(real, name)
     return function(subject, pattern, ...)
         local rule = begin(name, pattern)
         if state.suppressed[rule.number] then return replaced(rule, subject, subject, 0) end
-        return replaced(rule, subject, real(subject, pattern, ...))
+        return replaced(rule, subject, found_by(rule, real(subject, pattern, ...)))
     end
 end
 
@@ -92,7 +107,7 @@ function watch.iterate(real, name)
         if state.suppressed[rule.number] then step = nothing end
         return function()
             ffi.copy(heartbeat.name, rule.id)
-            return tested(rule, subject, step())
+            return tested(rule, subject, found_by(rule, step()))
         end
     end
 end
@@ -125,8 +140,9 @@ function watch.use_heartbeat(cells, name)
     heartbeat.cells, heartbeat.name = ffi.cast("int64_t *", cells), ffi.cast("char *", name)
 end
 
--- The rules that follow `seconds` are made not to match.
-function watch.begin(seconds, ...)
+-- `garbled_rule` gives other text, and the rules that follow it do not match.
+function watch.begin(seconds, garbled_rule, ...)
+    state.garbled = garbled_rule
     state.deadline, state.countdown = wall() + seconds * 1e9, 0
     state.request, state.matched, state.suppressed = state.request + 1, {}, {}
     state.late_site, state.frames, state.last, state.decisive = nil, nil, nil, nil

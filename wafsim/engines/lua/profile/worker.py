@@ -8,6 +8,7 @@ from typing import Any
 
 from wafsim.engines.lua.access import FileAccess
 from wafsim.engines.lua.files import ScriptFiles
+from wafsim.engines.lua.nginx.scripts import INIT_SCRIPT
 from wafsim.engines.lua.nginx.server import Server, ServerSettings
 from wafsim.engines.lua.profile.catalog import Catalog
 from wafsim.engines.lua.runtimes import LUAJIT
@@ -18,7 +19,7 @@ from wafsim.model.exchange import Exchange
 
 # OpenResty's LuaJIT has these by default.
 _JIT_OPTIONS = (b"maxtrace=8000", b"maxrecord=16000", b"minstitch=3", b"maxmcode=40960")
-_POSITION = re.compile(r"^(?:[^\n]*?:\d+: )+")
+_POSITION = re.compile(r"^(?:(?:[A-Z]:)?[^\n:']*:\d+: )+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,11 @@ class Program:
     settings: ServerSettings
     allow_ffi: bool
     regex: str
+
+    @property
+    def unused_init(self) -> Path | None:
+        beside = self.access_script.with_name(INIT_SCRIPT)
+        return beside if beside.is_file() and not self.init_scripts else None
 
 
 class Worker:

@@ -26,6 +26,8 @@ local wall = clock.wall
 -- In a cell of C memory where there is one, so that rehearsals do not take it for a script's state.
 local left_out = ffi and ffi.new "double[1]" or { [0] = 0 }
 
+clock.left_out = left_out
+
 function clock.now() return wall() - left_out[0] end
 
 clock.pause = wall

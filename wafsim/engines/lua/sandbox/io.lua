@@ -3,6 +3,7 @@ local host = ...
 local python = host.python
 
 local MOST_NAMES_KEPT = 1000
+local MOST_OPEN_FILES, OPENS_BETWEEN_COUNTS = 100, 20
 local library = { type = io.type }
 
 local sink = {}
@@ -36,19 +37,61 @@ local function checked(name, caller)
     error("bad argument #1 to '" .. caller .. "' (string expected, got " .. type(name) .. ")", 3)
 end
 
-function library.open(name, mode)
-    name = checked(name, "open")
-    if mode and not string.find(mode, "^r") then return discarded() end
+-- The process has only so many handles, and wafsim needs some.
+local handles, opened = setmetatable({}, { __mode = "k" }), 0
+host.unrestored[handles] = true
+
+local function has_room()
+    local count = 0
+    for handle in pairs(handles) do
+        if io.type(handle) == "file" then count = count + 1 else handles[handle] = nil end
+    end
+    return count < MOST_OPEN_FILES
+end
+
+local function open_to_read(name)
     local path = real_path(name)
     if not path then return nil, name .. ": No such file or directory", 2 end
-    return io.open(path, "rb")
+    if opened % OPENS_BETWEEN_COUNTS == 0 and not has_room() then
+        collectgarbage()
+        if not has_room() then return nil, name .. ": Too many open files", 24 end
+    end
+    local file, cause, code = io.open(path, "rb")
+    if not file then return nil, cause, code end
+    handles[file], opened = true, opened + 1
+    return file
+end
+
+-- A file that can be read, and takes writes without changing.
+local function for_update(file, ...)
+    if not file then return file, ... end
+    local both = discarded()
+    for _, method in ipairs { "read", "lines", "seek", "close" } do
+        both[method] = function(_, ...) return file[method](file, ...) end
+    end
+    return both
+end
+
+function library.open(name, mode)
+    name, mode = checked(name, "open"), mode or "r"
+    local kind, is_update = string.sub(mode, 1, 1), string.find(mode, "+", 1, true)
+    if kind == "r" and not is_update then return open_to_read(name) end
+    if kind == "r" or kind == "a" and is_update and python.find_data(name) then
+        return for_update(open_to_read(name))
+    end
+    return discarded()
 end
 
 local input
 function library.lines(name, ...)
     if name == nil then return input:lines(...) end
-    name = checked(name, "lines")
-    return io.lines(real_path(name) or error(name .. ": No such file or directory", 2), ...)
+    local file, cause = open_to_read(checked(name, "lines"))
+    local step = (file or error(cause, 2)):lines(...)
+    local function closing(first, ...)
+        if first == nil then file:close() end
+        return first, ...
+    end
+    return function() return closing(step()) end
 end
 
 function library.input(file)

@@ -12,12 +12,13 @@ from wafsim.engines.openapi.schemas.translation import Translator
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """There is one for requests and one for responses."""
+    """There is one for requests and one for responses. Checks add to `secret_names`."""
 
     references: References
     doubts: Doubts
     shapes: Shapes
     translator: Translator
+    secret_names: set[str]
 
     def schema_of(self, owner: Node) -> Schema | None:
         return self.translator.shared(owner["schema"]) if owner["schema"].is_given else None

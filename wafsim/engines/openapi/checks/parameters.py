@@ -33,6 +33,11 @@ def _is_scalar(shape: Shape | None) -> bool:
     return shape is None or shape.types.isdisjoint(("array", "object"))
 
 
+def _is_password(schema: Node, context: Context) -> bool:
+    declared = context.references.followed(schema).value if schema.is_given else None
+    return isinstance(declared, dict) and declared.get("format") == "password"
+
+
 class Parameter:
     """`neighbours` are the names of the operation's other values in the same location."""
 
@@ -57,6 +62,8 @@ class Parameter:
         self._is_required = node["required"].flag()
         self._allows_empty = location == "query" and node["allowEmptyValue"].flag()
         self._style = Style.read(name, node, location)
+        if location == "query" and _is_password(node["schema"], context):
+            context.secret_names.add(name)
         self._media_type: MediaType | None = None
         self._schema = context.schema_of(node)
         for media_type, media in node["content"].entries():

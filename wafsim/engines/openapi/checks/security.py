@@ -79,4 +79,6 @@ def _credential(name: str, use: Node, schemes: Node, context: Context) -> Creden
     location, key = scheme["in"].text(), scheme["name"].text()
     if location not in ("header", "query", "cookie"):
         raise scheme["in"].error("'in' must be header, query or cookie")
+    if location == "query":
+        context.secret_names.add(key)
     return Credential(location, key, part_holding(location, key))
