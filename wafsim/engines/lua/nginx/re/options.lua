@@ -1,6 +1,4 @@
 -- Reads the option letters of `ngx.re`. `flags` holds the bits of PCRE2, `old_flags` of PCRE 8.
---
--- `cached` finds the regexes with these options that the cache holds, or once held.
 local host = ...
 local fail = host.import "sandbox/checks".fail
 
@@ -20,8 +18,6 @@ local LETTERS = {
     x = { sets = "extended", flags = 0x80, old_flags = 0x8 },
 }
 
-local WEAK_VALUES = { __mode = "v" }
-
 local known = {}
 host.unrestored[known] = true
 
@@ -30,7 +26,7 @@ local function parse(letters)
     local options = {
         flags = 0, old_flags = 0, dfa = false, duplicates = false,
         extended = false, javascript = false, jit = false, once = false, unchecked = false,
-        utf = false, cached = setmetatable({}, WEAK_VALUES),
+        utf = false,
     }
     for letter in string.gmatch(letters, ".") do
         local meaning = LETTERS[letter]

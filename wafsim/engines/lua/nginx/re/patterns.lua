@@ -86,13 +86,12 @@ end
 function patterns.for_matching(pattern, letters, lifetime)
     local options = checked_options(pattern, letters)
     if not options.once then return compile(pattern, options, lifetime) end
-    local regex, message = options.cached[pattern], nil
-    if regex and use(state.for_matching, regex) then return regex end
-    regex, message = compile(pattern, options, "cached")
-    if regex then
-        options.cached[pattern] = regex
-        recency.set(state.for_matching, regex, true)
-    end
+    -- OpenResty builds such a key for each call, which is much of what a miss on short text costs.
+    local key = pattern .. "\0" .. letters
+    local entry = use(state.for_matching, key)
+    if entry then return entry.value end
+    local regex, message = compile(pattern, options, "cached")
+    if regex then recency.set(state.for_matching, key, regex) end
     return regex, message
 end
 
