@@ -28,10 +28,10 @@ from wafsim import replay_traffic
 from wafsim.model.exchange import Exchange
 from wafsim.workflows.bundled import STARTERS
 
-ROUNDS = 5
+ROUNDS = 7
 TOLERANCE = 0.3
 LEAST_COST_NS = 200_000
-SECONDS_A_ROUND = 0.5
+SECONDS_A_ROUND = 0.3
 SLOW_PATTERN = ".-%s.-=!"
 
 EACH_VALUE = """
@@ -64,6 +64,13 @@ for _, word in ipairs { "casino", "<script", "union%s+select", "%.%./", "etc/pas
     if body:find(word) then return ngx.exit(403) end
 end
 """
+REGEX_IN_BODY = """
+ngx.req.read_body()
+local body = ngx.req.get_body_data() or ""
+for _, pattern in ipairs(require "patterns") do
+    if ngx.re.find(body, pattern, "isjo") then return ngx.exit(403) end
+end
+"""
 BYTE_LOOP = """
 ngx.req.read_body()
 local body, pairs_seen, kinds = ngx.req.get_body_data() or "", {}, 0
@@ -93,6 +100,7 @@ CASES = (
     Case("regex-uncached", "browser", EACH_VALUE % "ngx.re.match(value, pattern)", REGEX, 30),
     Case("rule-file", "browser", RULE_FILE, REGEX),
     Case("body-keywords", "27 KB JSON", KEYWORDS_IN_BODY),
+    Case("body-regex", "27 KB JSON", REGEX_IN_BODY, REGEX, 50),
     Case("byte-loop", "27 KB JSON", BYTE_LOOP),
     Case("starter", "27 KB JSON"),
 )
@@ -134,8 +142,9 @@ def compare(case: Case, traffic: list[Exchange], home: Path, checks: Checks) -> 
         f'client_body_buffer_size 1m; keepalive_requests 100000; lua_package_path "{home}/?.lua;;";'
     )
     http += "".join(f"init_by_lua_file {each};" for each in init)
-    libraries = ["pcre2", "pcre"] if "ngx.re." in script.read_text() else ["pcre2"]
-    ratios: dict[str, list[float]] = {library: [] for library in libraries}
+    # The default is the library that this nginx has. PCRE2 is shown beside it, without a target.
+    libraries = [None, "pcre2"] if "ngx.re." in script.read_text() else [None]
+    ratios: dict[str | None, list[float]] = {library: [] for library in libraries}
     with ExitStack() as stack:
         without, with_script = (
             stack.enter_context(nginx_with(directive, http, nginx_lua()))
@@ -156,12 +165,13 @@ def compare(case: Case, traffic: list[Exchange], home: Path, checks: Checks) -> 
     cost = statistics.median(added)
     for library, found in ratios.items():
         ratio = statistics.median(found)
-        name = case.name + (f", {library}" if len(libraries) > 1 else "")
+        name = case.name + (f", {library}" if library else "")
+        has_target = cost >= LEAST_COST_NS and not library
         checks.report(
             f"{name} ({case.traffic}; adds {cost / 1000:,.0f} µs)",
             f"{ratio:.2f} ({min(found):.2f} to {max(found):.2f})",
-            f"1 ± {TOLERANCE}" if cost >= LEAST_COST_NS else "",
-            cost < LEAST_COST_NS or abs(ratio - 1) <= TOLERANCE,
+            f"1 ± {TOLERANCE}" if has_target else "",
+            not has_target or abs(ratio - 1) <= TOLERANCE,
         )
 
 

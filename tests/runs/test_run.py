@@ -25,7 +25,7 @@ def holds(expected, found):
     return expected == found
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", [*range(1, FORMAT_VERSION + 1), "4-openapi"])
 def test_a_file_of_every_released_format_opens_whole(tmp_path, version):
     path = tmp_path / "run"
     path.write_bytes(gzip.decompress((STORED / f"format-{version}.run.gz").read_bytes()))

@@ -34,7 +34,7 @@ _OPTIONS = together(
     click.option(
         "--lua-regex",
         type=click.Choice(REGEX_LIBRARIES),
-        help="The library behind ngx.re. Default: pcre2. Older builds of nginx have pcre.",
+        help="The library behind ngx.re. Default: pcre2, or pcre if this machine's nginx has that.",
     ),
     click.option(
         "--lua-vm",

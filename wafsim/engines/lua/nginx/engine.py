@@ -10,6 +10,7 @@ from typing import Self
 
 from wafsim.engines.lua.access import FileAccess
 from wafsim.engines.lua.files import ScriptFiles
+from wafsim.engines.lua.nginx.regex_choice import regex_library
 from wafsim.engines.lua.nginx.scripts import scripts_in
 from wafsim.engines.lua.nginx.server import ServerSettings
 from wafsim.engines.lua.profile.catalog import Catalog
@@ -22,7 +23,6 @@ from wafsim.engines.rehearsals import LAYOUT_ERROR
 from wafsim.model.cost import Totals
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
-from wafsim.model.lua_options import REGEX_LIBRARIES
 from wafsim.model.outcome import Outcome
 from wafsim.model.rules import EngineInfo, LoadedRules
 
@@ -34,8 +34,8 @@ _RESTARTED = (
     "variables began afresh."
 )
 _REGEX_LIBRARY = (
-    "ngx.re ran on {}. For an nginx that has PCRE 8, as Debian 12's does, --lua-regex pcre gives "
-    "closer costs."
+    "ngx.re ran on {}. PCRE 8 and PCRE2 can differ several times over in cost: --lua-regex names "
+    "the one that production's nginx has."
 )
 _DIVERGED = "The script answered differently when it was timed, so its cost is of another path."
 
@@ -56,13 +56,13 @@ class NginxLuaSpec:
             raise WafsimError(
                 "nginx keeps one LuaJIT VM; --lua-vm and --lua-runtime vary ModSecurity's scripts"
             )
-        if lua.regex not in (None, *REGEX_LIBRARIES):
-            raise WafsimError(f"unknown regex library '{lua.regex}': use pcre2 or pcre")
         *init, access = scripts_in(options.rules)
         init = [*map(Path, lua.init), *(path for path in init if not _among(path, lua.init))]
         files = ScriptFiles.around([access, *init], lua.map)
         settings = ServerSettings.from_options(lua)
-        program = Program(access, tuple(init), files, settings, lua.allow_ffi, lua.regex or "pcre2")
+        program = Program(
+            access, tuple(init), files, settings, lua.allow_ffi, regex_library(lua.regex)
+        )
         return cls(program, options.timeout)
 
     @property
@@ -127,7 +127,7 @@ class NginxLuaEngine:
         found = self._access.take_discoveries()
         found.files |= self._files_read
         found.notes += [_RESTARTED] * self._is_restarted
-        if timed and self._program.regex == "pcre2" and (library := self._court.regex_library):
+        if library := self._court.regex_library:
             found.notes.append(_REGEX_LIBRARY.format(library))
         found.notes += self._meter.notes if timed else []
         found.rules = self._catalog.take_news()
