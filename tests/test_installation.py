@@ -36,4 +36,7 @@ def test_from_a_wheel_and_from_git(tmp_path):
         assert summary["blocked"] > 0
         assert summary["rules"][0]["total_ns"] > 0
         assert all(each["path"].startswith(str(tmp_path)) for each in summary["inputs"])
+        others = ("--engine=luajit", "--engine=openapi", "--no-cost", "--format=json")
+        summary = json.loads(run(scripts / "wafsim", "demo", *others, **away))
+        assert all(each["blocked"] for each in summary["comparison"]["engines"])
         run(scripts / "pip", "uninstall", "--yes", "wafsim", **away)

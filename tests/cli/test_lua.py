@@ -174,7 +174,6 @@ def test_patterns_and_errors_stay_text_in_a_narrow_terminal(tmp_path):
             "waf.lua: native does not take Lua as its rules; use --engine luajit",
         ),
         ({"basis": "modeled"}, "there is no model"),
-        ({"lua_runtime": "lua5.3"}, "nginx keeps one LuaJIT VM"),
         ({"lua_regex": "re2"}, "unknown regex library"),
         ({"lua_init": "none.lua"}, "none.lua: cannot read it"),
     ],
@@ -182,6 +181,11 @@ def test_patterns_and_errors_stay_text_in_a_narrow_terminal(tmp_path):
 def test_bad_usage_gets_one_message(tmp_path, options, message):
     with pytest.raises(WafsimError, match=message):
         replayed(tmp_path, BLOCK_BAD, "/", **options)
+
+
+def test_the_options_for_modsecurity_s_vms_are_said_not_to_apply(tmp_path):
+    summary, _ = replayed(tmp_path, BLOCK_BAD, "/", lua_vm="per-request", cost=False)
+    assert "one reused LuaJIT VM" in summary["warnings"][0]
 
 
 def test_the_demo_runs_the_starter_lua_rules():

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import pty
@@ -293,14 +294,14 @@ def test_a_terminal_shows_progress_while_stdout_stays_json(tmp_path):
     os.close(terminal)
 
 
-def test_the_core_rule_set_is_ranked_on_a_real_log_and_the_engines_agree():
+def test_the_core_rule_set_is_ranked_on_a_real_log_and_the_engines_agree(tmp_path):
     needs.probe()
-    log, rules = (
-        needs.shared("public/logs/apache-combined-10k.log.gz"),
-        needs.shared("rulesets/crs4.conf"),
-    )
+    whole = gzip.decompress(needs.shared("public/logs/apache-combined-10k.log.gz").read_bytes())
+    log, rules = tmp_path / "access.log", needs.shared("rulesets/crs4.conf")
+    # benchmarks/agreement.py takes all of it.
+    log.write_bytes(b"".join(whole.splitlines(keepends=True)[::4]))
     summary = summary_of("replay", log, "--rules", rules, "--engine=modsecurity", "--engine=native")
-    assert (summary["requests"], summary["skipped"], summary["warnings"]) == (10_000, 0, [])
+    assert (summary["requests"], summary["skipped"], summary["warnings"]) == (2_500, 0, [])
     assert all(row["total_ns"] > 0 and row["evaluations"] > 0 for row in summary["rules"][:20])
     assert all(all(row["mean_ns"]) for row in summary["comparison"]["rules"][:20])
     assert summary["comparison"]["disagreements"] == []

@@ -37,6 +37,10 @@ _REGEX_LIBRARY = (
     "ngx.re ran on {}. PCRE 8 and PCRE2 can differ several times over in cost: --lua-regex names "
     "the one that production's nginx has."
 )
+_ONE_VM = (
+    "The script ran in one reused LuaJIT VM, as nginx runs it. --lua-vm and --lua-runtime vary "
+    "only ModSecurity's scripts."
+)
 _DIVERGED = "The script answered differently when it was timed, so its cost is of another path."
 
 
@@ -46,16 +50,14 @@ class NginxLuaSpec:
 
     program: Program
     timeout: float
+    warnings: tuple[str, ...]
 
     @classmethod
     def from_options(cls, options: EngineOptions) -> Self:
         lua = options.lua
         if options.basis == "modeled" or options.model:
             raise WafsimError("the cost of a Lua script is measured; there is no model of it")
-        if lua.runtime not in (None, LUAJIT) or lua.vm not in (None, "reuse"):
-            raise WafsimError(
-                "nginx keeps one LuaJIT VM; --lua-vm and --lua-runtime vary ModSecurity's scripts"
-            )
+        is_nginx_s_vm = lua.runtime in (None, LUAJIT) and lua.vm in (None, "reuse")
         *init, access = scripts_in(options.rules)
         init = [*map(Path, lua.init), *(path for path in init if not _among(path, lua.init))]
         files = ScriptFiles.around([access, *init], lua.map)
@@ -63,14 +65,14 @@ class NginxLuaSpec:
         program = Program(
             access, tuple(init), files, settings, lua.allow_ffi, regex_library(lua.regex)
         )
-        return cls(program, options.timeout)
+        return cls(program, options.timeout, () if is_nginx_s_vm else (_ONE_VM,))
 
     @property
     def files(self) -> Sequence[Path]:
         return (self.program.access_script, *self.program.init_scripts)
 
     def open(self) -> "NginxLuaEngine":
-        return NginxLuaEngine(self.program, self.timeout)
+        return NginxLuaEngine(self)
 
 
 def _among(path: Path, others: Sequence[str]) -> bool:
@@ -78,8 +80,8 @@ def _among(path: Path, others: Sequence[str]) -> bool:
 
 
 class NginxLuaEngine:
-    def __init__(self, program: Program, timeout: float) -> None:
-        self._program, self._timeout = program, timeout
+    def __init__(self, spec: NginxLuaSpec) -> None:
+        self._program, self._timeout = spec.program, spec.timeout
         self._state: Mapping[Hashable, object] = {}
         self._serial = 0
         # Stands still until the recording gives a time.
@@ -97,7 +99,7 @@ class NginxLuaEngine:
             least_error_ns=_LEAST_ERROR_NS,
         )
         found = self._access.take_discoveries()
-        warnings = self._access.warnings.take()
+        warnings = spec.warnings + self._access.warnings.take()
         self.loaded = LoadedRules(engine, (), tuple(found.notes), found.snapshot, warnings)
         self._files_read = found.files
 
