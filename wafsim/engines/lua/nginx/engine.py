@@ -110,7 +110,7 @@ class NginxLuaEngine:
         return True
 
     def run(self, batch: Sequence[Exchange], timed: bool, heartbeat: Heartbeat) -> BatchResult:
-        self._begin_at(batch, heartbeat)
+        self._begin_at(batch)
         self._court.judge.use(heartbeat)
         outcomes, jobs, matches = [], [], Counter[int]()
         for place, exchange in enumerate(heartbeat.through(batch)):
@@ -143,7 +143,7 @@ class NginxLuaEngine:
             self._program, self._catalog, self._access, self._timeout, self._started, self._state
         )
 
-    def _begin_at(self, batch: Sequence[Exchange], heartbeat: Heartbeat) -> None:
+    def _begin_at(self, batch: Sequence[Exchange]) -> None:
         """An init script may read the clock, so it runs again when the recording's is known."""
         if self._has_begun or not batch:
             return
