@@ -20,6 +20,7 @@ from ngx_functions import LEAST, MOST, TIMER, measure
 
 from tests.engines.lua.nginx.codecs.inputs import lua_value
 from tests.engines.lua.nginx.twins import Twins, twins_in
+from wafsim.engines.lua.nginx.request import parse_request
 from wafsim.model.exchange import Exchange
 
 # A ratio means little for a call that is this close to nginx's.
@@ -102,7 +103,7 @@ def untimed_ns(twins: Twins) -> float:
     for _ in range(30):
         start = time.thread_time_ns()
         for _ in range(200):
-            server.prepare(BROWSER, 1.0)
+            server.prepare(parse_request(BROWSER), 1.0)
             server.answer()
         rounds.append((time.thread_time_ns() - start) / 200)
     return min(rounds)

@@ -61,7 +61,7 @@ class Comparison:
 
 def compare(runs: Sequence[Run], show_secrets: bool) -> Comparison:
     columns = list(map(_column, runs))
-    disagreements = list(_disagreements(runs, show_secrets))
+    disagreements = list(_disagreements(runs, have_same_rules(columns), show_secrets))
     return Comparison(
         columns,
         _rules(runs, columns),
@@ -71,6 +71,10 @@ def compare(runs: Sequence[Run], show_secrets: bool) -> Comparison:
         ),
         disagreements,
     )
+
+
+def have_same_rules(columns: Sequence[EngineColumn]) -> bool:
+    return all(column.rule_set == columns[0].rule_set for column in columns)
 
 
 def rule_set_title(paths: Sequence[str]) -> str:
@@ -112,24 +116,18 @@ def _rules(runs: Sequence[Run], columns: Sequence[EngineColumn]) -> list[Compare
     return sorted(rows, key=lambda row: -max(share or 0 for share in row.share))
 
 
-def _disagreements(runs: Sequence[Run], show_secrets: bool) -> Iterator[Disagreement]:
+def _disagreements(
+    runs: Sequence[Run], same_rules: bool, show_secrets: bool
+) -> Iterator[Disagreement]:
     """Different rule sets log different rules, so there only the block counts."""
-    same_rules = all(run.facts.rule_set == runs[0].facts.rule_set for run in runs)
     requests = runs[0].query("SELECT method, uri FROM requests ORDER BY number")
     for (method, uri), *found in zip(requests, *map(verdicts, runs), strict=True):
         seen = [
             EngineVerdict(each.get("status", "finished"), each["blocked"], each["rules"])
             for each in found
         ]
-        if (
-            len(
-                {
-                    (each.status, each.blocked, frozenset(each.rules if same_rules else ()))
-                    for each in seen
-                }
-            )
-            > 1
-        ):
+        kinds = {(v.status, v.blocked, frozenset(v.rules if same_rules else ())) for v in seen}
+        if len(kinds) > 1:
             yield Disagreement(
                 found[0]["id"], printable(method), shown_uri(uri, show_secrets, *runs), seen
             )

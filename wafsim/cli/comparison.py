@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wafsim.analysis.comparison import Comparison, EngineVerdict, rule_set_title
+from wafsim.analysis.comparison import Comparison, EngineVerdict, have_same_rules, rule_set_title
 from wafsim.analysis.summary import Summary
 from wafsim.cli.layout import Section, duration, new_table, request_line, text, titled
 from wafsim.model.display import counted
@@ -12,7 +12,7 @@ _DISAGREEMENTS_SHOWN = 1000
 
 def comparison_sections(summary: Summary, comparison: Comparison, top: int) -> Iterator[Section]:
     names = [f"{engine.name} {engine.version}" for engine in comparison.engines]
-    same_rules = all(each.rule_set == comparison.engines[0].rule_set for each in comparison.engines)
+    same_rules = have_same_rules(comparison.engines)
     if not same_rules:
         names = [f"{rule_set_title(each.rule_set)} ({each.name})" for each in comparison.engines]
     if len(set(names)) < len(names):

@@ -21,8 +21,7 @@ class Costing:
 
     @classmethod
     def from_options(cls, options: EngineOptions) -> Self:
-        if options.basis not in (None, "measured", "modeled"):
-            raise WafsimError(f"unknown basis '{options.basis}': use measured or modeled")
+        options.check_basis()
         if options.model is None:
             return cls(options.timed, options.basis, UnitCosts.load(SHIPPED))
         if options.basis == "measured":

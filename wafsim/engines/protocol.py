@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from wafsim.model.cost import Totals
+from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.model.lua_options import LuaOptions
 from wafsim.model.outcome import Outcome
@@ -33,6 +34,10 @@ class EngineOptions:
     timed: bool = True
     timeout: float = 10.0
     lua: LuaOptions = field(default_factory=LuaOptions)
+
+    def check_basis(self) -> None:
+        if self.basis not in (None, "measured", "modeled"):
+            raise WafsimError(f"unknown basis '{self.basis}': use measured or modeled")
 
 
 @dataclass(slots=True)

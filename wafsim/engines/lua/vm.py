@@ -5,7 +5,6 @@ object. A `str` would cross as one.
 """
 
 import os
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,26 +15,22 @@ from typing import Any, NoReturn
 from wafsim.engines.lua.access import FileAccess
 from wafsim.engines.lua.files import read_source
 from wafsim.engines.lua.limits import MAX_MEMORY_BYTES
-from wafsim.engines.lua.runtimes import lupa_module
+from wafsim.engines.lua.runtimes import line_and_cause, lupa_module
 from wafsim.model.display import printable
 from wafsim.model.errors import Position, WafsimError
 
 _HERE = Path(__file__).parent
-_SYNTAX_ERROR = re.compile(r".*?:(\d+): (.*)", re.DOTALL)
 
 # Given a script's path and text, returns the text to run.
 Rewriter = Callable[[Path, bytes], bytes]
 
 
 class Vm:
-    """A VM without `limits_memory` has Lua's own allocator, as a server's has."""
-
     def __init__(
         self,
         runtime: str,
         access: FileAccess,
         allow_ffi: bool = False,
-        limits_memory: bool = True,
         rewrite: Rewriter | None = None,
     ) -> None:
         self.access = access
@@ -46,9 +41,8 @@ class Vm:
             register_builtins=False,
             unpack_returned_tuples=True,
             attribute_filter=_refuse_attribute,
-            max_memory=0 if limits_memory else None,
+            max_memory=0,
         )
-        self._limits_memory = limits_memory
         self._rewrite = rewrite
         boot = self.lua.compile(_own_source(b"sandbox/host"), name=b"=[wafsim] host")
         self.host = boot(_own_source, time.perf_counter_ns)
@@ -91,24 +85,21 @@ class Vm:
         real = path.resolve()
         source = read_source(path)
         self.access.record(real)
-        for text in (source, self._rewritten(real, source)):
+        for text in dict.fromkeys((source, self._rewritten(real, source))):
             chunk, error = self.host[b"compile"](text, b"@" + os.fsencode(real))
             if error is not None:
-                found = _SYNTAX_ERROR.match(printable(error))
-                line, cause = (int(found[1]), found[2]) if found else (0, printable(error))
+                line, cause = line_and_cause(error)
                 raise WafsimError(cause, Position(str(path), line))
         return chunk
 
     @contextmanager
     def memory_limited(self) -> Iterator[None]:
         """Scripts run in here. Outside, lupa must not find Lua out of memory, or it aborts."""
-        if self._limits_memory:
-            self.lua.set_max_memory(MAX_MEMORY_BYTES)
+        self.lua.set_max_memory(MAX_MEMORY_BYTES)
         try:
             yield
         finally:
-            if self._limits_memory:
-                self.lua.set_max_memory(0)
+            self.lua.set_max_memory(0)
 
     def _rewritten(self, path: Path, source: bytes) -> bytes:
         return self._rewrite(path, source) if self._rewrite else source

@@ -20,7 +20,6 @@ from wafsim.engines.openapi.stopwatch import Stopwatch
 from wafsim.engines.protocol import BatchResult, EngineOptions, Heartbeat
 from wafsim.engines.rehearsals import LAYOUT_ERROR
 from wafsim.model.cost import Totals
-from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.model.rules import EngineInfo, LoadedRules
 
@@ -55,8 +54,7 @@ class OpenApiSpec:
 
 
 def _notes_on(options: EngineOptions) -> Iterator[str]:
-    if options.basis not in (None, "measured", "modeled"):
-        raise WafsimError(f"unknown basis '{options.basis}': use measured or modeled")
+    options.check_basis()
     if options.basis == "modeled" or options.model is not None:
         yield "--basis modeled and --model do not apply to OpenAPI: its costs are always measured."
     if options.paranoia is not None:

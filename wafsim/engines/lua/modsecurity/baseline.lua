@@ -4,23 +4,12 @@ local host = ...
 local globals, next = host.globals, next
 local getmetatable, setmetatable = debug.getmetatable, debug.setmetatable
 
--- Lua closes a forgotten file when it collects it, which must happen before descriptors run out.
-local MOST_FILES_LEFT_OPEN = 100
-
 if jit then jit.off(true, true) end
 
 local baseline = { tables = {} }
 local tables, metatables, sizes = baseline.tables, {}, {}
-local files_opened, has_tuned_collector = 0, false
+local has_tuned_collector = false
 local set_input, stdin = globals.io.input, globals.io.stdin
-
-local function watch(library, name, notice)
-    local original = library[name]
-    library[name] = function(...)
-        notice()
-        return original(...)
-    end
-end
 
 local function record(value)
     if type(value) ~= "table" or tables[value] then return end
@@ -34,10 +23,11 @@ local function record(value)
 end
 
 function baseline.record()
-    for _, name in ipairs { "open", "lines" } do
-        watch(globals.io, name, function() files_opened = files_opened + 1 end)
+    local collect = globals.collectgarbage
+    function globals.collectgarbage(...)
+        has_tuned_collector = true
+        return collect(...)
     end
-    watch(globals, "collectgarbage", function() has_tuned_collector = true end)
     record(globals)
     record(getmetatable "")
     record(getmetatable(io.stdin))
@@ -49,10 +39,6 @@ local function restore_collector()
         collectgarbage("setpause", 200)
         collectgarbage("setstepmul", 200)
         has_tuned_collector = false
-    end
-    if files_opened > MOST_FILES_LEFT_OPEN then
-        collectgarbage()
-        files_opened = 0
     end
 end
 

@@ -3,11 +3,10 @@
 import re
 from pathlib import Path
 
-from wafsim.engines.lua.runtimes import lupa_module
+from wafsim.engines.lua.runtimes import syntax_error
 from wafsim.model.display import printable
 from wafsim.model.errors import Position, WafsimError
 
-_SYNTAX_ERROR = re.compile(r"script:(\d+): (.*)", re.DOTALL)
 _PLACE = re.compile(rb"(?:[^\n]{0,200}?:\d+: )?")
 # What Lua and the sandbox say themselves. It names variables and functions, never their values.
 _OWN_WORDS = re.compile(
@@ -22,15 +21,9 @@ _MOST_WORDS = 30
 
 
 def check_syntax(source: bytes, path: Path, runtime: str) -> None:
-    lupa = lupa_module(runtime)
-    try:
-        lupa.LuaRuntime(encoding=None).compile(source, name=b"=script", mode=b"t")
-    except lupa.LuaError as error:
-        found = _SYNTAX_ERROR.search(printable(error.args[0]))
-        line, cause = (int(found[1]), found[2]) if found else (0, printable(error.args[0]))
-        raise WafsimError(
-            f"not valid in {runtime}: {cause[:200]}", Position(str(path), line)
-        ) from None
+    if error := syntax_error(source, runtime):
+        line, cause = error
+        raise WafsimError(f"not valid in {runtime}: {cause[:200]}", Position(str(path), line))
 
 
 def is_out_of_memory(message: bytes) -> bool:

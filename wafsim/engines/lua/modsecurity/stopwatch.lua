@@ -3,7 +3,6 @@
 local host = ...
 local clock = host.import "sandbox/clock"
 
-local ROUNDS, CALLS = 9, 50
 local stopwatch = {}
 local added, crossing, reading = 0, 0, 0
 
@@ -31,17 +30,6 @@ function stopwatch.aside(work)
     return result
 end
 
-local function typical_ns(step)
-    local times = {}
-    for round = 1, ROUNDS do
-        local start = clock.now()
-        for _ = 1, CALLS do step() end
-        times[round] = (clock.now() - start) / CALLS
-    end
-    table.sort(times)
-    return times[math.ceil(ROUNDS / 2)]
-end
-
-crossing, reading = typical_ns(stopwatch.priced "nothing"), typical_ns(clock.now)
+crossing, reading = clock.typical_ns(stopwatch.priced "nothing"), clock.typical_ns(clock.now)
 
 return stopwatch

@@ -11,12 +11,13 @@ from typing import Self
 from wafsim.engines.lua.access import FileAccess
 from wafsim.engines.lua.files import ScriptFiles
 from wafsim.engines.lua.nginx.regex_choice import regex_library
+from wafsim.engines.lua.nginx.request import parse_request
 from wafsim.engines.lua.nginx.scripts import scripts_in
 from wafsim.engines.lua.nginx.server import ServerSettings
 from wafsim.engines.lua.profile.catalog import Catalog
 from wafsim.engines.lua.profile.meter import Job, Meter
 from wafsim.engines.lua.profile.verdicts import Court
-from wafsim.engines.lua.profile.worker import Program
+from wafsim.engines.lua.profile.worker import Arrival, Program
 from wafsim.engines.lua.runtimes import LUAJIT, runtime_version
 from wafsim.engines.protocol import BatchResult, EngineOptions, Heartbeat
 from wafsim.engines.rehearsals import LAYOUT_ERROR
@@ -116,14 +117,13 @@ class NginxLuaEngine:
         for place, exchange in enumerate(heartbeat.through(batch)):
             self._serial += 1
             self._now = self._now if exchange.time is None else exchange.time
-            ruling = self._court.decide(exchange, self._now, self._serial)
+            arrival = Arrival(exchange, parse_request(exchange), self._now, self._serial)
+            ruling = self._court.decide(arrival)
             outcomes.append(ruling.outcome)
             matches.update(ruling.matched)
             if ruling.outcome.status in ("finished", "error"):
                 status, is_booked = ruling.outcome.http_status, ruling.outcome.status == "finished"
-                jobs.append(
-                    Job(place, exchange, self._now, self._serial, status, ruling.ns, is_booked)
-                )
+                jobs.append(Job(place, arrival, status, ruling.ns, is_booked))
         totals = self._measure(jobs, outcomes, heartbeat) if timed else Totals()
         totals.matches = Counter({self._catalog.mention(rule): n for rule, n in matches.items()})
         found = self._access.take_discoveries()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wafsim.engines.lua.nginx.native_parts import expose_native_parts
-from wafsim.engines.lua.nginx.request import parse_request
+from wafsim.engines.lua.nginx.request import ParsedRequest, parse_request
 from wafsim.engines.lua.nginx.settings import ServerSettings
 from wafsim.engines.lua.nginx.target import host_name
 from wafsim.engines.lua.vm import Vm
@@ -67,14 +67,14 @@ class Server:
         error: bytes | None = self.handler[b"initialize"](self.vm.load(script))
         return error
 
-    def prepare(self, exchange: Exchange, now: float) -> None:
+    def prepare(self, request: ParsedRequest, now: float) -> None:
         """Also runs the script's timers that are due."""
         if self._timers_due(now):
             self.vm.host[b"time"][b"now"] = now
             run_timers = self.handler[b"run_timers"]
             with self.vm.memory_limited():
                 run_timers()
-        view, fields, self._refusal, has_ignored_headers = parse_request(exchange)
+        view, fields, self._refusal, has_ignored_headers = request
         if has_ignored_headers:
             self.vm.access.notes.add(_IGNORED_HEADERS)
         self._prepare(now, self.vm.lua.table_from(fields), *view)
@@ -90,7 +90,7 @@ class Server:
         )
 
     def handle(self, chunk: Any, exchange: Exchange, now: float) -> Answer:
-        self.prepare(exchange, now)
+        self.prepare(parse_request(exchange), now)
         self.handler[b"run"](chunk)
         return self.answer()
 

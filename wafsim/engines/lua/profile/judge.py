@@ -9,10 +9,9 @@ from pathlib import Path
 from wafsim.engines.lua.access import FileAccess
 from wafsim.engines.lua.nginx.server import Answer
 from wafsim.engines.lua.profile.catalog import Catalog, Place
-from wafsim.engines.lua.profile.worker import InitError, Program, Worker, without_position
+from wafsim.engines.lua.profile.worker import Arrival, InitError, Program, Worker, without_position
 from wafsim.engines.protocol import NAME_CELL, Heartbeat
 from wafsim.model.errors import Position, WafsimError
-from wafsim.model.exchange import Exchange
 
 _FAILURES = (500, 444)
 
@@ -40,9 +39,10 @@ class Hearing:
     @property
     def blocked(self) -> bool:
         """An error that comes after the answer has gone out does not take it back."""
+        status = self.answer.status
         if self.error is not None and (not self.frames or self.timed_out):
             return False
-        return self.answer.status not in ((None, *_FAILURES) if self.error else (None,))
+        return status is not None and not (self.error and status in _FAILURES)
 
 
 class Judge:
@@ -73,16 +73,11 @@ class Judge:
         self._watch[b"use_heartbeat"](address, address + NAME_CELL * self._cells.itemsize)
 
     def hear(
-        self,
-        exchange: Exchange,
-        now: float,
-        serial: int,
-        suppressed: Collection[int] = (),
-        garbled: int | None = None,
+        self, arrival: Arrival, suppressed: Collection[int] = (), garbled: int | None = None
     ) -> Hearing:
         worker = self.worker
         self._begin(self.timeout)
-        worker.prepare(exchange, now, serial)
+        worker.prepare(arrival)
         self._begin(self.timeout, garbled, *suppressed)
         with worker.vm.memory_limited():
             worker.run(worker.chunk)

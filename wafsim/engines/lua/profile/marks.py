@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 from wafsim.engines.lua.profile.outline import Outline, outline_of
 from wafsim.engines.lua.profile.syntax import Parsed, parts
-from wafsim.engines.lua.runtimes import LUAJIT, lupa_module
+from wafsim.engines.lua.runtimes import LUAJIT, syntax_error
 
 # `mark(site, ...)` returns its other arguments. It is found through a string, since a chunk may
 # have any environment.
@@ -49,12 +49,7 @@ def with_one_mark(source: bytes, site: int) -> bytes:
 
 
 def compiles(source: bytes) -> bool:
-    lupa = lupa_module(LUAJIT)
-    try:
-        lupa.LuaRuntime(encoding=None).compile(source, mode="t")
-    except lupa.LuaError:
-        return False
-    return True
+    return syntax_error(source, LUAJIT) is None
 
 
 class _Marker:

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 from wafsim.engines.lua.profile.catalog import Catalog
 from wafsim.engines.lua.profile.origins import RequestText
-from wafsim.engines.lua.profile.worker import Program, Worker
+from wafsim.engines.lua.profile.worker import Arrival, Program, Worker
 from wafsim.engines.packed_times import PackedTimes
 from wafsim.engines.protocol import Heartbeat
 from wafsim.model.cost import RuleCost, Totals, Work
-from wafsim.model.exchange import Exchange
 from wafsim.model.noise import Noise, RuleTimes
 
 SET_UP = "starting the script"
@@ -32,9 +31,7 @@ class Job(NamedTuple):
     """A request that the judge ran to its end. `place` is its index in the batch."""
 
     place: int
-    exchange: Exchange
-    now: float
-    serial: int
+    arrival: Arrival
     status: int | None
     judged_ns: int
     is_booked: bool
@@ -93,7 +90,7 @@ class Meter:
         plain = [self._in_turn(job, self._plain, self._time_plain) for job in jobs]
         readings = []
         for job, (cost_ns, status) in zip(jobs, plain, strict=True):
-            self._catalog.request = RequestText(job.exchange)
+            self._catalog.request = RequestText(job.arrival.exchange)
             touched, _ = self._in_turn(job, self._marked, self._time_marked)
             is_booked = is_real and job.is_booked
             self._total_ns += cost_ns * is_booked
@@ -103,7 +100,7 @@ class Meter:
 
     def _in_turn(self, job: Job, worker: Worker, timer: Any) -> tuple[Any, int | None]:
         self._heartbeat.begin_request(job.place)
-        worker.prepare(job.exchange, job.now, job.serial)
+        worker.prepare(job.arrival)
         with worker.vm.memory_limited():
             timing = timer(worker.run, worker.chunk)
         return timing, worker.server.answer().status

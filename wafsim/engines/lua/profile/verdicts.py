@@ -13,8 +13,7 @@ from wafsim.engines.lua.profile.catalog import Catalog
 from wafsim.engines.lua.profile.discretion import without_traffic
 from wafsim.engines.lua.profile.judge import Hearing, Judge
 from wafsim.engines.lua.profile.origins import RequestText
-from wafsim.engines.lua.profile.worker import Program
-from wafsim.model.exchange import Exchange
+from wafsim.engines.lua.profile.worker import Arrival, Program
 from wafsim.model.outcome import Hit, Match, Outcome
 
 _OUT_OF_MEMORY = f"the script took more than {MAX_MEMORY_BYTES >> 20} MiB"
@@ -30,8 +29,8 @@ class Ruling(NamedTuple):
     """`matched` are the numbers of all rules that matched, and `ns` how long the hearing took."""
 
     outcome: Outcome
-    matched: Collection[int] = ()
-    ns: int = 0
+    matched: Collection[int]
+    ns: int
 
 
 class Court:
@@ -57,22 +56,22 @@ class Court:
         name: bytes | None = self.judge.worker.vm.host[b"regex_library"]
         return name.decode() if name and self._catalog.uses_regex else None
 
-    def decide(self, exchange: Exchange, now: float, serial: int) -> Ruling:
-        self._catalog.request = request = RequestText(exchange)
+    def decide(self, arrival: Arrival) -> Ruling:
+        self._catalog.request = request = RequestText(arrival.exchange)
         start = time.perf_counter_ns()
-        hearing = self.judge.hear(exchange, now, serial)
+        hearing = self.judge.hear(arrival)
         spent = time.perf_counter_ns() - start
         matched = {*hearing.matched}
-        if hearing.error is not None and not hearing.blocked:
-            outcome, matched = self._failure(hearing), set()
-        elif hearing.blocked:
-            rules = culprits(hearing, self._catalog, partial(self._retry, exchange, now, serial))
+        if hearing.blocked:
+            rules = culprits(hearing, self._catalog, partial(self._retry, arrival))
             matched.update(rules)
             matches = tuple(self._match(rule, hearing, request) for rule in rules)
             if hearing.error is not None:
                 self._access.warnings.add(f"The script failed after it answered: {hearing.error}.")
             status = hearing.answer.status
             outcome = Outcome("finished", True, matches[-1].rule, matches, http_status=status)
+        elif hearing.error is not None:
+            outcome, matched = self._failure(hearing), set()
         else:
             outcome = Outcome()
             if self._is_module and not hearing.answer.parts_read:
@@ -116,17 +115,10 @@ class Court:
         hit = Hit.excerpt((part or "").encode("utf-8", "surrogateescape"), value, span)
         return Match(rule_id, hits=(hit,), evidence=evidence)
 
-    def _retry(
-        self,
-        exchange: Exchange,
-        now: float,
-        serial: int,
-        suppressed: Collection[int],
-        garbled: int | None,
-    ) -> Hearing:
+    def _retry(self, arrival: Arrival, suppressed: Collection[int], garbled: int | None) -> Hearing:
         judge, undo = self._second_judge
         undo()
-        return judge.hear(exchange, now, serial, suppressed, garbled)
+        return judge.hear(arrival, suppressed, garbled)
 
     @cached_property
     def _second_judge(self) -> tuple[Judge, Callable[[], object]]:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wafsim.engines.lua.access import FileAccess
 from wafsim.engines.lua.files import ScriptFiles
+from wafsim.engines.lua.nginx.request import ParsedRequest
 from wafsim.engines.lua.nginx.scripts import INIT_SCRIPT
 from wafsim.engines.lua.nginx.server import Server, ServerSettings
 from wafsim.engines.lua.profile.catalog import Catalog
@@ -35,6 +36,15 @@ class Program:
     def unused_init(self) -> Path | None:
         beside = self.access_script.with_name(INIT_SCRIPT)
         return beside if beside.is_file() and not self.init_scripts else None
+
+
+class Arrival(NamedTuple):
+    """A request, parsed once for all VMs. Each draws the same random numbers for a `serial`."""
+
+    exchange: Exchange
+    parsed: ParsedRequest
+    now: float
+    serial: int
 
 
 class Worker:
@@ -67,10 +77,9 @@ class Worker:
         self.server.restore_shared(state)
         self.chunk = self.vm.load(self._program.access_script)
 
-    def prepare(self, exchange: Exchange, now: float, serial: int) -> None:
-        """Each VM draws the same random numbers in the request with a given `serial`."""
-        self.server.prepare(exchange, now)
-        self._seed(serial)
+    def prepare(self, arrival: Arrival) -> None:
+        self.server.prepare(arrival.parsed, arrival.now)
+        self._seed(arrival.serial)
 
     def checkpoint(self) -> Callable[[], Any]:
         """Returns the function that undoes all requests from now on."""

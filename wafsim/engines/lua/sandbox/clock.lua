@@ -3,6 +3,7 @@ local host = ...
 local ffi = host.ffi
 
 local clock = { wall = host.python_clock }
+local ROUNDS, CALLS = 9, 50
 local SYSTEM_CLOCKS = { Linux = { wall = 1, thread = 3 }, OSX = { wall = 8, thread = 16 } }
 
 local function system_clock(id)
@@ -38,20 +39,23 @@ function clock.resume(paused, counted) left_out[0] = left_out[0] + wall() - paus
 -- What a call to Python adds beyond its pause: without, and with, a counted body.
 clock.crossing_ns = ffi and ffi.new "double[2]" or { [0] = 0, 0 }
 
--- Takes two functions of Python that do nothing, one of each kind.
-function clock.calibrate(...)
-    local ROUNDS, CALLS = 5, 100
-    for kind, idle in pairs { [0] = ..., (select(2, ...)) } do
-        local costs = {}
-        clock.crossing_ns[kind] = 0
-        for round = 1, ROUNDS do
-            local start = clock.now()
-            for _ = 1, CALLS do idle() end
-            costs[round] = (clock.now() - start) / CALLS
-        end
-        table.sort(costs)
-        clock.crossing_ns[kind] = costs[(ROUNDS + 1) / 2]
+-- The time of one call of `step`: the median of some rounds.
+function clock.typical_ns(step)
+    local times = {}
+    for round = 1, ROUNDS do
+        local start = clock.now()
+        for _ = 1, CALLS do step() end
+        times[round] = (clock.now() - start) / CALLS
     end
+    table.sort(times)
+    return times[math.ceil(ROUNDS / 2)]
+end
+
+-- Takes two functions of Python that do nothing, one of each kind.
+function clock.calibrate(idle, idle_counted)
+    local crossing = clock.crossing_ns
+    crossing[0], crossing[1] = 0, 0
+    crossing[0], crossing[1] = clock.typical_ns(idle), clock.typical_ns(idle_counted)
 end
 
 return clock
