@@ -9,6 +9,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from wafsim.analysis.excerpts import Excerpt
 from wafsim.model.display import printable
 
 Section = Iterable[RenderableType]
@@ -76,6 +77,11 @@ def titled(title: str, table: Table, left_out: int) -> Iterable[RenderableType]:
 
 def text(content: str, style: str = "") -> Text:
     return Text(printable(content), style)
+
+
+def highlighted(excerpt: Excerpt) -> Text:
+    """The marks show the match where colour cannot."""
+    return Text.assemble(excerpt.before, (f"»{excerpt.matched}«", "bold red"), excerpt.after)
 
 
 def duration(ns: int) -> str:

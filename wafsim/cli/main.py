@@ -10,17 +10,34 @@ from wafsim._version import __version__
 from wafsim.cli.completion import completion
 from wafsim.cli.convert import convert
 from wafsim.cli.demo import demo
+from wafsim.cli.diff import diff
 from wafsim.cli.doctor import doctor
+from wafsim.cli.explain import explain
+from wafsim.cli.false_positives import false_positives
+from wafsim.cli.gate import gate
 from wafsim.cli.model import model
 from wafsim.cli.replay import replay
 from wafsim.cli.status import BAD_INPUT, INTERRUPTED
+from wafsim.cli.tune import tune
 from wafsim.model.display import printable
 from wafsim.model.errors import WafsimError
 from wafsim.replay.signals import treat_all_like_ctrl_c
 
 
 @click.group(
-    commands=[demo, replay, convert, doctor, model, completion],
+    commands=[
+        demo,
+        replay,
+        explain,
+        false_positives,
+        tune,
+        diff,
+        gate,
+        convert,
+        doctor,
+        model,
+        completion,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="wafsim")

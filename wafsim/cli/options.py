@@ -55,6 +55,19 @@ format_option = click.option(
     "--format", "output_format", type=click.Choice(["table", "json"]), default="table",
     help="Print tables, or one JSON object.",
 )  # fmt: skip
+timeout_option = click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=10.0,
+    metavar="SECONDS",
+    help="Give up on a request that spends this long (default 10) in one rule.",
+)
+top_option = click.option(
+    "--top", type=click.IntRange(1), default=15, metavar="N", help="Rows in a table (default 15)."
+)
+secrets_option = click.option(
+    "--show-secrets", is_flag=True, help="Do not mask passwords and tokens."
+)
 replay_options = together(
     engine_option(
         "engines",
@@ -88,22 +101,10 @@ replay_options = together(
     dialect_option,
     click.option("--no-cost", is_flag=True, help="Verdicts only, which is faster."),
     jobs_option,
-    click.option(
-        "--timeout",
-        type=click.FloatRange(0, min_open=True),
-        default=10.0,
-        metavar="SECONDS",
-        help="Give up on a request that spends this long (default 10) in one rule.",
-    ),
+    timeout_option,
     click.option("--out", type=OUTPUT, metavar="RUN", help="Save the run as a SQLite file."),
     click.option("--verdicts", type=OUTPUT, metavar="FILE", help="Write one JSON line a request."),
     format_option,
-    click.option(
-        "--top",
-        type=click.IntRange(1),
-        default=15,
-        metavar="N",
-        help="Rows in a table (default 15).",
-    ),
-    click.option("--show-secrets", is_flag=True, help="Do not mask passwords and tokens."),
+    top_option,
+    secrets_option,
 )

@@ -1,11 +1,13 @@
 """Describes SecLang rules in the engine-neutral terms of a run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from wafsim.model.rules import RuleInfo
 from wafsim.model.variables import parts_of
 from wafsim.seclang.actions import Assignment, parse_assignment
 from wafsim.seclang.effective import EffectiveRule
+from wafsim.seclang.syntax import Link, Target
+from wafsim.seclang.vocabulary import COLLECTIONS
 
 # CRS 4's names, then those of CRS 3 and most other scoring rule sets.
 INBOUND_SCORES = ("blocking_inbound_anomaly_score", "anomaly_score")
@@ -37,6 +39,22 @@ def keeps_state(rule: EffectiveRule) -> bool:
 
 def reads_clock(rule: EffectiveRule) -> bool:
     return any(each.variable.startswith("TIME") for link in rule.links for each in link.targets)
+
+
+def reads_traffic(link: Link) -> bool:
+    return any(parts_of(target.name) for target in link.targets if not target.excludes)
+
+
+def cause_link(links: Sequence[Link]) -> int:
+    """The link that picks the offending variable; the others set conditions or look closer."""
+    readers = [index for index, link in enumerate(links) if reads_traffic(link)]
+    choosers = [index for index in readers if any(map(_offers_choice, links[index].targets))]
+    return choosers[-1] if choosers else next(iter(readers), 0)
+
+
+def _offers_choice(target: Target) -> bool:
+    is_open = target.variable in COLLECTIONS and (target.key is None or target.is_regex)
+    return is_open and not (target.counts or target.excludes) and bool(parts_of(target.name))
 
 
 def scores_silently(rule: EffectiveRule) -> bool:

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from wafsim.model.exchange import Mark
 from wafsim.model.noise import RuleTimes
+from wafsim.model.rule_trace import RuleTrace
 
 Status = Literal["finished", "timeout", "crashed", "error"]
 
@@ -63,7 +64,8 @@ class Outcome:
 
     An `error` is one that a script raised. A body limit blocks without a `blocking_rule`.
     `http_status` is what the firewall itself answered, where the engine knows. `warnings` are
-    reasons to doubt this outcome, as sentences; equal ones are counted together.
+    reasons to doubt this outcome, as sentences; equal ones are counted together. Only the tracing
+    engine gives `traces`.
     """
 
     status: Status = "finished"
@@ -79,6 +81,7 @@ class Outcome:
     failed_rule: str | None = None
     http_status: int | None = None
     warnings: tuple[str, ...] = ()
+    traces: tuple[RuleTrace, ...] = ()
 
     @property
     def logged_rules(self) -> list[str]:

@@ -12,6 +12,7 @@ from wafsim._version import __version__
 from wafsim.engines.protocol import BatchResult, EngineSpec
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
+from wafsim.model.outcome import Outcome
 from wafsim.replay.batching import Batcher
 from wafsim.replay.signals import interrupts_deferred
 from wafsim.replay.supervisor import Supervisor
@@ -48,17 +49,14 @@ def replay(
 ) -> Run:
     """Ctrl-C ends the replay early, and the run is marked partial."""
     with ExitStack() as stack:
-
-        def start_worker() -> Supervisor:
-            return stack.enter_context(closing(Supervisor(spec, options.timed, options.timeout)))
-
-        workers = [start_worker()]
+        workers = [stack.enter_context(_worker(spec, options))]
         loaded = workers[0].wait_until_open()
         facts = Facts(__version__, time.time(), loaded.engine, Host.current(), options.timed)
         facts.paranoia, facts.notes = options.paranoia, [*options.notes, *loaded.notes]
         facts.warnings, facts.rule_set = list(loaded.warnings), list(options.rule_set)
         facts.secret_names = list(loaded.secret_names)
-        workers += [start_worker() for _ in range(_worker_count(options, facts) - 1)]
+        more = _worker_count(options, facts) - 1
+        workers += [stack.enter_context(_worker(spec, options)) for _ in range(more)]
         with _reporting_full_disk():
             recorder = Recorder(loaded, options.checks_expectations)
             try:
@@ -77,11 +75,33 @@ def replay(
             return recorder.finish(facts)
 
 
+def outcomes(
+    exchanges: Iterable[Exchange], spec: EngineSpec, options: ReplayOptions
+) -> Iterator[tuple[Exchange, Outcome]]:
+    """A replay that records no run. Close the iterator, or exhaust it, to end its workers."""
+    with ExitStack() as stack:
+        workers = [stack.enter_context(_worker(spec, options))]
+        count = 1 if workers[0].wait_until_open().engine.keeps_state else options.jobs
+        workers += [
+            stack.enter_context(_worker(spec, options)) for _ in range(1, min(count, _cores()))
+        ]
+        for batch, result in _results(workers, exchanges):
+            yield from zip(batch, result.outcomes, strict=True)
+
+
+def _worker(spec: EngineSpec, options: ReplayOptions) -> closing[Supervisor]:
+    return closing(Supervisor(spec, options.timed, options.timeout))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _worker_count(options: ReplayOptions, facts: Facts) -> int:
     if options.jobs > 1 and facts.engine.keeps_state:
         facts.notes.append("The rules can keep state between requests, so one worker ran them all.")
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else facts.host.cores
+    cores = _cores()
     if options.jobs > cores:
         facts.notes.append(f"This machine offers {cores} cores, so no more workers than that ran.")
     return min(options.jobs, cores)

@@ -29,7 +29,7 @@ from wafsim.model.outcome import MAX_HITS_PER_MATCH, MAX_NAME_BYTES, REGEX_LIMIT
 _APACHE_CAPTURES = 10
 
 # A variable's name, its value as the operator saw it, and what the operator found.
-_Finding = tuple[bytes, bytes, Found]
+Finding = tuple[bytes, bytes, Found]
 
 
 class Evaluator:
@@ -119,7 +119,7 @@ class Evaluator:
             transaction.scores_added = {}
         if not self._dialect.matched_vars_outlive_rule:
             self._forget_matches(transaction)
-        findings: list[list[_Finding]] = []
+        findings: list[list[Finding]] = []
         for link in rule.links:
             found = self._run_link(transaction, rule, link)
             if found is None:
@@ -143,7 +143,7 @@ class Evaluator:
             self._act(transaction, rule.after_verdict)
 
     def _after_miss(
-        self, transaction: Transaction, rule: PlannedRule, findings: list[list[_Finding]]
+        self, transaction: Transaction, rule: PlannedRule, findings: list[list[Finding]]
     ) -> None:
         if (
             self._dialect.matched_vars_outlive_rule
@@ -162,13 +162,13 @@ class Evaluator:
 
     def _run_link(
         self, transaction: Transaction, rule: PlannedRule, link: PlannedLink
-    ) -> list[_Finding] | None:
+    ) -> list[Finding] | None:
         values: Iterable[Entry] = self._collect(transaction, link)
         if link.test is None:
             return [] if self._run_without_targets(transaction, rule, link) else None
         if link.reads_own_effects:
             values = link.targets.collect_in_turn(transaction, link.exclusion_index)
-        findings: list[_Finding] = []
+        findings: list[Finding] = []
         for name, value in values:
             for candidate in self._transform(link, name, value):
                 try:
@@ -229,8 +229,7 @@ class Evaluator:
             for number, capture in enumerate(found.captures[:_APACHE_CAPTURES]):
                 transaction.tx.set(b"%d" % number, capture or b"")
 
-    @staticmethod
-    def _remember_match(transaction: Transaction, name: bytes, value: bytes) -> None:
+    def _remember_match(self, transaction: Transaction, name: bytes, value: bytes) -> None:
         transaction.scalars["MATCHED_VAR"] = value
         transaction.scalars["MATCHED_VAR_NAME"] = name
         transaction.add_named("MATCHED_VARS", name, value)
@@ -241,9 +240,8 @@ class Evaluator:
             matched.clear()
             transaction.collections["MATCHED_VARS_NAMES"].clear()
 
-    @staticmethod
     def _record(
-        transaction: Transaction, rule: PlannedRule, findings: list[list[_Finding]], logs: bool
+        self, transaction: Transaction, rule: PlannedRule, findings: list[list[Finding]], logs: bool
     ) -> None:
         info = rule.info
         score = None if info.sums_score else max(transaction.scores_added.values(), default=None)

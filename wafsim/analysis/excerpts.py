@@ -1,0 +1,95 @@
+"""A matched value as inert text in three parts, so that any view can highlight the match."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from wafsim.model.display import MASK, printable, sounds_secret
+
+# These hold names, or facts about the request, and nothing that a user typed.
+_HARMLESS = re.compile(rb"[A-Z_]*_(?:NAMES?|SIZE|LENGTH)(?::.*)?|TX:.*(?:SCORE|LEVEL).*", re.DOTALL)
+# A name, its separator, and then the value: in a form, a query, JSON, XML or a multipart body.
+_FIELD = re.compile(
+    rb"""
+      name="(?P<part>[^"\r\n]{1,100})"(?:\r?\n[^\r\n]+){0,4}\r?\n\r?\n(?P<content>[^\r\n]*)
+    | "(?P<key>[^"\\]{1,100})"\s{0,9}:\s{0,9}(?P<json>"(?:[^"\\]|\\.)*+"?|[^\s,\[\]{}]+)
+    | <(?P<element>[\w:.-]{1,100})>(?P<text>[^<]+)
+    | (?:^|(?<=[?&;\#\s]))(?P<name>[^=?&;\#\s]{1,100})=(?=(?P<value>[^&]*))
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_USERINFO = re.compile(rb"(?<=://)[^/@?#\s]*(?=@)")
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """Where the operator names no place, all of the value is `matched`. `...` marks a cut."""
+
+    before: str
+    matched: str
+    after: str
+    masked: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Masking:
+    """`secret_names` are those that the rules declare, beyond the ones that sound secret."""
+
+    show_secrets: bool = False
+    secret_names: Collection[str] = ()
+
+    def hides(self, variable: bytes) -> bool:
+        """Whether all of this variable's value is a secret."""
+        if self.show_secrets or _HARMLESS.fullmatch(variable.upper()):
+            return False
+        collection, _, key = variable.partition(b":")
+        return collection == b"REQUEST_COOKIES" or self._is_secret(key)
+
+    def excerpt(
+        self,
+        variable: bytes,
+        value: bytes,
+        span: tuple[int, int] | None = None,
+        context: int = 30,
+        longest: int = 120,
+    ) -> Excerpt:
+        """Up to `longest` bytes of the match, and `context` bytes on each side."""
+        if value and self.hides(variable):
+            return Excerpt("", MASK, "", masked=True)
+        start, end = span or (0, len(value))
+        end = min(end, start + longest)
+        first, last = max(0, start - context), min(len(value), end + (context if span else 0))
+        secrets = self._secrets_in(value[:last])
+        before, matched, after = (
+            _shown(value, secrets, *part) for part in ((first, start), (start, end), (end, last))
+        )
+        return Excerpt(
+            "..." * (first > 0) + before,
+            matched,
+            after + "..." * (last < len(value)),
+            any(low < last and high > first for low, high in secrets),
+        )
+
+    def _is_secret(self, name: bytes) -> bool:
+        text = name.decode("utf-8", "surrogateescape")
+        return sounds_secret(re.sub(r"%[0-9A-Fa-f]{2}", ".", text)) or text in self.secret_names
+
+    def _secrets_in(self, value: bytes) -> list[tuple[int, int]]:
+        """The spans of secret fields inside a value that holds several, such as a URI or a body."""
+        if self.show_secrets:
+            return []
+        spans = [found.span() for found in _USERINFO.finditer(value)]
+        for found in _FIELD.finditer(value):
+            content = found.lastindex or 0
+            if self._is_secret(found[content - 1]):
+                spans.append(found.span(content))
+        return sorted(span for span in spans if span[0] < span[1])
+
+
+def _shown(value: bytes, secrets: list[tuple[int, int]], start: int, end: int) -> str:
+    shown, at = "", start
+    for low, high in secrets:
+        if low < end and high > at and at < end:
+            shown += printable(value[at:low] if low > at else b"") + MASK
+            at = high
+    return shown + printable(value[at:end])

@@ -1,0 +1,8 @@
+"""`wafsim explain`"""
+
+import click
+
+
+@click.command("explain", hidden=True)
+def explain() -> int:
+    raise click.UsageError("this command is not built yet.")

@@ -1,0 +1,8 @@
+"""`wafsim gate`"""
+
+import click
+
+
+@click.command("gate", hidden=True)
+def gate() -> int:
+    raise click.UsageError("this command is not built yet.")
