@@ -1,0 +1,80 @@
+"""The requests that one run blocks and the other lets through, and the rules responsible."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from wafsim.analysis.findings import Findings, findings_of
+from wafsim.analysis.pairing import Pairing
+from wafsim.analysis.requests import shown_uri
+from wafsim.model.display import printable
+from wafsim.runs.run import Run
+from wafsim.runs.schema import restored
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """What one run made of the request. `rules` are all the detection rules that matched."""
+
+    number: int
+    blocking_rule: str | None
+    inbound_score: int | None
+    rules: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class VerdictChange:
+    """`rules` led to the block in the run that blocks, which also gives the `id`. They are those
+    that matched only there, or if there are none, all of them; a body limit blocks without any.
+
+    `on_assumptions` says that one of them matched a part which was not recorded, and
+    `bytes_compared` that both runs keep the whole request.
+    """
+
+    id: str
+    label: str | None
+    method: str
+    uri: str
+    change: Literal["newly_blocked", "newly_allowed"]
+    rules: list[str]
+    on_assumptions: bool
+    before: Side
+    after: Side
+    bytes_compared: bool
+
+
+def verdict_changes(before: Run, after: Run, show_secrets: bool = False) -> Iterator[VerdictChange]:
+    """In the order of `after`. A request that did not finish in both has no change of verdict."""
+    with Pairing(before, after) as pairing:
+        yield from changes_in(pairing, show_secrets)
+
+
+def changes_in(pairing: Pairing, show_secrets: bool) -> Iterator[VerdictChange]:
+    runs = pairing.before, pairing.after
+    for numbers in pairing.differing():
+        old, new = map(findings_of, runs, numbers)
+        if old.status != "finished" or new.status != "finished":
+            continue
+        blocking, allowing = (new, old) if new.blocked else (old, new)
+        request, method, uri = next(
+            runs[new.blocked].query(
+                "SELECT id, method, uri FROM requests WHERE number = ?", (blocking.number,)
+            )
+        )
+        rules = [r for r in blocking.causes if r not in allowing.evidence] or blocking.causes
+        yield VerdictChange(
+            restored(request),
+            blocking.label or allowing.label,
+            printable(method),
+            shown_uri(uri, show_secrets, *runs),
+            "newly_blocked" if new.blocked else "newly_allowed",
+            rules,
+            any(blocking.evidence.get(rule, "recorded") != "recorded" for rule in rules),
+            _side(old),
+            _side(new),
+            pairing.has_bytes_of(*numbers),
+        )
+
+
+def _side(found: Findings) -> Side:
+    return Side(found.number, found.blocking_rule, found.inbound_score, found.detections)
