@@ -15,6 +15,13 @@ traffic_options = together(
     click.argument("traffic", nargs=-1, type=INPUT),
     click.option("--benign", multiple=True, type=INPUT, help="More traffic, labelled benign."),
     click.option("--attack", multiple=True, type=INPUT, help="More traffic, labelled attack."),
+    click.option(
+        "--labels",
+        multiple=True,
+        type=INPUT,
+        metavar="FILE",
+        help="Labels by request id or by client, as CSV or JSON Lines.",
+    ),
     click.option("--strict", is_flag=True, help="Stop at a bad line or packet; do not skip it."),
     click.option(
         "--log-format",

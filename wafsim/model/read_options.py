@@ -9,7 +9,7 @@ class ReadOptions:
 
     `log_format` is a server's own format string, and `keylogs` are paths of TLS key logs.
     `client_header` names the header with the real client, behind any `trusted_proxies`.
-    The rest select exchanges, and are as the user typed them.
+    `labels` are paths of labels files. The rest select exchanges, and are as the user typed them.
     """
 
     strict: bool = False
@@ -21,6 +21,7 @@ class ReadOptions:
     paths: tuple[str, ...] = ()
     since: str | None = None
     until: str | None = None
+    labels: tuple[str, ...] = ()
 
 
 DEFAULTS = ReadOptions()

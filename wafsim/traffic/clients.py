@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 from functools import lru_cache
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_network
 
+from wafsim.model.addresses import Address, parsed_address
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange, Provenance
 from wafsim.traffic.reading import Reading
@@ -18,8 +19,6 @@ _FORWARDED_FOR = re.compile(rb'(?:\A|[;,])[ \t]*for="?([^;,"]*)', re.IGNORECASE)
 _WITH_PORT = re.compile(r"\[(.*)\](?::[\w.-]*)?|(.*):[\w.-]*")
 _MAX_HOPS = 32
 _LONGEST_ADDRESS = 64
-
-_Address = IPv4Address | IPv6Address
 
 
 class ClientHeader:
@@ -68,13 +67,7 @@ def _network(text: str) -> IPv4Network | IPv6Network:
 
 
 @lru_cache(maxsize=4096)
-def _address(hop: bytes) -> _Address | None:
+def _address(hop: bytes) -> Address | None:
     text = hop.decode("latin-1")
     split = _WITH_PORT.fullmatch(text)
-    for candidate in (text, split[1] or split[2]) if split else (text,):
-        try:
-            address = ip_address((candidate or "").partition("%")[0])
-        except ValueError:
-            continue
-        return getattr(address, "ipv4_mapped", None) or address
-    return None
+    return parsed_address(text) or (parsed_address(split[1] or split[2] or "") if split else None)

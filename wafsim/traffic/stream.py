@@ -10,6 +10,7 @@ from wafsim.model.recording import Recording
 from wafsim.traffic.clients import ClientHeader
 from wafsim.traffic.files import read_file
 from wafsim.traffic.gaps import GapTally
+from wafsim.traffic.labels import Labels
 from wafsim.traffic.reading import Reading
 from wafsim.traffic.selection import Selection
 from wafsim.traffic.sources import STDIN, Input, Source, resolve
@@ -34,8 +35,9 @@ class Traffic:
         self._earlier_bytes, self._reading = 0, Reading("")
         self._ordinal = 0
         self.recordings: list[Recording] = []
-        if sum(file.path == STDIN for file in inputs) > 1:
+        if sum(file.path == STDIN for file in inputs) + options.labels.count(STDIN) > 1:
             raise WafsimError("standard input (-) can be read only once")
+        self._labels = Labels(options.labels) if options.labels else None
 
     @property
     def inputs(self) -> Iterator[Path | int]:
@@ -43,11 +45,14 @@ class Traffic:
         for _, files in self._sources:
             yield from (0 if path == STDIN else Path(path) for file in files for path in file.paths)
         yield from map(Path, self._options.keylogs)
+        yield from (0 if path == STDIN else Path(path) for path in self._options.labels)
 
     def __iter__(self) -> Iterator[Exchange]:
         self.recordings.clear()
         self._earlier_bytes, self._reading = 0, Reading("")
         self._ordinal = 0
+        if self._labels:
+            self._labels.begin()
         for source, files in self._sources:
             first = len(self.recordings)
             for file in files:
@@ -55,6 +60,9 @@ class Traffic:
             _check_source(source, self.recordings[first:])
         if self.recordings and not any(recording.selected for recording in self.recordings):
             raise WafsimError(self._selection.why_none(self._ordinal))
+        if self._labels and self.recordings:
+            self.recordings[-1].notes += self._labels.notes()
+            self.recordings[-1].warnings += self._labels.warnings()
 
     def progress(self) -> float | None:
         """The share of the files' bytes read so far, or None if one of them is a pipe."""
@@ -73,11 +81,18 @@ class Traffic:
                     reading.recording.left_out += 1
                     continue
                 exchange.id = exchange.id or str(self._ordinal)
-                exchange.label = exchange.label or label
                 tally.add(exchange)
-                yield header.apply(exchange, reading) if header else exchange
+                yield self._labelled(header.apply(exchange, reading) if header else exchange, label)
         finally:
             reading.recording.gaps = tally.gaps(reading.remedies) if reading.remedies else []
+
+    def _labelled(self, exchange: Exchange, of_file: Label | None) -> Exchange:
+        own = exchange.label
+        if self._labels:
+            exchange.label = self._labels.decide(exchange.id, exchange.client, own, of_file)
+        else:
+            exchange.label = own or of_file
+        return exchange
 
 
 def labelled_sources(
