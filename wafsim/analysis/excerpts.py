@@ -18,6 +18,8 @@ _FIELD = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+# Where it is, the parameter's name, and a pointer into its value.
+_OPENAPI_FIELD = re.compile(rb"(?:response\.)?([a-z]+)(?:\.([^#]*))?#(.*)", re.DOTALL)
 _USERINFO = re.compile(rb"(?<=://)[^/@?#\s]*(?=@)")
 
 
@@ -43,6 +45,9 @@ class Masking:
         if self.show_secrets or _HARMLESS.fullmatch(variable.upper()):
             return False
         collection, _, key = variable.partition(b":")
+        if field := _OPENAPI_FIELD.match(variable):
+            names = (field[2] or b"", *field[3].split(b"/"))
+            return field[1] == b"cookie" or any(map(self._is_secret, names))
         return collection == b"REQUEST_COOKIES" or self._is_secret(key)
 
     def excerpt(
@@ -69,6 +74,9 @@ class Masking:
             after + "..." * (last < len(value)),
             any(low < last and high > first for low, high in secrets),
         )
+
+    def has_secret_field(self, value: bytes) -> bool:
+        return bool(self._secrets_in(value))
 
     def _is_secret(self, name: bytes) -> bool:
         text = name.decode("utf-8", "surrogateescape")

@@ -1,7 +1,7 @@
 """How verdicts compare with labels. A match on what the recording did not hold never counts."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -63,9 +63,15 @@ def _blames(run: Run, condition: str) -> Iterator[_Blame]:
     for (_, blocking_rule), matches in groupby(rows, key=lambda row: row[:2]):
         is_sound = {rule: evidence == "recorded" for _, _, rule, evidence in matches}
         detections = [rule for rule in is_sound if not run.rules[rule].sums_score]
-        # A sum may have reached its threshold through any of its terms.
-        causes = [blocking_rule] if blocking_rule in detections else detections
         yield _Blame(
             [rule for rule in detections or is_sound if is_sound[rule]],
-            blocking_rule is not None and not all(is_sound[rule] for rule in causes),
+            is_doubtful_block(blocking_rule, {rule: is_sound[rule] for rule in detections}),
         )
+
+
+def is_doubtful_block(blocking_rule: str | None, is_sound: Mapping[str, bool]) -> bool:
+    """`is_sound` tells for each detection rule that matched whether its evidence was recorded."""
+    if blocking_rule is None:
+        return False
+    # A sum may have reached its threshold through any of its terms.
+    return not is_sound.get(blocking_rule, all(is_sound.values()))

@@ -1,68 +1,177 @@
-"""What a run recorded of one request, and which of its matches led to a block."""
+"""What each flagged request is held to have done: the detection rules, on which variables, and
+with what effect on its verdict. A match on a part that was not recorded gives no finding.
+"""
 
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
 
+from wafsim.model.outcome import Hit, Match
 from wafsim.model.rules import RuleInfo
 from wafsim.runs.run import Run
 from wafsim.runs.schema import restored
 
+# `doubtful` is part of a sum of which another term rests on what was not recorded.
+Effect = Literal["alone", "in_sum", "doubtful", "none"]
+# By request number: matches that name exactly the variables to blame, to use in place of the run's.
+Traced = Mapping[int, Sequence[Match]]
 
-@dataclass(frozen=True, slots=True)
-class Findings:
-    """`evidence` and `scores` have every rule that matched, in order. `detections` leaves out
-    those that only sum scores, and `causes` also those that had no part in the block.
-    """
+_LINK = re.compile(r"^\s*SecRule\s", re.MULTILINE | re.IGNORECASE)
+_PASSED_ON = re.compile(rb"\A(?:MATCHED_VARS:)+(?=[A-Z_]{3})")
+_LEVEL_TAG = re.compile(r"paranoia-level/([0-9])")
+_LAST_REQUEST_PHASE = 2
 
+
+class Finding(NamedTuple):
+    """`variable` is empty if the engine names none. `reason` is a validator's complaint."""
+
+    rule: str
+    variable: bytes
+    effect: Effect
+    hit: Hit | None
+    score: int | None
+    reason: bytes = b""
+
+
+@dataclass(slots=True)
+class Flagged:
     number: int
+    id: str
     label: str | None
-    status: str
+    client: str | None
+    method: bytes
+    uri: bytes
+    status: int | None
     blocked: bool
-    blocking_rule: str | None
-    inbound_score: int | None
-    outbound_score: int | None
-    evidence: dict[str, str]
-    scores: dict[str, int | None]
-    detections: list[str]
-    causes: list[str]
+    findings: list[Finding]
 
 
-def findings_of(run: Run, number: int) -> Findings:
-    sql = (
-        "SELECT label, status, blocked, blocking_rule, inbound_score, outbound_score FROM requests"
-        " WHERE number = ?"
-    )
-    label, status, blocked, blocking_rule, inbound, outbound = next(run.query(sql, (number,)))
-    sql = "SELECT rule, evidence, score FROM matches WHERE request = ? ORDER BY rowid"
-    matches = list(run.query(sql, (number,)))
-    scores = {restored(rule): score for rule, _, score in matches}
-    detections = [info for rule in scores if not (info := rule_info(run, rule)).sums_score]
-    return Findings(
-        number,
-        label,
-        status,
-        bool(blocked),
-        blocking_rule,
-        inbound,
-        outbound,
-        {restored(rule): evidence for rule, evidence, _ in matches},
-        scores,
-        [info.id for info in detections],
-        _causes(rule_info(run, blocking_rule), detections, scores) if blocking_rule else [],
-    )
+class Findings:
+    def __init__(self, run: Run, traced: Traced | None = None) -> None:
+        self._run = run
+        self._rules = run.rules
+        self._traced = traced or {}
+        self._has_reasons = run.facts.engine.name == "openapi"
+        self._chains = {id for id, rule in run.rules.items() if len(_LINK.findall(rule.source)) > 1}
+
+    def __iter__(self) -> Iterator[Flagged]:
+        """In input order."""
+        return self._where("1")
+
+    def of(self, number: int) -> Flagged:
+        return next(self._where(f"matches.request = {number:d}"))
+
+    def _where(self, condition: str) -> Iterator[Flagged]:
+        rows = self._run.query(
+            "SELECT matches.request, matches.rule, logs, score, evidence,"
+            " variable, value, span_start, span_end, id, label, client, method, uri,"
+            " response_status, blocked, blocking_rule, inbound_score"
+            " FROM matches JOIN requests ON number = matches.request"
+            " LEFT JOIN hits ON hits.request = matches.request AND hits.rule = matches.rule"
+            f" WHERE status = 'finished' AND {condition}"
+            " ORDER BY matches.request, matches.rowid, hits.rowid"
+        )
+        for number, group in groupby(rows, key=lambda row: row[0]):
+            own = list(group)
+            request, label, client, method, uri, status, blocked, blocker, score = own[0][9:]
+            matches = self._traced.get(number) or self._stored_matches(own)
+            if findings := list(self._findings(matches, blocker, score)):
+                who = restored(request), label, client and restored(client)
+                yield Flagged(number, *who, method, uri, status, bool(blocked), findings)
+
+    def _stored_matches(self, rows: Sequence[tuple[Any, ...]]) -> list[Match]:
+        matches = []
+        for (rule, logs, score, evidence), found in groupby(rows, key=lambda row: row[1:5]):
+            hits = [
+                Hit(variable, value or b"", None if start is None else (start, end))
+                for variable, value, start, end in (row[5:9] for row in found)
+                if variable is not None
+            ]
+            if rule in self._chains and len({hit.variable for hit in hits}) > 1:
+                # These passed the first link. Which of them the others objected to is unknown.
+                collections = {hit.variable.partition(b":")[0] + b":*" for hit in hits}
+                hits = [Hit(b"|".join(sorted(collections)))]
+            matches.append(Match(rule, bool(logs), tuple(hits), score, evidence))
+        return matches
+
+    def _findings(
+        self, matches: Sequence[Match], blocking_rule: str | None, total: int | None
+    ) -> Iterator[Finding]:
+        detections = [match for match in matches if not self._rules[match.rule].sums_score]
+        terms = self._terms(matches, detections, total) if blocking_rule else []
+        for match in detections or matches:
+            if match.evidence != "recorded":
+                continue
+            rule, hits = self._rules[match.rule], self._by_variable(match)
+            effect: Effect = "none"
+            if blocking_rule and (rule.blocks or rule.id == blocking_rule):
+                effect = "alone"
+            elif rule.id in (term.rule for term in terms):
+                others = [
+                    term
+                    for term in terms
+                    if _is_inbound(self._rules[term.rule]) == _is_inbound(rule)
+                ]
+                effect = "alone" if len(others) == len(hits) == 1 else "in_sum"
+                if any(term.evidence != "recorded" for term in others):
+                    effect = "doubtful"
+            reason = match.hits[1].value if self._has_reasons and match.hits[1:] else b""
+            for variable, hit in hits.items():
+                yield Finding(rule.id, variable, effect, hit, match.score, reason)
+
+    def _by_variable(self, match: Match) -> dict[bytes, Hit | None]:
+        found: dict[bytes, Hit | None] = {}
+        for hit in match.hits[: 1 if self._has_reasons else None]:
+            name = _plain_name(hit.variable)
+            is_count = hit.value.isdigit() and _counts(self._rules[match.rule], name)
+            found.setdefault(b"&" * is_count + name, hit)
+        return found or {b"": None}
+
+    def _terms(
+        self, matches: Sequence[Match], detections: Sequence[Match], total: int | None
+    ) -> list[Match]:
+        """The matches that went into a sum which blocks. Requests and responses have one each."""
+        matched = (self._rules[match.rule] for match in matches)
+        terms: list[Match] = []
+        for inbound in {_is_inbound(rule) for rule in matched if rule.sums_score and rule.blocks}:
+            side = [each for each in detections if _is_inbound(self._rules[each.rule]) == inbound]
+            if scored := [each for each in side if each.score]:
+                terms += self._within_blocking_level(scored, total if inbound else None)
+            else:
+                # libmodsecurity tells no scores, and some rule sets only raise flags.
+                setting = [
+                    each for each in side if "setvar" in self._rules[each.rule].source.lower()
+                ]
+                terms += setting or side
+        return terms
+
+    def _within_blocking_level(self, scored: list[Match], total: int | None) -> list[Match]:
+        """CRS can run rules above the level that it adds up. The total then tells where it ends."""
+        if total is not None and sum(each.score or 0 for each in scored) > total:
+            for level in range(1, 4):
+                lower = [each for each in scored if _level(self._rules[each.rule]) <= level]
+                if sum(each.score or 0 for each in lower) == total:
+                    return lower
+        return scored
 
 
-def rule_info(run: Run, rule: str) -> RuleInfo:
-    """A script's rule that failed before it was described has nothing but its id."""
-    return run.rules.get(rule) or RuleInfo(rule)
+def _is_inbound(rule: RuleInfo) -> bool:
+    return rule.phase <= _LAST_REQUEST_PHASE
 
 
-def _causes(
-    blocker: RuleInfo, detections: list[RuleInfo], scores: dict[str, int | None]
-) -> list[str]:
-    if not blocker.sums_score:
-        return [blocker.id, *(each.id for each in detections if each.blocks and each != blocker)]
-    earlier = [each for each in detections if each.phase <= blocker.phase]
-    # libmodsecurity tells no rule's score, but a rule that stores nothing adds none.
-    storing = [each for each in earlier if "setvar" in each.source.lower()]
-    terms = [each for each in earlier if scores[each.id]] or storing or earlier
-    return [each.id for each in detections if each in terms or each.blocks] or [blocker.id]
+def _level(rule: RuleInfo) -> int:
+    return next((int(found[1]) for tag in rule.tags if (found := _LEVEL_TAG.fullmatch(tag))), 1)
+
+
+def _counts(rule: RuleInfo, variable: bytes) -> bool:
+    """Engines give `&ARGS:id`, the number of such values, the same name as the value itself."""
+    target = re.escape(variable.decode("utf-8", "surrogateescape"))
+    return re.search(rf'[\s"|]&{target}[\s"|]', rule.source, re.IGNORECASE) is not None
+
+
+def _plain_name(variable: bytes) -> bytes:
+    """HTTP/2 spells headers in lower case, and a chain's later links see a variable second-hand."""
+    collection, colon, key = _PASSED_ON.sub(b"", variable).partition(b":")
+    return collection + colon + (key.title() if b"_HEADERS" in collection else key)
