@@ -34,7 +34,7 @@ def describe(rule: EffectiveRule) -> RuleInfo:
 
 
 def keeps_state(rule: EffectiveRule) -> bool:
-    return any(assignment.collection != "TX" for assignment in _assignments(rule))
+    return any(assignment.collection != "TX" for assignment in assignments(rule))
 
 
 def reads_clock(rule: EffectiveRule) -> bool:
@@ -59,11 +59,11 @@ def _offers_choice(target: Target) -> bool:
 
 def scores_silently(rule: EffectiveRule) -> bool:
     """It detects something and adds to a score, but leaves no line in the log."""
-    return not (rule.logs or _sums_score(rule)) and any(map(adds_score, _assignments(rule)))
+    return not (rule.logs or _sums_score(rule)) and any(map(adds_score, assignments(rule)))
 
 
 def stored_keys(rule: EffectiveRule) -> set[str]:
-    return {each.key.lower() for each in _assignments(rule) if each.collection == "TX"}
+    return {each.key.lower() for each in assignments(rule) if each.collection == "TX"}
 
 
 def adds_score(assignment: Assignment) -> bool:
@@ -80,11 +80,11 @@ def _sums_score(rule: EffectiveRule) -> bool:
         return False
     targets = [target for link in rule.links for target in link.targets]
     return all(target.variable == "TX" for target in targets) and not (
-        rule.logs and any(map(adds_score, _assignments(rule)))
+        rule.logs and any(map(adds_score, assignments(rule)))
     )
 
 
-def _assignments(rule: EffectiveRule) -> Iterator[Assignment]:
+def assignments(rule: EffectiveRule) -> Iterator[Assignment]:
     for index in range(len(rule.links)):
         for action in rule.actions_of(index):
             if action.name == "setvar":

@@ -7,22 +7,34 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from typing import Protocol
 
 from wafsim._version import __version__
 from wafsim.engines.protocol import BatchResult, EngineSpec
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Outcome
+from wafsim.model.recording import Recording
 from wafsim.replay.batching import Batcher
 from wafsim.replay.signals import interrupts_deferred
 from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.facts import Facts, Host
 from wafsim.runs.recorder import Recorder
 from wafsim.runs.run import Run
-from wafsim.traffic import SpooledTraffic, Traffic
 
 # Told the number of requests done, and the share of the input read if that is known.
 ProgressListener = Callable[[int, float | None], None]
+
+
+class Replayable(Protocol):
+    """Traffic, or a part of it. `recordings` is complete once it has been read."""
+
+    @property
+    def recordings(self) -> list[Recording]: ...
+
+    def __iter__(self) -> Iterator[Exchange]: ...
+
+    def progress(self) -> float | None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +54,7 @@ class ReplayOptions:
 
 
 def replay(
-    traffic: Traffic | SpooledTraffic,
+    traffic: Replayable,
     spec: EngineSpec,
     options: ReplayOptions,
     on_progress: ProgressListener | None = None,

@@ -1,0 +1,1 @@
+"""`wafsim tune`: finds the narrowest exclusions for benign traffic, and proves them by replay."""

@@ -1,0 +1,92 @@
+"""What tuning needs to know about the rules that it works around."""
+
+import re
+from collections.abc import Iterator
+
+from wafsim.engines.seclang_rules import assignments, describe, stored_keys
+from wafsim.model.errors import WafsimError
+from wafsim.model.variables import parts_of
+from wafsim.seclang.actions import ID_RANGE, split_control
+from wafsim.seclang.effective import EffectiveRule, effective_rules
+from wafsim.seclang.macros import MACRO
+from wafsim.seclang.ruleset import RuleSet
+from wafsim.seclang.syntax import Directive, Link, Rule
+
+_LAST_ID = 2**31 - 1
+# Their argument names a file beside the rule, which a rule in another file cannot reach.
+_READS_FILES = re.compile(r".*(?:File|Hash|Schema|DTD)")
+
+
+class Rulebook:
+    def __init__(self, ruleset: RuleSet) -> None:
+        self.dialect = ruleset.dialect
+        self._statements = ruleset.statements
+        entries = effective_rules(ruleset)
+        rules = [each for each in entries if isinstance(each, EffectiveRule) and not each.removed]
+        self.infos = {info.id: info for info in map(describe, rules)}
+        self.rules = dict(zip(self.infos, rules, strict=True))
+        values = [
+            (each.key.lower(), each.value or "")
+            for rule in rules
+            for each in assignments(rule)
+            if each.collection == "TX"
+        ]
+        self._counters = {key for key, value in values if value.startswith("+")}
+        self._settings = {key for key, value in values if not MACRO.search(value)} - self._counters
+
+    def judges_others(self, rule: str) -> bool:
+        """It sums up or acts on what other rules found, so to exclude it would silence them all."""
+        foreign_counters = self._counters - stored_keys(self.rules[rule])
+        return self.infos[rule].sums_score or bool(self.keys_read_by(rule) & foreign_counters)
+
+    def keys_read_by(self, rule: str) -> set[str]:
+        targets = (target for link in self.rules[rule].links for target in link.targets)
+        return {each.key.lower() for each in targets if each.variable == "TX" and each.key}
+
+    def setting_of(self, rule: str) -> str | None:
+        """The setting that the rule's last link compares with."""
+        operator = self.rules[rule].links[-1].operator
+        macro = MACRO.fullmatch(operator.argument.strip()) if operator else None
+        key = (macro["key"] or "").lower() if macro and macro["variable"].upper() == "TX" else ""
+        return key if key in self._settings and re.fullmatch(r"\w+", key, re.ASCII) else None
+
+    def chooses_parser(self, rule: str) -> bool:
+        controls = (each for link in self.rules[rule].links for each in link.values("ctl"))
+        return any(split_control(each)[0] == "requestBodyProcessor" for each in controls)
+
+    def can_repeat(self, rule: str, link: int) -> bool:
+        """Whether a copy of a link, run before all the rules, finds what the link will."""
+        own = self.rules[rule].links[link]
+        return (
+            own.operator is not None
+            and not _READS_FILES.fullmatch(own.operator.name)
+            and not MACRO.search(own.operator.argument)
+            and not own.has("xmlns")
+            and 1 <= self.rules[rule].phase <= 4
+            and all(parts_of(each.name) for each in own.targets if not each.excludes)
+        )
+
+    def free_ids(self, first: int) -> Iterator[int]:
+        """No rule has one of them, and nothing removes or updates one."""
+        taken = sorted(self._named_ids(), key=lambda ids: ids.start)
+        at = first
+        for ids in (*taken, range(_LAST_ID, _LAST_ID + 1)):
+            yield from range(at, min(ids.start, _LAST_ID))
+            at = max(at, ids.stop)
+        raise WafsimError(f"no rule id from {first} on is free; give another --first-id")
+
+    def _named_ids(self) -> Iterator[range]:
+        for statement in self._statements:
+            texts: list[str] = []
+            if isinstance(statement, Rule):
+                texts = [statement.id, *(ids for link in statement.links for ids in _aims(link))]
+            elif isinstance(statement, Directive) and statement.name.endswith("ById"):
+                texts = list(statement.arguments)
+            for low, high in ID_RANGE.findall(" ".join(texts)):
+                yield range(int(low), int(high or low) + 1)
+
+
+def _aims(link: Link) -> Iterator[str]:
+    for option, value in map(split_control, link.values("ctl")):
+        if option.endswith("ById"):
+            yield value.partition(";")[0]
