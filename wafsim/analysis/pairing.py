@@ -80,6 +80,16 @@ class Pairing:
         """The numbers of each pair that differs in being blocked, allowed or unfinished."""
         return self._database.execute("SELECT before, after FROM pairs WHERE differs ORDER BY 2")
 
+    def finished_in_one(self) -> int:
+        """How many of the pairs finished in only one of the runs."""
+        sql = "SELECT status != 'finished' FROM requests WHERE number = ?"
+        if not any(run.value("SELECT 1 FROM failures") for run in (self.before, self.after)):
+            return 0
+        return sum(
+            self.before.value(sql, (one,)) or self.after.value(sql, (other,))
+            for one, other in self.differing()
+        )
+
     def has_bytes_of(self, before: int, after: int) -> bool:
         return before in self._contents[0] and after in self._contents[1]
 

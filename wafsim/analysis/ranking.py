@@ -174,13 +174,18 @@ def _with_cost(row: RuleRow, cost: RuleCost, requests: int, total_ns: float) -> 
         action_ns=cost.actions.ns,
         costliest_variable=variables[0].name if variables else None,
         variables=variables,
-        work=WorkCounts(
-            cost.targets.calls,
-            cost.targets.size,
-            transforming.calls,
-            transforming.size,
-            cost.operator.calls,
-            cost.operator.size,
-            cost.actions.calls,
-        ),
+        work=work_counts(cost),
+    )
+
+
+def work_counts(cost: RuleCost) -> WorkCounts:
+    transforming = cost.transforming
+    return WorkCounts(
+        cost.targets.calls,
+        cost.targets.size,
+        transforming.calls,
+        transforming.size,
+        cost.operator.calls,
+        cost.operator.size,
+        cost.actions.calls,
     )

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from wafsim.analysis.findings import Findings, findings_of
 from wafsim.analysis.pairing import Pairing
+from wafsim.analysis.request_record import RequestRecord, record_of
 from wafsim.analysis.requests import shown_uri
 from wafsim.model.display import printable
 from wafsim.runs.run import Run
@@ -52,7 +52,7 @@ def verdict_changes(before: Run, after: Run, show_secrets: bool = False) -> Iter
 def changes_in(pairing: Pairing, show_secrets: bool) -> Iterator[VerdictChange]:
     runs = pairing.before, pairing.after
     for numbers in pairing.differing():
-        old, new = map(findings_of, runs, numbers)
+        old, new = map(record_of, runs, numbers)
         if old.status != "finished" or new.status != "finished":
             continue
         blocking, allowing = (new, old) if new.blocked else (old, new)
@@ -76,5 +76,5 @@ def changes_in(pairing: Pairing, show_secrets: bool) -> Iterator[VerdictChange]:
         )
 
 
-def _side(found: Findings) -> Side:
+def _side(found: RequestRecord) -> Side:
     return Side(found.number, found.blocking_rule, found.inbound_score, found.detections)

@@ -1,20 +1,26 @@
 """What the SecLang rules of a run do, without what only describes them or says where they stand."""
 
+import hashlib
 import re
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
+from wafsim.model.display import counted
 from wafsim.model.errors import WafsimError
 from wafsim.runs.run import Run
 from wafsim.seclang.actions import parse_assignment
-from wafsim.seclang.dialect import dialect_named
+from wafsim.seclang.dialect import V2, V3
 from wafsim.seclang.effective import EffectiveRule, effective_rules
-from wafsim.seclang.macros import MACRO
+from wafsim.seclang.macros import MACRO, split_macros
 from wafsim.seclang.parser import parse_text
 from wafsim.seclang.ruleset import RuleSet
 from wafsim.seclang.settings import Settings
 from wafsim.seclang.syntax import Action, Directive, Link, Marker, Operator, Target
+from wafsim.seclang.targets import format_targets
 from wafsim.seclang.vocabulary import DISRUPTIVE_ACTIONS, SETTING_DIRECTIVES
+
+# Each aspect of a rule, as words.
+Aspects = dict[str, list[str]]
 
 _ENTRY_FILE = "rules.conf"
 _DESCRIPTIVE = frozenset(
@@ -23,6 +29,7 @@ _DESCRIPTIVE = frozenset(
 # These count under another aspect, or once defaults are resolved.
 _JUDGED_APART = DISRUPTIVE_ACTIONS | {"chain", "multiMatch", "phase", "status", "t"}
 _LOGGING = frozenset(("auditlog", "log", "noauditlog", "nolog"))
+_NO_EFFECT_OF_THEIR_OWN = _DESCRIPTIVE | _JUDGED_APART | _LOGGING
 _LIST_OPERATORS = ("pmFromFile", "ipMatchFromFile")
 _FILE_OPERATORS = (*_LIST_OPERATORS, "fuzzyHash", "inspectFile", "validateDTD", "validateSchema")
 _SPELLINGS = {w.lower(): w for w in ("On", "Off", "DetectionOnly", "Reject", "ProcessPartial")}
@@ -40,45 +47,55 @@ class Definitions:
     switched_off: frozenset[str]
     guards: dict[str, frozenset[str]]
 
-    def aspects(self, rule: str) -> dict[str, Hashable]:
+    def aspects(self, rule: str) -> Aspects:
         """Two rules whose aspects are equal behave alike."""
         effective, files = self.rules[rule], self.ruleset.data
-        links, places = effective.links, range(len(effective.links))
-        updates = frozenset(map(_folded, effective.updated_targets))
-        targets = [frozenset(map(_folded, link.targets)) for link in links]
+        links = effective.links
+
+        def by_link(words_of: Callable[[int], Iterable[str]]) -> list[str]:
+            return [
+                f"{word} (link {n + 1})" if n else word
+                for n in range(len(links))
+                for word in words_of(n)
+            ]
+
+        def targets(n: int) -> list[str]:
+            updates = () if n else effective.updated_targets
+            return sorted(set(map(_target, (*links[n].targets, *updates))))
+
+        def transformations(n: int) -> list[str]:
+            return effective.transformations_of(n) + ["multiMatch"] * links[n].has("multiMatch")
+
         return {
-            "phase": effective.phase,
-            "chain": len(links),
-            "targets": (targets[0] | updates, *targets[1:]),
-            "operator": tuple(_operator(link, files) for link in links),
-            "data files": tuple(each for link in links for each in _data(link, files)),
-            "transformations": tuple(
-                (*effective.transformations_of(n), links[n].has("multiMatch")) for n in places
-            ),
-            "actions": (
-                effective.disruptive,
-                _status(effective),
-                *(tuple(_effects(effective.actions_of(n))) for n in places),
-            ),
-            "logging": effective.logs,
+            "phase": [str(effective.phase)],
+            "chain": [counted(len(links), "link")],
+            "targets": by_link(targets),
+            "operator": by_link(lambda n: [_operator(links[n], files)]),
+            "data files": by_link(lambda n: _data(links[n], files)),
+            "transformations": by_link(transformations),
+            "actions": [
+                *_verdict(effective),
+                *by_link(lambda n: _effects(effective.actions_of(n))),
+            ],
+            "logging": ["log" if effective.logs else "nolog"],
         }
 
-    def engine_settings(self) -> dict[str, object]:
+    def engine_settings(self) -> dict[str, str]:
         """By directive. A file stands for its content, because its name has a running number."""
-        values: dict[str, object] = {}
-        for each in self.ruleset.statements:
-            if isinstance(each, Directive) and each.name in SETTING_DIRECTIVES:
-                text = " ".join(each.arguments)
-                values[each.name] = _SPELLINGS.get(text.lower(), text)
         settings, files = self.ruleset.settings, self.ruleset.data
-        types = settings.response_mime_types
-        return values | {
-            "SecGeoLookupDb": files.get(settings.geo_database or ""),
-            "SecUnicodeMapFile": files.get(settings.unicode_map or ""),
-            "SecUnicodeCodePage": settings.unicode_code_page or None,
-            "SecResponseBodyMimeType": None if types is None else " ".join(sorted(set(types))),
-            "SecResponseBodyMimeTypesClear": None,
+        values = {
+            each.name: " ".join(
+                digest_of(files[word]) if word in files else _SPELLINGS.get(word.lower(), word)
+                for word in each.arguments
+            )
+            for each in self.ruleset.statements
+            if isinstance(each, Directive) and each.name in SETTING_DIRECTIVES
         }
+        # These directives add up.
+        values.pop("SecResponseBodyMimeTypesClear", None)
+        if (types := settings.response_mime_types) is not None:
+            values["SecResponseBodyMimeType"] = " ".join(sorted(set(types)))
+        return values
 
     def tx_settings(self) -> dict[str, str]:
         """The constants that every request starts with. Counters, which rules add to, are none."""
@@ -97,9 +114,9 @@ class Definitions:
 def definitions_of(run: Run) -> Definitions | None:
     """None unless the run's rules are SecLang."""
     files = run.rule_files()
-    if run.facts.engine.dialect is None or next(iter(files), None) != _ENTRY_FILE:
+    dialect = next((each for each in (V3, V2) if each.name == run.facts.engine.dialect), None)
+    if dialect is None or next(iter(files), None) != _ENTRY_FILE:
         return None
-    dialect = dialect_named(run.facts.engine.dialect)
     try:
         text = bytes(files.pop(_ENTRY_FILE)).decode("utf-8", "surrogateescape")
         statements = tuple(parse_text(text, dialect, _ENTRY_FILE))
@@ -128,6 +145,15 @@ def definitions_of(run: Run) -> Definitions | None:
 
 def actions_of(rule: EffectiveRule) -> Iterator[Action]:
     return (action for n in range(len(rule.links)) for action in rule.actions_of(n))
+
+
+def tx_read_by(rule: EffectiveRule) -> set[str]:
+    """The keys that it tests, or uses in a macro outside its log message."""
+    texts = [link.operator.argument for link in rule.links if link.operator]
+    texts += [each.value or "" for each in actions_of(rule) if each.name not in _DESCRIPTIVE]
+    targets = [target for link in rule.links for target in link.targets]
+    targets += [each for text in texts for each in split_macros(text) if isinstance(each, Target)]
+    return {each.key.lower() for each in targets if each.variable == "TX" and each.key}
 
 
 def tx_assignments(rule: EffectiveRule) -> Iterator[tuple[str, str]]:
@@ -161,46 +187,63 @@ def _expanded(macro: re.Match[str], values: Mapping[str, str]) -> str:
     return values.get((macro["key"] or "").lower(), macro[0]) if is_tx else macro[0]
 
 
-def _folded(target: Target) -> Hashable:
-    keeps_case = target.is_regex or target.variable == "XML"
-    return target.counts, target.excludes, target.name if keeps_case else target.name.lower()
+def _target(target: Target) -> str:
+    keeps_case = target.key is None or target.is_regex or target.variable == "XML"
+    key = target.key if keeps_case else (target.key or "").lower()
+    return format_targets((replace(target, key=key),))
 
 
 def _folded_macros(text: str) -> str:
     return MACRO.sub(lambda macro: macro[0].lower(), text)
 
 
-def _operator(link: Link, files: Mapping[str, bytes]) -> Hashable:
+def _operator(link: Link, files: Mapping[str, bytes]) -> str:
     if link.operator is None:
-        return link.script is not None
+        return "SecRuleScript" if link.script else "SecAction"
     name, argument = link.operator.name, _folded_macros(link.operator.argument)
     if name in _FILE_OPERATORS:
         argument = " ".join(word for word in argument.split() if word not in files)
-    return name, link.operator.negated, argument
+    return f"{'!' * link.operator.negated}@{name}{' ' * bool(argument)}{argument}"
 
 
-def _data(link: Link, files: Mapping[str, bytes]) -> Iterator[Hashable]:
+def _data(link: Link, files: Mapping[str, bytes]) -> list[str]:
     """Of a list, neither the order nor the comments count."""
-    yield from (files.get(name) for name in (link.script, *link.values("exec")) if name)
-    if link.operator and link.operator.name in _FILE_OPERATORS:
-        contents = [files[word] for word in link.operator.argument.split() if word in files]
-        if link.operator.name in _LIST_OPERATORS:
-            lines = (line for content in contents for line in content.splitlines())
-            yield frozenset(line for line in lines if line.strip()[:1] not in (b"", b"#"))
-        else:
-            yield from contents
+    operator = link.operator
+    names = [name for name in (link.script, *link.values("exec")) if name]
+    entries: set[bytes] = set()
+    if operator and operator.name in _LIST_OPERATORS:
+        for name in operator.argument.split():
+            entries.update(files.get(name, b"").splitlines())
+    elif operator and operator.name in _FILE_OPERATORS:
+        names += operator.argument.split()
+    return [
+        *(digest_of(files[name]) for name in names if name in files),
+        *sorted(
+            entry.decode("utf-8", "surrogateescape")
+            for entry in entries
+            if entry.strip()[:1] not in (b"", b"#")
+        ),
+    ]
 
 
-def _status(rule: EffectiveRule) -> str | None:
-    statuses = [action.value for action in rule.actions_of(0) if action.name == "status"]
-    return statuses[-1] if statuses and rule.blocks else None
+def digest_of(content: bytes) -> str:
+    return f"file {hashlib.sha256(content).hexdigest()[:12]}"
 
 
-def _effects(actions: tuple[Action, ...]) -> Iterator[Hashable]:
+def _verdict(rule: EffectiveRule) -> list[str]:
+    statuses = [action for action in rule.actions_of(0) if action.name == "status" and rule.blocks]
+    return list(map(_action, (rule.disruptive, *statuses[-1:])))
+
+
+def _effects(actions: tuple[Action, ...]) -> Iterator[str]:
     """Only among those of one name does the order count."""
     for action in sorted(actions, key=lambda action: action.name):
         if action.name == "setvar":
             key, equals, value = (action.value or "").partition("=")
-            yield key.lower() + equals + _folded_macros(value)
-        elif action.name not in _DESCRIPTIVE | _JUDGED_APART | _LOGGING:
-            yield action.name, None if action.name == "exec" else action.value
+            yield f"setvar:{key.lower()}{equals}{_folded_macros(value)}"
+        elif action.name not in _NO_EFFECT_OF_THEIR_OWN:
+            yield "exec" if action.name == "exec" else _action(action)
+
+
+def _action(action: Action) -> str:
+    return action.name if action.value is None else f"{action.name}:{action.value}"

@@ -1,12 +1,20 @@
 """How the rules of two runs differ in behaviour, whatever their language."""
 
-from collections.abc import Hashable, Iterator, Mapping
+import re
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from wafsim.model.display import printable
 from wafsim.runs.run import Run
 from wafsim.seclang.actions import split_control
-from wafsim.workflows.definitions import Definitions, actions_of, definitions_of
+from wafsim.workflows.definitions import Aspects, Definitions, actions_of, definitions_of
+from wafsim.workflows.script_changes import succession
+
+_WORDS_SHOWN = 6
+_WORD_LENGTH = 60
+# What a run calls a file that a SecLang statement names.
+_DATA_FILE = re.compile(r"\d+-[\w.-]*|rules\.conf")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,10 +25,17 @@ class SettingChange:
     before: str | None
     after: str | None
 
+    @property
+    def difference(self) -> str:
+        if self.before is None or self.after is None:
+            return difference([self.before or "not set"], [self.after or "not set"])
+        return difference(self.before.split(), self.after.split())
+
 
 @dataclass(frozen=True, slots=True)
 class RuleChanges:
-    """`changed` names the aspects that differ. `reworded` rules differ only in their text.
+    """`changed` names the aspects that differ, and `details` says how, in short. `reworded` rules
+    differ only in how they are written or described.
 
     `switched_off` are those of `removed` that are still written, but taken out by a directive.
     `moved` has the new id of a script's rule whose line changed, and `files` are the scripts or
@@ -30,6 +45,7 @@ class RuleChanges:
     added: list[str]
     removed: list[str]
     changed: dict[str, list[str]]
+    details: dict[str, dict[str, str]] = field(default_factory=dict)
     reworded: list[str] = field(default_factory=list)
     switched_off: list[str] = field(default_factory=list)
     settings: list[SettingChange] = field(default_factory=list)
@@ -44,47 +60,121 @@ def rule_changes(before: Run, after: Run) -> RuleChanges:
 def changes_between(
     before: Run, after: Run, old: Definitions | None, new: Definitions | None
 ) -> RuleChanges:
-    if old is None or new is None:
-        return _other_changes(before, after)
+    """For a caller that has the runs' definitions already."""
+    files = _changed_files(before, after)
+    if old and new:
+        return _in_seclang(after, old, new, [f for f in files if not _DATA_FILE.fullmatch(f)])
+    engines = {run.facts.engine.name for run in (before, after)}
+    if engines == {"luajit"} and not (old or new):
+        return _in_scripts(before, after, files)
+    demands = [_demands(run, engines == {"openapi"} and bool(files)) for run in (before, after)]
+    return RuleChanges(
+        [rule for rule in after.rules if rule not in before.rules],
+        [rule for rule in before.rules if rule not in after.rules],
+        {
+            rule: aspects
+            for rule, one in demands[1].items()
+            if rule in before.rules
+            and (aspects := [name for name in one if one[name] != demands[0][rule][name]])
+        },
+        files=files,
+    )
+
+
+def difference(old: list[str], new: list[str]) -> str:
+    """Such as `1 → 2`, or `+PUT -TRACE`."""
+    if len(old) == len(new) == 1:
+        return " → ".join(_from_first_difference(old[0], new[0]))
+    words = [
+        sign + _short(word)
+        for sign, one, other in (("+", new, old), ("-", old, new))
+        for word in Counter(one) - Counter(other)
+    ]
+    if len(words) > _WORDS_SHOWN:
+        added = sum(word[0] == "+" for word in words)
+        return f"{added:,} added, {len(words) - added:,} removed"
+    return " ".join(words) or "another order"
+
+
+def _from_first_difference(old: str, new: str) -> tuple[str, str]:
+    same = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), None)
+    same = min(len(old), len(new)) if same is None else same
+    start = 0 if same < _WORD_LENGTH // 2 else same - _WORD_LENGTH // 4
+    return _short("..." * bool(start) + old[start:]), _short("..." * bool(start) + new[start:])
+
+
+def _short(word: str) -> str:
+    return printable(word[:_WORD_LENGTH]) + "..." * (len(word) > _WORD_LENGTH)
+
+
+def _in_seclang(after: Run, old: Definitions, new: Definitions, files: list[str]) -> RuleChanges:
     shared = [rule for rule in new.rules if rule in old.rules]
     guards = _guards(old) & _guards(new)
     tags = _selected_tags(old) & _selected_tags(new)
-    changed = {}
+    details = {}
     for rule in shared:
         watched = set() if after.rules[rule].sums_score else tags
         one, other = (_aspects(each, rule, guards, watched) for each in (old, new))
-        aspects = [name for name in one if one[name] != other[name]]
-        if "phase" in aspects and "position" in aspects:
-            aspects.remove("position")
-        if aspects:
-            changed[rule] = aspects
+        if one["phase"] != other["phase"]:
+            del one["position"]
+        if found := {k: difference(one[k], other[k]) for k in one if one[k] != other[k]}:
+            details[rule] = found
     removed = [rule for rule in old.rules if rule not in new.rules]
     return RuleChanges(
         [rule for rule in new.rules if rule not in old.rules],
         removed,
-        changed,
-        [r for r in shared if r not in changed and old.rules[r].rule != new.rules[r].rule],
+        {rule: list(found) for rule, found in details.items()},
+        details,
+        [r for r in shared if r not in details and old.rules[r].rule != new.rules[r].rule],
         [rule for rule in removed if rule in new.switched_off],
-        list(_setting_changes(_settings(old), _settings(new))),
+        _setting_changes(_settings(old), _settings(new)),
+        files=files,
     )
 
 
-def _other_changes(before: Run, after: Run) -> RuleChanges:
-    old, new = before.rules, after.rules
+def _in_scripts(before: Run, after: Run, files: list[str]) -> RuleChanges:
+    forward = succession(before, after)
+    sources = {
+        new: (before.rules[old].source, after.rules[new].source)
+        for old, new in forward.successors.items()
+    }
+    details = {
+        rule: {"source": difference([old], [new])}
+        for rule, (old, new) in sources.items()
+        if old.split() != new.split()
+    }
     return RuleChanges(
-        [rule for rule in new if rule not in old],
-        [rule for rule in old if rule not in new],
-        {rule: ["source"] for rule in new if rule in old and old[rule].source != new[rule].source},
+        succession(after, before).gone,
+        forward.gone,
+        {rule: list(found) for rule, found in details.items()},
+        details,
+        moved={old: new for old, new in forward.successors.items() if old != new},
+        files=files,
     )
 
 
-def _aspects(
-    definitions: Definitions, rule: str, guards: set[str], tags: set[str]
-) -> dict[str, Hashable]:
+def _demands(run: Run, reads_document: bool) -> dict[str, dict[str, str | None]]:
+    if not reads_document:
+        return {rule.id: {"source": rule.source} for rule in run.rules.values()}
+    from wafsim.workflows.document_checks import demands_of
+
+    demands = demands_of(run)
+    return {
+        rule.id: {"route": rule.message.partition(": ")[0], "schema": demands.get(rule.id)}
+        for rule in run.rules.values()
+    }
+
+
+def _changed_files(before: Run, after: Run) -> list[str]:
+    old, new = before.rule_files(), after.rule_files()
+    return [name for name in {**old, **new} if old.get(name) != new.get(name)]
+
+
+def _aspects(definitions: Definitions, rule: str, guards: set[str], tags: set[str]) -> Aspects:
     """A place counts where it decides who skips the rule, and a tag where a `ctl` selects by it."""
     return definitions.aspects(rule) | {
-        "position": definitions.guards[rule] & guards,
-        "tags": frozenset(tags.intersection(definitions.rules[rule].tags)),
+        "position": [f"skipped by {each}" for each in sorted(definitions.guards[rule] & guards)],
+        "tags": sorted(tags.intersection(definitions.rules[rule].tags)),
     }
 
 
@@ -102,20 +192,14 @@ def _selected_tags(definitions: Definitions) -> set[str]:
     return {setting.partition(";")[0] for option, setting in controls if option.endswith("ByTag")}
 
 
-def _settings(definitions: Definitions) -> dict[str, object]:
+def _settings(definitions: Definitions) -> dict[str, str]:
     constants = {f"tx.{key}": value for key, value in definitions.tx_settings().items()}
     return definitions.engine_settings() | constants
 
 
-def _setting_changes(
-    old: Mapping[str, object], new: Mapping[str, object]
-) -> Iterator[SettingChange]:
-    for name in {**new, **old}:
-        if old.get(name) != new.get(name):
-            yield SettingChange(name, _shown(old.get(name)), _shown(new.get(name)))
-
-
-def _shown(value: object) -> str | None:
-    if isinstance(value, bytes):
-        return f"a file of {len(value):,} bytes"
-    return None if value is None else printable(str(value))
+def _setting_changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[SettingChange]:
+    return [
+        SettingChange(name, old.get(name), new.get(name))
+        for name in {**new, **old}
+        if old.get(name) != new.get(name)
+    ]

@@ -1,0 +1,192 @@
+"""The job behind `wafsim diff`. Field names are the keys of `--format json`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from wafsim._version import SCHEMA
+from wafsim.analysis.cost_changes import CostChange, Edits, cost_change
+from wafsim.analysis.likeness import doubts_on, why_costs_differ_in_kind
+from wafsim.analysis.pairing import Overlap, Pairing
+from wafsim.analysis.requests import count_requests
+from wafsim.model.display import MASK, sounds_secret
+from wafsim.runs.run import Run
+from wafsim.workflows.definitions import Definitions, actions_of, definitions_of, tx_read_by
+from wafsim.workflows.rule_changes import RuleChanges, SettingChange, changes_between
+from wafsim.workflows.verdict_causes import Causes
+from wafsim.workflows.verdict_report import (
+    ChangeGroup,
+    ExplainedChange,
+    VerdictCounts,
+    report_verdicts,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class RunOutline:
+    rule_set: list[str]
+    engine: str
+    rules: int
+    requests: int
+    blocked: int
+    unfinished: int
+    partial: bool
+
+
+@dataclass(frozen=True, slots=True)
+class RulePlace:
+    """`detects` is false for a rule that only sets up, skips or sums."""
+
+    file: str
+    line: int
+    message: str
+    detects: bool
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    """Files go by their names without a folder. `aspects` counts the changed rules by aspect."""
+
+    file: str
+    added: int
+    removed: int
+    changed: int
+    aspects: dict[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    """`places` has every rule that `rules` or `cost` lists. Without `cost`, `cost_not_compared`
+    says why.
+    """
+
+    schema: int
+    before: RunOutline
+    after: RunOutline
+    traffic: Overlap
+    counts: VerdictCounts
+    groups: list[ChangeGroup]
+    newly_blocked: list[ExplainedChange]
+    newly_allowed: list[ExplainedChange]
+    rules: RuleChanges
+    files: list[FileChange]
+    places: dict[str, RulePlace]
+    cost: CostChange | None
+    cost_not_compared: str | None
+    warnings: list[str]
+
+
+def diff_runs(before: Run, after: Run, show_secrets: bool = False) -> Diff:
+    old, new = definitions_of(before), definitions_of(after)
+    changes = changes_between(before, after, old, new)
+    edits = _edits(changes, (before, old), (after, new))
+    if not show_secrets:
+        changes = _masked(changes)
+    with Pairing(before, after) as pairing:
+        verdicts = report_verdicts(pairing, Causes(before, after, old, new, changes), show_secrets)
+        refusal = why_costs_differ_in_kind(pairing)
+        warnings = list(doubts_on(pairing, verdicts.counts.bytes_not_compared, refusal is None))
+    cost = None if refusal else cost_change(before, after, edits)
+    named = [*changes.added, *changes.removed, *changes.changed]
+    named += [row.id for row in cost.rules] if cost else []
+    infos = before.rules | after.rules | {rule: before.rules[rule] for rule in changes.removed}
+    return Diff(
+        SCHEMA,
+        _outline(before),
+        _outline(after),
+        pairing.overlap,
+        verdicts.counts,
+        verdicts.groups,
+        [each for each in verdicts.listed if each.change == "newly_blocked"],
+        [each for each in verdicts.listed if each.change == "newly_allowed"],
+        changes,
+        _by_file(changes, before, after),
+        {
+            rule: RulePlace(info.file, info.line, info.message, not info.sums_score)
+            for rule in named
+            if (info := infos.get(rule))
+        },
+        cost,
+        None if cost else refusal or "no request was timed",
+        warnings,
+    )
+
+
+def _outline(run: Run) -> RunOutline:
+    facts, counts = run.facts, count_requests(run)
+    return RunOutline(
+        facts.rule_set,
+        f"{facts.engine.name} {facts.engine.version}",
+        len(run.rules),
+        counts.requests,
+        counts.blocked,
+        counts.unfinished,
+        facts.partial,
+    )
+
+
+def _masked(changes: RuleChanges) -> RuleChanges:
+    """A rule set can hold a shared secret, as a setting such as tx.api_key."""
+    settings = [
+        SettingChange(each.name, each.before and MASK, each.after and MASK)
+        if _is_secret(each)
+        else each
+        for each in changes.settings
+    ]
+    secrets = [f"setvar:{each.name}="[:50] for each in changes.settings if _is_secret(each)]
+    details = {
+        rule: found | {"actions": MASK}
+        if any(
+            each in found.get("actions", "") or found.get("actions", "")[:3] == "..."
+            for each in secrets
+        )
+        else found
+        for rule, found in changes.details.items()
+    }
+    return replace(changes, settings=settings, details=details)
+
+
+def _is_secret(setting: SettingChange) -> bool:
+    return setting.name.startswith("tx.") and sounds_secret(setting.name)
+
+
+def _edits(changes: RuleChanges, *sides: tuple[Run, Definitions | None]) -> Edits:
+    edited = {*changes.added, *changes.removed, *changes.changed}
+    keys = {each.name.removeprefix("tx.") for each in changes.settings}
+    spills = bool(changes.files) or any(key.startswith("Sec") for key in keys)
+    readers = set[str]()
+    for run, definitions in sides:
+        for rule, effective in definitions.rules.items() if definitions else ():
+            if keys and keys & tx_read_by(effective):
+                readers.add(rule)
+            if rule in edited and run.totals.matches.get(rule) != 0:
+                spills |= any(action.name == "ctl" for action in actions_of(effective))
+    same_operator = {
+        rule
+        for rule, aspects in changes.changed.items()
+        if {"operator", "data files", "source", "schema"}.isdisjoint(aspects)
+    }
+    return Edits(edited | readers, same_operator - readers, spills, changes.moved)
+
+
+def _by_file(changes: RuleChanges, before: Run, after: Run) -> list[FileChange]:
+    """The file with the most changes comes first."""
+    kinds: dict[str, Counter[str]] = {}
+    aspects: dict[str, Counter[str]] = {}
+    for kind, run, rule in _changed_rules(changes, before, after):
+        file = PurePath(run.rules[rule].file).name
+        kinds.setdefault(file, Counter())[kind] += 1
+        aspects.setdefault(file, Counter()).update(
+            changes.changed[rule] if kind == "changed" else ()
+        )
+    return [
+        FileChange(file, n["added"], n["removed"], n["changed"], dict(aspects[file].most_common()))
+        for file, n in sorted(kinds.items(), key=lambda item: (-item[1].total(), item[0]))
+    ]
+
+
+def _changed_rules(changes: RuleChanges, before: Run, after: Run) -> Iterator[tuple[str, Run, str]]:
+    yield from (("added", after, rule) for rule in changes.added)
+    yield from (("removed", before, rule) for rule in changes.removed)
+    yield from (("changed", after, rule) for rule in changes.changed)

@@ -1,0 +1,197 @@
+"""Which of the edits between two rule sets can account for a request's new verdict."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from wafsim.analysis.verdict_changes import VerdictChange
+from wafsim.model.errors import WafsimError
+from wafsim.runs.run import Run
+from wafsim.seclang.actions import split_control
+from wafsim.seclang.effective import EffectiveRule
+from wafsim.seclang.finder import RuleFinder
+from wafsim.workflows.definitions import Definitions, actions_of, tx_assignments, tx_read_by
+from wafsim.workflows.rule_changes import RuleChanges
+
+_STATES = ("removed", "new")
+
+Kind = Literal["added", "removed", "changed", "setting", "exclusion", "file", "engine"]
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """`subject` is the rule, setting or file. An `exclusion` is a rule that steers another."""
+
+    kind: Kind
+    subject: str
+    text: str
+
+
+class _Side:
+    """One run's side of the change."""
+
+    def __init__(self, run: Run, definitions: Definitions | None, edited: set[str]) -> None:
+        self.run, self.definitions, self._edited = run, definitions, edited
+        self._steering: dict[str, list[str]] = {}
+
+    def reads(self, rule: str | None) -> set[str]:
+        effective = self.definitions and self.definitions.rules.get(rule or "")
+        return tx_read_by(effective) if effective else set()
+
+    def guards(self, rule: str) -> frozenset[str]:
+        return self.definitions.guards.get(rule, frozenset()) if self.definitions else frozenset()
+
+    def steering(self, rule: str) -> list[str]:
+        """The edited rules that can switch this one off, narrow it, or set what it tests."""
+        if rule not in self._steering:
+            target = self.definitions and self.definitions.rules.get(rule)
+            read = self.reads(rule)
+            self._steering[rule] = [
+                other
+                for other, each in self._active.items()
+                if target
+                and other != rule
+                and (
+                    other in self.guards(rule)
+                    or _switches_off(each, target)
+                    or any(k in read and _is_constant(k, v) for k, v in tx_assignments(each))
+                )
+            ]
+        return self._steering[rule]
+
+    @cached_property
+    def _active(self) -> dict[str, EffectiveRule]:
+        """A rule that reads no traffic is a setting, unless it has a `ctl`."""
+        rules = self.definitions.rules if self.definitions else {}
+        return {
+            rule: each
+            for rule, each in rules.items()
+            if rule in self._edited
+            and self.run.totals.matches.get(rule) != 0
+            and (
+                not self.run.rules[rule].sums_score
+                or any(action.name in ("ctl", "allow") for action in actions_of(each))
+            )
+        }
+
+
+class Causes:
+    def __init__(
+        self,
+        before: Run,
+        after: Run,
+        old: Definitions | None,
+        new: Definitions | None,
+        changes: RuleChanges,
+    ) -> None:
+        self._changes = changes
+        self._added, self._removed = set(changes.added), set(changes.removed)
+        self._sides = (
+            _Side(before, old, self._removed | set(changes.changed)),
+            _Side(after, new, self._added | set(changes.changed)),
+        )
+
+    def steering(self, change: VerdictChange, side: int) -> list[str]:
+        """The rules of one run that are a cause if they matched the request."""
+        return list(
+            dict.fromkeys(r for rule in _watched(change) for r in self._sides[side].steering(rule))
+        )
+
+    def of(self, change: VerdictChange, matched: tuple[set[str] | None, ...]) -> list[Cause]:
+        """`matched` has, for each run, the `steering` rules that matched, if that is known."""
+        causes = [
+            *self._edits(change),
+            *self._exclusions(change, matched),
+            *self._settings(change),
+        ]
+        return list(dict.fromkeys(causes or self._last_resorts()))
+
+    def _edits(self, change: VerdictChange) -> Iterator[Cause]:
+        changes, is_blocked = self._changes, change.change == "newly_blocked"
+        for rule in _watched(change):
+            successor = rule if is_blocked else changes.moved.get(rule, rule)
+            if is_blocked and rule in self._added:
+                yield Cause("added", rule, f"{rule} is new")
+            elif not is_blocked and rule in self._removed:
+                how = "is off by SecRuleRemove" if rule in changes.switched_off else "is gone"
+                yield Cause("removed", rule, f"{rule} {how}")
+            elif aspects := changes.changed.get(successor):
+                detail = None if aspects[1:] else changes.details.get(successor, {}).get(aspects[0])
+                what = f"{aspects[0]}: {detail}" if detail else ", ".join(aspects)
+                yield Cause("changed", successor, f"{successor} changed ({what})")
+
+    def _exclusions(
+        self, change: VerdictChange, matched: tuple[set[str] | None, ...]
+    ) -> Iterator[Cause]:
+        for side, known in enumerate(matched):
+            for rule in self.steering(change, side):
+                if known is None or rule in known:
+                    state = "changed" if rule in self._changes.changed else _STATES[side]
+                    doubt = "possibly " * (known is None)
+                    yield Cause("exclusion", rule, f"{doubt}the {state} exclusion {rule}")
+
+    def _settings(self, change: VerdictChange) -> Iterator[Cause]:
+        """A setting that only a guard or a sum reads counts only if both rule sets make it."""
+        rules = _watched(change)
+        direct = {key for side in self._sides for rule in rules for key in side.reads(rule)}
+        distant = {
+            key
+            for side in self._sides
+            for rule in rules
+            for other in (side.guards(rule) if _matches_differ(change) else _sums(side))
+            for key in side.reads(other)
+        }
+        for setting in self._changes.settings:
+            key = setting.name.removeprefix("tx.")
+            is_in_both = None not in (setting.before, setting.after)
+            if key in direct or (key in distant and is_in_both):
+                yield Cause("setting", setting.name, f"{setting.name}: {setting.difference}")
+
+    def _last_resorts(self) -> Iterator[Cause]:
+        for setting in self._changes.settings:
+            if not setting.name.startswith("tx."):
+                yield Cause(
+                    "setting", setting.name, f"possibly {setting.name}: {setting.difference}"
+                )
+        for file in self._changes.files:
+            yield Cause("file", file, f"possibly the change to {file}")
+        one, other = (side.run.facts.engine for side in self._sides)
+        if (one.name, one.version, one.dialect) != (other.name, other.version, other.dialect):
+            yield Cause("engine", other.name, "possibly the other engine or dialect")
+
+
+def _matches_differ(change: VerdictChange) -> bool:
+    return not set(change.rules) <= set(change.before.rules) & set(change.after.rules)
+
+
+def _watched(change: VerdictChange) -> list[str]:
+    """Where the same rules matched in both runs, the one that judged their sum is a suspect too."""
+    blocker = change.before.blocking_rule or change.after.blocking_rule
+    if blocker is None or blocker in change.rules or _matches_differ(change):
+        return change.rules
+    return [*change.rules, blocker]
+
+
+def _sums(side: _Side) -> list[str]:
+    return [info.id for info in side.run.rules.values() if info.sums_score]
+
+
+def _is_constant(key: str, value: str) -> bool:
+    return not (value.startswith(("+", "-")) or key.isdecimal())
+
+
+def _switches_off(rule: EffectiveRule, target: EffectiveRule) -> bool:
+    if rule.disruptive.name == "allow":
+        return True
+    finder = RuleFinder(rule.dialect)
+    finder.add(target.id, target.tags, target.message)
+    for action in actions_of(rule):
+        option, setting = split_control((action.value or "") if action.name == "ctl" else "")
+        if option.startswith(("ruleEngine", "requestBody", "responseBody")):
+            return True
+        with suppress(WafsimError):
+            if option.startswith("ruleRemove") and finder.find(option, setting.partition(";")[0]):
+                return True
+    return False
