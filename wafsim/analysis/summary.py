@@ -1,12 +1,16 @@
 """Everything that a replay reports. Field names are the keys of `--format json`."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 from wafsim._version import SCHEMA
+from wafsim.analysis.benign_groups import BenignGroups, group_benign
 from wafsim.analysis.caveats import notes_on, rules_without_input, warnings_on
 from wafsim.analysis.comparison import Comparison, compare, rule_set_title
 from wafsim.analysis.false_positives import LabelSummary, count_doubtful_blocks, judge_labels
+from wafsim.analysis.finding_table import FindingTable
+from wafsim.analysis.findings import Traced
 from wafsim.analysis.lua_vm import LuaVmSummary, summarize_lua_vm
 from wafsim.analysis.openapi import OpenApiSummary, summarize_openapi
 from wafsim.analysis.production import ProductionSummary, compare_with_production
@@ -30,6 +34,7 @@ from wafsim.analysis.requests import (
     limits_hit,
     unfinished_requests,
 )
+from wafsim.analysis.suspects import Suspects, rank_suspects
 from wafsim.runs.run import Run
 
 MAX_LISTED = 1000
@@ -83,6 +88,16 @@ class Summary:
     production: ProductionSummary | None
     lua_vm: LuaVmSummary | None
     openapi: OpenApiSummary | None
+    false_positive_groups: BenignGroups
+    suspected: Suspects
+
+
+def group_matches(
+    run: Run, show_secrets: bool, traced: Traced | None = None
+) -> tuple[BenignGroups, Suspects]:
+    with closing(FindingTable(run, traced)) as table:
+        benign = group_benign(table, MAX_LISTED, show_secrets)
+        return benign, rank_suspects(table, MAX_LISTED, show_secrets)
 
 
 def summarize(run: Run, show_secrets: bool = False, others: Sequence[Run] = ()) -> Summary:
@@ -98,6 +113,7 @@ def summarize(run: Run, show_secrets: bool = False, others: Sequence[Run] = ()) 
         its_warnings = warnings_on(other, limits_hit(other))
         warnings += [f"{name}: {each}" for each in its_warnings if each not in warnings]
         notes += [f"{name}: {each}" for each in dict.fromkeys(notes_on(other)) if each not in notes]
+    groups, suspected = group_matches(run, show_secrets)
     return Summary(
         schema=SCHEMA,
         engine=EngineSummary(engine.name, engine.version, engine.dialect, engine.library),
@@ -129,4 +145,6 @@ def summarize(run: Run, show_secrets: bool = False, others: Sequence[Run] = ()) 
         production=compare_with_production(run, MAX_LISTED, show_secrets),
         lua_vm=summarize_lua_vm(run),
         openapi=summarize_openapi(run, MAX_LISTED, show_secrets),
+        false_positive_groups=groups,
+        suspected=suspected,
     )

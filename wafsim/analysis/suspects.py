@@ -134,7 +134,7 @@ def rank_suspects(table: FindingTable, limit: int, show_secrets: bool) -> Suspec
     ).fetchone()
     by_clients = "supporters DESC, ordinary_unrefused DESC, quiet_unrefused DESC,"
     rows = database.cursor()
-    rows.row_factory = sqlite3.Row  # type: ignore[assignment]
+    rows.row_factory = sqlite3.Row
     rows.execute(
         "SELECT * FROM suspects WHERE strength > 0"
         f" ORDER BY strength DESC, {by_clients * hearing.tells_clients_apart} successes > 0 DESC,"

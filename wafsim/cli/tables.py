@@ -22,6 +22,7 @@ from wafsim.cli.layout import (
     titled,
 )
 from wafsim.cli.lua_vm import lua_vm_section
+from wafsim.cli.match_groups import group_sections, label_lines
 from wafsim.cli.openapi import openapi_sections
 from wafsim.cli.production import production_section
 from wafsim.model.display import counted
@@ -39,7 +40,9 @@ def print_summary(summary: Summary, top: int) -> None:
         lua_vm_section(summary.lua_vm),
         _blocked(summary, top),
         _false_positives(summary, top),
+        *group_sections(summary.false_positive_groups, summary.suspected, top),
         *openapi_sections(summary.openapi, top),
+        _next_steps(summary),
     )
     sections = (
         *(
@@ -176,24 +179,23 @@ def _rule_list(row: BlockedRequest) -> str:
 
 
 def _false_positives(summary: Summary, top: int) -> Iterator[RenderableType]:
-    labels = summary.labels
-    if labels is None:
-        return
-    yield text("False positives" if labels.benign else "Labelled traffic", "bold")
-    if labels.benign:
-        doubtful = labels.benign_blocked_on_assumptions
-        more = f", and {doubtful:,} more on parts that were not recorded" if doubtful else ""
-        yield text(
-            f"Benign requests blocked: {labels.benign_blocked:,} of {labels.benign:,}{more}."
-        )
-    if labels.attacks:
-        yield text(f"Attacks blocked: {labels.attacks_blocked:,} of {labels.attacks:,}.")
+    yield from label_lines(summary.labels)
     rows = sorted((r for r in summary.rules if r.false_positives), key=lambda r: -r.false_positives)
     if rows:
         table = new_table("Rule", ">Benign matched", "Detail")
         for row in rows[:top]:
             table.add_row(text(row.id), text(f"{row.false_positives:,}"), _described(row))
         yield from titled("", table, len(rows) - top)
+
+
+def _next_steps(summary: Summary) -> Iterator[RenderableType]:
+    groups = summary.false_positive_groups
+    if groups.blocking or groups.score_only or summary.suspected.groups:
+        yield text(
+            "'wafsim false-positives' finds every matched variable and compares paranoia levels, "
+            "'wafsim explain' shows why a request matched, and 'wafsim tune' writes exclusions.",
+            "dim",
+        )
 
 
 def _expectations(summary: Summary, top: int) -> Iterator[RenderableType]:

@@ -31,7 +31,7 @@ class Traffic:
         self._sources = resolve(sources)
         inputs = [file for _, files in self._sources for file in files]
         sizes = [file.size for file in inputs if file.size is not None]
-        self._total_bytes = sum(sizes) if len(sizes) == len(inputs) else None
+        self.total_bytes = sum(sizes) if len(sizes) == len(inputs) else None
         self._earlier_bytes, self._reading = 0, Reading("")
         self._ordinal = 0
         self.recordings: list[Recording] = []
@@ -67,7 +67,7 @@ class Traffic:
     def progress(self) -> float | None:
         """The share of the files' bytes read so far, or None if one of them is a pipe."""
         done = self._earlier_bytes + self._reading.bytes_read
-        return min(1.0, done / self._total_bytes) if self._total_bytes else None
+        return min(1.0, done / self.total_bytes) if self.total_bytes else None
 
     def _read(self, file: Input, label: Label | None) -> Iterator[Exchange]:
         self._earlier_bytes += self._reading.bytes_read

@@ -3,7 +3,6 @@ blame, with its matched bytes and score.
 """
 
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from itertools import tee
 
@@ -31,10 +30,8 @@ def traced_matches(
     if not run.value("SELECT 1 FROM exchanges JOIN matches USING (request)"):
         return traced
     numbered, sent = tee(_kept(run))
-    with (
-        stored_tracer(run, past_blocks) as spec,
-        closing(outcomes((exchange for _, exchange in sent), spec, options)) as results,
-    ):
+    with stored_tracer(run, past_blocks) as spec:
+        results = outcomes((exchange for _, exchange in sent), spec, options)
         for (number, _), (_, outcome) in zip(numbered, results, strict=True):
             if (matches := _agreed(run, number, outcome, past_blocks)) is not None:
                 traced[number] = matches
