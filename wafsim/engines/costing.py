@@ -18,13 +18,16 @@ class Costing:
     basis: Basis | None
     unit_costs: UnitCosts
     files: tuple[Path, ...] = ()
+    yardstick_ns: int | None = None
 
     @classmethod
     def from_options(cls, options: EngineOptions) -> Self:
         options.check_basis()
         if options.model is None:
-            return cls(options.timed, options.basis, UnitCosts.load(SHIPPED))
+            return cls(
+                options.timed, options.basis, UnitCosts.load(SHIPPED), (), options.yardstick_ns
+            )
         if options.basis == "measured":
             raise WafsimError("--model gives modeled costs, so it cannot go with --basis measured")
         path = Path(options.model)
-        return cls(options.timed, "modeled", UnitCosts.load(path), (path,))
+        return cls(options.timed, "modeled", UnitCosts.load(path), (path,), options.yardstick_ns)

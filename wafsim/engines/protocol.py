@@ -23,6 +23,7 @@ class EngineOptions:
     """Without `basis`, each engine gives the best figures that it has. `model` is a file of unit
     costs, and `timed` says whether the replay will ask for costs at all. An engine that can stop
     a request by itself does so before `timeout` seconds, when its worker would be killed.
+    Workers that get one `yardstick_ns` model their costs for the same speed of this machine.
     """
 
     rules: tuple[str, ...]
@@ -34,6 +35,7 @@ class EngineOptions:
     timed: bool = True
     timeout: float = 10.0
     lua: LuaOptions = field(default_factory=LuaOptions)
+    yardstick_ns: int | None = None
 
     def check_basis(self) -> None:
         if self.basis not in (None, "measured", "modeled"):

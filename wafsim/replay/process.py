@@ -85,6 +85,14 @@ class WorkerProcess:
             raise self._lost("crashed", str(reply))
         return reply
 
+    def keep_on(self, core: int) -> bool:
+        """False if the system refuses. Only some systems have the call."""
+        try:
+            os.sched_setaffinity(self._process.pid, {core})
+        except OSError:
+            return False
+        return True
+
     def close(self) -> None:
         self._process.kill()
         self._process.wait()

@@ -26,6 +26,7 @@ class Supervisor:
         self._died_idle = False
         self._batch: Sequence[Exchange] = ()
         self._loaded: LoadedRules | None = None
+        self._core: int | None = None
         self._worker = WorkerProcess()
         self._worker.send((spec, None))
 
@@ -45,6 +46,11 @@ class Supervisor:
             return self._remember(self._worker.receive(self._timeout))
         except WorkerLostError as loss:
             return self._recover(batch, loss)
+
+    def keep_on(self, core: int) -> bool:
+        """Runs the engine on that core alone, also after a restart. False if it cannot."""
+        self._core = core
+        return self._worker.keep_on(core)
 
     def close(self) -> None:
         self._worker.close()
@@ -92,6 +98,8 @@ class Supervisor:
         dead.close()
         self._worker.send((self._spec, self._state))
         self._await_opening()
+        if self._core is not None:
+            self._worker.keep_on(self._core)
 
     def run(self, batch: Sequence[Exchange]) -> BatchResult:
         if not batch:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from wafsim.analysis.caveats import warnings_on_requests
 from wafsim.analysis.requests import error_of_every_request, verdicts
+from wafsim.engines.kinds import kind_of
 from wafsim.engines.protocol import EngineOptions, EngineSpec
 from wafsim.engines.registry import engine_spec
 from wafsim.model.errors import Position, WafsimError
@@ -54,8 +55,8 @@ def run_replay(job: ReplayJob, on_progress: ProgressListener | None = None) -> l
         # One after the other, so that no engine's times suffer from another's work.
         for entry, spec in zip(entries, specs, strict=True):
             runs.append(run := replay(exchanges, spec, _options_for(job, entry), on_progress))
-            _check_script_ran(run)
             if len(runs) == 1:
+                _check_script_ran(run)
                 check_outputs(outputs, run.files_read)
                 _write_outputs(job, run)
             elif run.facts.partial:
@@ -78,7 +79,11 @@ def _options_for(job: ReplayJob, entry: Entry) -> ReplayOptions:
 
 
 def _check_script_ran(run: Run) -> None:
-    """A script that raised an error on every request leaves nothing to report."""
+    """A script that raised an error on every request leaves nothing to report, unless there are
+    rules around it.
+    """
+    if run.facts.engine.name != "luajit" or "seclang" in map(kind_of, run.facts.rule_set):
+        return
     if failure := error_of_every_request(run):
         rule, cause = failure
         place = run.rules.get(rule)

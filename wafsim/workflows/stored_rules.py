@@ -1,11 +1,12 @@
 """The rules that a run keeps, as files again, so that they can be loaded and run once more."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
-from wafsim.engines.kinds import ENGINES
+from wafsim.engines.kinds import ENGINES, kind_of
 from wafsim.engines.native.engine import NativeSpec
 from wafsim.engines.native.tracing import TracingSpec
 from wafsim.engines.protocol import EngineOptions
@@ -31,6 +32,38 @@ def stored_rules(run: Run) -> Iterator[Path]:
         except (OSError, ValueError, TypeError) as error:
             raise WafsimError(f"cannot unpack the rules of this run: {error}") from None
         yield folder / next(iter(files))
+
+
+@contextmanager
+def stored_options(run: Run, like: EngineOptions) -> Iterator[tuple[Path, EngineOptions]]:
+    """The folder of the run's rules, and options that load them. A run does not keep its `--lua-*`
+    options, so those of `like` are pointed at that folder.
+    """
+    with stored_rules(run) as entry:
+        names = list(run.rule_files())
+        folder = entry.parents[len(PurePosixPath(names[0]).parts) - 1]
+
+        def stored(paths: Sequence[str]) -> tuple[str, ...]:
+            found = (_stored_name(path, names) for path in paths)
+            return tuple(str(folder / name) for name in found if name)
+
+        named = run.facts.rule_set
+        rules, init = stored(named), stored(like.lua.init)
+        if ran_seclang(run) or "seclang" in map(kind_of, named):
+            rules = (str(entry),)
+        elif not rules or len(rules) < len(named):
+            # A directory or a glob was named, or the run is too old to say.
+            rules = (str(folder if named or run.facts.engine.name == "openapi" else entry),)
+        mapping = tuple(each.partition("=")[0] for each in like.lua.map)
+        lua = replace(like.lua, init=init, map=mapping)
+        yield folder, replace(like, rules=rules, paranoia=None, lua=lua)
+
+
+def _stored_name(path: str, names: Sequence[str]) -> str | None:
+    """The longest name that the path ends in."""
+    parts = Path(path).parts
+    endings = ("/".join(parts[start:]) for start in range(len(parts)))
+    return next((ending for ending in endings if ending in names), None)
 
 
 def ran_seclang(run: Run) -> bool:

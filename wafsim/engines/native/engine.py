@@ -67,6 +67,7 @@ class NativeEngine:
         self._timeline = Timeline(ruleset)
         self._evaluator = Evaluator(plan, self._timeline.persistence)
         self._unit_costs = costs = costing.unit_costs
+        self._yardstick_ns = costing.yardstick_ns
         self._is_modeled = is_modeled = costing.basis != "measured"
         engine = EngineInfo(
             "native",
@@ -133,7 +134,7 @@ class NativeEngine:
     def _new_meter(self) -> Meter:
         plan, persistence = self._plan, self._timeline.persistence
         if self._is_modeled:
-            return ModelMeter(Estimator(plan, persistence, self._unit_costs))
+            return ModelMeter(Estimator(plan, persistence, self._unit_costs, self._yardstick_ns))
         return PythonMeter(
             plan, persistence, self._scripts.clock if self._scripts else time.perf_counter_ns
         )

@@ -24,13 +24,19 @@ class _Prices:
     byte: float
 
 
+def local_yardstick_ns() -> int:
+    return yardstick_ns(_YARDSTICK_ROUNDS)
+
+
 class Estimator(WorkCounter):
     """After `evaluate`, `book` adds the exchange to the totals."""
 
-    def __init__(self, plan: Plan, persistence: Persistence, costs: UnitCosts) -> None:
+    def __init__(
+        self, plan: Plan, persistence: Persistence, costs: UnitCosts, yardstick: int | None = None
+    ) -> None:
         super().__init__(plan, persistence, RegexTimer(plan.ruleset, costs.yardstick_ns))
         self._unit_ns = costs.ns | r.KNOWN_COSTS
-        self._slowness = yardstick_ns(_YARDSTICK_ROUNDS) / costs.yardstick_ns
+        self._slowness = (yardstick or local_yardstick_ns()) / costs.yardstick_ns
         self._prices: dict[Tally, _Prices] = {}
         self._totals = Totals()
 

@@ -1,0 +1,1 @@
+"""The checks of `wafsim gate`, and their result."""

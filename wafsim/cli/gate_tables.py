@@ -1,0 +1,35 @@
+"""A gate's result in a terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from wafsim.analysis.gate.result import Check, GateResult
+from wafsim.cli.layout import new_console, new_table, print_sections, remarks, text
+from wafsim.reports.gate_words import STATUSES, details, headline, scope
+
+_STYLES = {"passed": "green", "failed": "bold red", "inconclusive": "bold yellow"}
+
+
+def print_gate(result: GateResult, top: int) -> None:
+    compared = f"{', '.join(result.rule_set)} against the baseline {', '.join(result.baseline)}"
+    print_sections(
+        new_console(),
+        [
+            [text(compared, "bold"), text(scope(result))],
+            _table(result.checks),
+            *(remarks(check.title, details(check, top), "") for check in result.checks),
+            remarks("Warnings", result.warnings, "yellow"),
+            remarks("Notes", result.notes, "dim"),
+            [text(headline(result), "bold green" if result.passed else "bold red")],
+        ],
+    )
+
+
+def _table(checks: list[Check]) -> Iterator[RenderableType]:
+    table = new_table("Check", "Result", "Details")
+    table.columns[1].no_wrap = True
+    for check in checks:
+        status = text(STATUSES[check.status], _STYLES.get(check.status, "dim"))
+        table.add_row(text(check.title), status, text(check.summary))
+    yield table

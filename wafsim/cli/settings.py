@@ -1,0 +1,110 @@
+"""`--config`: fills in the options that the command line leaves out from a settings file.
+
+A key is an option's name, and takes what the option takes.
+"""
+
+import os
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from wafsim.cli.options import INPUT
+from wafsim.model.errors import WafsimError
+
+if TYPE_CHECKING:
+    from wafsim.cli.settings_file import Setting
+
+# A file is found without being named, so it must not lift a protection.
+_ONLY_AS_FLAGS = ("lua-allow-ffi", "show-secrets", "config", "no-config")
+# Traffic on the command line replaces all of the file's, with its labels.
+_TRAFFIC = ("traffic", "benign", "attack")
+
+
+def settings_options(command: Callable[..., int]) -> Callable[..., int]:
+    @click.option(
+        "--config",
+        type=INPUT,
+        metavar="FILE",
+        help="Settings. Default: the nearest wafsim.toml, or [tool.wafsim] of pyproject.toml.",
+    )
+    @click.option("--no-config", is_flag=True, help="Read no settings file.")
+    @wraps(command)
+    def with_settings(config: str | None, no_config: bool, **arguments: Any) -> int:
+        from wafsim.cli.settings_file import find_settings, read_settings
+
+        if config is not None and no_config:
+            raise click.UsageError("--config cannot go with --no-config.")
+        context = click.get_current_context()
+        name = context.command.name or ""
+        settings = (
+            [] if no_config else read_settings(config, name) if config else find_settings(name)
+        )
+        return command(**arguments | _values(settings, context))
+
+    return with_settings
+
+
+def _values(settings: list["Setting"], context: click.Context) -> dict[str, Any]:
+    from difflib import get_close_matches
+
+    parameters = {each.opts[0].removeprefix("--"): each for each in context.command.params}
+    given = {
+        key
+        for key, parameter in parameters.items()
+        if context.get_parameter_source(parameter.name or "") == ParameterSource.COMMANDLINE
+    }
+    if given.intersection(_TRAFFIC):
+        given.update(_TRAFFIC, ["labels"])
+    values = {}
+    for setting in settings:
+        key = setting.key.replace("_", "-")
+        if key in _ONLY_AS_FLAGS:
+            raise WafsimError(f"--{key} works only on the command line", setting.position)
+        if key not in parameters:
+            close = get_close_matches(key, parameters.keys() - _ONLY_AS_FLAGS, 1)
+            hint = (
+                f"did you mean '{close[0]}'?" if close else f"see '{context.command_path} --help'"
+            )
+            raise WafsimError(f"unknown setting '{setting.key}'; {hint}", setting.position)
+        value = _converted(setting, parameters[key], context)
+        if key not in given:
+            values[parameters[key].name or key] = value
+    return values
+
+
+def _converted(setting: "Setting", parameter: click.Parameter, context: click.Context) -> Any:
+    takes_many = parameter.multiple or parameter.nargs == -1
+    types, wanted = _types_of(parameter.type)
+    items = setting.value if takes_many and isinstance(setting.value, list) else [setting.value]
+    if any(type(item) not in types for item in items):
+        cause = f"'{setting.key}' must be {wanted}{', or a list of such' * takes_many}"
+        raise WafsimError(cause, setting.position)
+    folder = os.path.dirname(setting.position.file)
+    items = [_from_folder(folder, item, parameter) for item in items]
+    try:
+        return parameter.type_cast_value(context, items if takes_many else items[0])
+    except (click.BadParameter, ValueError) as error:
+        raise WafsimError(f"'{setting.key}': {error}", setting.position) from None
+
+
+def _types_of(kind: click.ParamType[Any]) -> tuple[tuple[type, ...], str]:
+    if isinstance(kind, click.types.BoolParamType):
+        return (bool,), "true or false, without quotes"
+    if isinstance(kind, click.types.IntParamType):
+        return (int,), "a whole number without quotes, such as 2"
+    if isinstance(kind, click.types.FloatParamType):
+        return (int, float), "a number without quotes or a unit, such as 5"
+    return (str,), "text in quotes"
+
+
+def _from_folder(folder: str, item: Any, parameter: click.Parameter) -> Any:
+    if parameter.name == "lua_map":
+        production, _, local = item.partition("=")
+        return f"{production}={os.path.join(folder, local)}" if local else item
+    is_ref = parameter.name == "baseline" and item.startswith("git:")
+    if not isinstance(parameter.type, click.Path) or item in ("", "-") or is_ref:
+        return item
+    return os.path.join(folder, os.path.expanduser(item))

@@ -1,0 +1,1 @@
+"""Results as documents for other programs. They compute no figure of their own."""

@@ -1,0 +1,70 @@
+"""Times the two sides of a gate in one pair of workers after another, until the answer is clear."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from wafsim.analysis.gate.cost_checks import cost_checks, is_settled, untimed_checks
+from wafsim.analysis.gate.result import Check, TimingFacts
+from wafsim.analysis.gate.sides import Sides
+from wafsim.analysis.paired_costs import PairedCosts
+from wafsim.engines.protocol import EngineSpec
+from wafsim.model.budgets import Budgets
+from wafsim.model.exchange import Exchange
+from wafsim.replay.paired import can_share_a_core, time_pair
+from wafsim.replay.sampling import Sampler
+
+MOST_PAIRS = 24
+
+# What one worker should take for a sample.
+_SAMPLE_SECONDS = 1.5
+_NO_COSTS = "No request has a cost on both sides."
+_IDENTICAL = "The rules and their counts of work are identical, so nothing was timed."
+
+
+@dataclass(frozen=True, slots=True)
+class TimingOptions:
+    """No pair is started that would end after `time_limit` seconds, except the first."""
+
+    time_limit: float = 15.0
+    time_identical: bool = False
+    timeout: float = 10.0
+
+
+@dataclass(frozen=True, slots=True)
+class Replayed:
+    """`seconds` is about what one worker takes for all the `traffic`."""
+
+    sides: Sides
+    specs: tuple[EngineSpec, EngineSpec]
+    traffic: Iterable[Exchange]
+    seconds: float
+
+
+def timed_checks(
+    replayed: Replayed, budgets: Budgets, options: TimingOptions, on_pair: Callable[[int], None]
+) -> tuple[list[Check], TimingFacts | None]:
+    sides = replayed.sides
+    if sides.are_identical and not options.time_identical:
+        return untimed_checks("passed", _IDENTICAL, budgets), None
+    sampler = Sampler(sides.before, sides.after, _SAMPLE_SECONDS / replayed.seconds)
+    samples = sampler.draw(replayed.traffic, MOST_PAIRS) if sampler.size else []
+    costs, start = PairedCosts(sides.successors), time.monotonic()
+    for number, sample in enumerate(samples, 1):
+        on_pair(number)
+        costs.add(time_pair(replayed.specs, sample, number, options.timeout))
+        spent = time.monotonic() - start
+        if is_settled(costs, budgets) or spent + spent / number > options.time_limit:
+            break
+    if not costs:
+        return untimed_checks("not_checked", _NO_COSTS, budgets), None
+    engine = sides.after.facts.engine
+    facts = TimingFacts(
+        engine.basis,
+        engine.cost_meaning,
+        len(costs),
+        sampler.size,
+        can_share_a_core(),
+        round(time.monotonic() - start, 1),
+    )
+    return cost_checks(costs, sides, budgets), facts
