@@ -17,6 +17,7 @@ from wafsim.runs.run import Run
 _MISSED = 0.05
 # For a time whose run gives no error: that of an old run, or of a step outside the rules.
 _USUAL_ERROR = 0.2
+_WIDEST = 10
 _NOTHING = RuleCost()
 
 
@@ -94,9 +95,12 @@ def cost_change(before: Run, after: Run, edits: Edits) -> CostChange | None:
     outside = list(_outside_terms(old, new, speed, edits)) if reaches_outside else []
     change, low, high = _total([*terms, *outside], old.total_ns, speed)
     requests = before.value("SELECT count(cost_ns) FROM requests")
-    # Of all the intervals together, one in twenty misses.
-    z = NormalDist().inv_cdf(1 - _MISSED / 2 / max(len(terms), 1))
-    rows = [_row(term, z, speed, requests) for term in terms]
+    # An added or removed rule has changed the cost for certain. Of all the other intervals
+    # together, one in twenty misses.
+    tested = sum(bool(term.before and term.after) for term in terms)
+    rows = [
+        _row(term, tested if term.before and term.after else 1, speed, requests) for term in terms
+    ]
     significant = [row for row in rows if row.low_ns > 0 or row.high_ns < 0]
     return CostChange(
         old,
@@ -189,26 +193,25 @@ def _outside_terms(
 
 def _total(terms: list[_Term], total_ns: int, speed: Speed) -> tuple[float, float, float]:
     """The relative change, and its interval."""
-    z = NormalDist().inv_cdf(1 - _MISSED / 2)
     before, after = sum(term.before for term in terms), sum(term.after for term in terms)
     # A rule that is gone has only its earlier time to be wrong about.
     scatter = sum(term.variance * (term.after or term.before) ** 2 for term in terms)
     error = math.sqrt(scatter / (after or before or 1) ** 2 + speed.error**2)
-    low, high = _interval(before, after, z * error)
+    low, high = _interval(before, after, error, 1)
     return (after - before) / total_ns, max(low / total_ns, -1.0), high / total_ns
 
 
-def _row(term: _Term, z: float, speed: Speed, requests: int) -> RuleCostChange:
+def _row(term: _Term, tested: int, speed: Speed, requests: int) -> RuleCostChange:
     error = math.sqrt(term.variance + speed.error**2)
-    low, high = _interval(term.before, term.after, z * error)
+    low, high = _interval(term.before, term.after, error, tested)
     times = (term.before, term.after, term.after - term.before, low, high)
     before, after, change, lowest, highest = (round(ns / requests) for ns in times)
     return RuleCostChange(term.rule or "", before, after, change, lowest, highest, term.same_work)
 
 
-def _interval(before: float, after: float, margin: float) -> tuple[float, float]:
-    """Of `after - before`. Errors of time are relative, so `margin` is of a logarithm."""
-    factor = math.exp(min(margin, 10))
+def _interval(before: float, after: float, error: float, tested: int) -> tuple[float, float]:
+    """Of `after - before`. Errors of time are relative, so `error` is that of a logarithm."""
+    factor = math.exp(min(error * NormalDist().inv_cdf(1 - _MISSED / 2 / tested), _WIDEST))
     if not after:
         return -before * factor, -before / factor
     return after / factor - before, after * factor - before

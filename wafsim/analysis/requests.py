@@ -87,6 +87,13 @@ def shown_uri(uri: bytes, show_secrets: bool, *runs: Run) -> str:
     return printable(uri) if show_secrets else mask_uri(printable(uri), secret_names)
 
 
+def name_request(run: Run, number: int, show_secrets: bool, *others: Run) -> tuple[str, str, str]:
+    """Its id, method and URI. What `others` hold to be secret is masked too."""
+    sql = "SELECT id, method, uri FROM requests WHERE number = ?"
+    request, method, uri = next(run.query(sql, (number,)))
+    return restored(request), printable(method), shown_uri(uri, show_secrets, run, *others)
+
+
 def verdicts(run: Run) -> Iterator[Verdict]:
     rows = run.query(
         "SELECT number, id, blocked, requests.status, answers.status, rule FROM requests"

@@ -6,10 +6,8 @@ from typing import Literal
 
 from wafsim.analysis.pairing import Pairing
 from wafsim.analysis.request_record import RequestRecord, record_of
-from wafsim.analysis.requests import shown_uri
-from wafsim.model.display import printable
+from wafsim.analysis.requests import name_request
 from wafsim.runs.run import Run
-from wafsim.runs.schema import restored
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,17 +54,13 @@ def changes_in(pairing: Pairing, show_secrets: bool) -> Iterator[VerdictChange]:
         if old.status != "finished" or new.status != "finished":
             continue
         blocking, allowing = (new, old) if new.blocked else (old, new)
-        request, method, uri = next(
-            runs[new.blocked].query(
-                "SELECT id, method, uri FROM requests WHERE number = ?", (blocking.number,)
-            )
-        )
+        request, method, uri = name_request(runs[new.blocked], blocking.number, show_secrets, *runs)
         rules = [r for r in blocking.causes if r not in allowing.evidence] or blocking.causes
         yield VerdictChange(
-            restored(request),
+            request,
             blocking.label or allowing.label,
-            printable(method),
-            shown_uri(uri, show_secrets, *runs),
+            method,
+            uri,
             "newly_blocked" if new.blocked else "newly_allowed",
             rules,
             any(blocking.evidence.get(rule, "recorded") != "recorded" for rule in rules),

@@ -1,12 +1,12 @@
 """A diff as sentences and tables: what breaks, what is fixed, what it costs, and what changed."""
 
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import PurePath
 
 from rich.text import Text
 
 from wafsim.analysis.cost_changes import RuleCostChange
+from wafsim.cli.clipping import one_line
 from wafsim.cli.diff_headline import headline
 from wafsim.cli.layout import Section, duration, new_table, remarks, request_line, text, titled
 from wafsim.model.display import counted
@@ -23,7 +23,6 @@ _TITLES = {
     ("newly_blocked", "attack"): "What gets fixed: attacks that are now blocked",
 }
 _CAUSES_SHOWN = 4
-_ASPECTS_SHOWN = 3
 
 
 def diff_sections(diff: Diff, top: int) -> Iterator[Section]:
@@ -32,6 +31,8 @@ def diff_sections(diff: Diff, top: int) -> Iterator[Section]:
     for kind, title in _TITLES.items():
         groups = [g for g in diff.groups if (g.example.change, g.example.label) == kind]
         yield _requests(title, groups, top)
+    if diff.groups:
+        yield [text("'wafsim explain RUN --request ID' shows what a rule matched.", "dim")]
     yield _costs(diff, top)
     yield _settings(diff.rules.settings, top)
     rules = diff.rules
@@ -61,7 +62,7 @@ def _why(group: ChangeGroup) -> str:
     causes += [f"{len(group.causes) - len(causes):,} more"] * (len(group.causes) > len(causes))
     old, new = group.example.before.inbound_score, group.example.after.inbound_score
     score = f"Score {old} → {new}. " if None not in (old, new) and (old or new) else ""
-    return score + (f"Cause: {'; '.join(causes)}." if causes else "No single edit explains it.")
+    return score + (f"Cause: {'; '.join(causes)}" if causes else "No single edit explains it.")
 
 
 def _costs(diff: Diff, top: int) -> Section:
@@ -74,7 +75,7 @@ def _costs(diff: Diff, top: int) -> Section:
             *(text(duration(ns) if ns else "") for ns in (row.before_ns, row.after_ns)),
             text(_signed(row.change_ns)),
             text(f"{_signed(row.low_ns)} to {_signed(row.high_ns)}"),
-            text(_reason(diff, row)),
+            one_line(": ".join(filter(None, (_reason(diff, row), diff.places[row.id].message)))),
         )
     title = "Significant changes in cost, per request and at the first run's speed"
     yield from titled(title, table, len(diff.cost.rules) - top)
@@ -132,10 +133,11 @@ def _rules(diff: Diff) -> Section:
 
 def _files(diff: Diff, top: int) -> Section:
     table = new_table("File", ">Added", ">Removed", ">Changed", "Mostly in")
+    table.columns[-1].no_wrap = True
     for row in diff.files[:top]:
         numbers = (f"{n:,}" if n else "" for n in (row.added, row.removed, row.changed))
-        aspects = ", ".join(islice(row.aspects, _ASPECTS_SHOWN))
-        table.add_row(*map(text, (row.file, *numbers, aspects)))
+        aspects = next((f"{name} ({n:,})" for name, n in row.aspects.items()), "")
+        table.add_row(one_line(row.file), *map(text, numbers), text(aspects))
     yield from titled("Rules, by file", table, len(diff.files) - top)
     total = sum(row.added + row.removed + row.changed for row in diff.files)
     yield text(f"--format json lists all {counted(total, 'rule')}, with what changed.", "dim")

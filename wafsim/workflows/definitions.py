@@ -3,14 +3,16 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from wafsim.model.display import counted
 from wafsim.model.errors import WafsimError
 from wafsim.runs.run import Run
-from wafsim.seclang.actions import parse_assignment
+from wafsim.seclang.actions import engine_mode, parse_assignment, split_control
 from wafsim.seclang.dialect import V2, V3
 from wafsim.seclang.effective import EffectiveRule, effective_rules
+from wafsim.seclang.finder import RuleFinder
 from wafsim.seclang.macros import MACRO, split_macros
 from wafsim.seclang.parser import parse_text
 from wafsim.seclang.ruleset import RuleSet
@@ -33,6 +35,7 @@ _NO_EFFECT_OF_THEIR_OWN = _DESCRIPTIVE | _JUDGED_APART | _LOGGING
 _LIST_OPERATORS = ("pmFromFile", "ipMatchFromFile")
 _FILE_OPERATORS = (*_LIST_OPERATORS, "fuzzyHash", "inspectFile", "validateDTD", "validateSchema")
 _SPELLINGS = {w.lower(): w for w in ("On", "Off", "DetectionOnly", "Reject", "ProcessPartial")}
+_BODY_CONTROLS = ("requestBody", "responseBody", "forceRequestBody")
 _IS_UNSET = Operator("eq", "0")
 
 
@@ -44,7 +47,7 @@ class Definitions:
 
     ruleset: RuleSet
     rules: dict[str, EffectiveRule]
-    switched_off: frozenset[str]
+    switched_off: dict[str, EffectiveRule]
     guards: dict[str, frozenset[str]]
 
     def aspects(self, rule: str) -> Aspects:
@@ -80,6 +83,14 @@ class Definitions:
             "logging": ["log" if effective.logs else "nolog"],
         }
 
+    def updated_aspects(self, rule: str) -> Aspects:
+        """Those that a SecRuleUpdate* directive made differ from the rule as it is written."""
+        effective = self.rules[rule]
+        links = list(effective.rule.links)
+        written = replace(effective, links=links, updated_actions=(), updated_targets=())
+        old = replace(self, rules={rule: written}).aspects(rule)
+        return {name: words for name, words in self.aspects(rule).items() if words != old[name]}
+
     def engine_settings(self) -> dict[str, str]:
         """By directive. A file stands for its content, because its name has a running number."""
         settings, files = self.ruleset.settings, self.ruleset.data
@@ -104,7 +115,7 @@ class Definitions:
         for rule in sorted(self.rules.values(), key=lambda rule: rule.phase):
             applies = _sets_up(rule, values)
             for key, value in tx_assignments(rule):
-                if value[:1] in ("+", "-"):
+                if value[:1] in ("+", "-") or ("%{" in value and values.get(key) == "0"):
                     counters.add(key)
                 elif applies:
                     values[key] = MACRO.sub(lambda macro: _expanded(macro, values), value)
@@ -127,24 +138,48 @@ def definitions_of(run: Run) -> Definitions | None:
         raise WafsimError(f"the rules that this run keeps are damaged: {error}") from None
     # A script without an id goes by its place, which only the run's own list knows.
     places = (rule for rule in run.rules if not rule.isdecimal())
-    rules, switched_off, guards = {}, set(), {}
+    rules, switched_off, guards = {}, {}, {}
     skipping: dict[str, EffectiveRule] = {}
     for entry in entries:
         if isinstance(entry, Marker):
             skipping = {k: v for k, v in skipping.items() if _skips_to(v) != entry.name}
         elif entry.removed:
-            switched_off.add(entry.id)
+            switched_off[entry.id] = entry
         elif (rule := entry.id or next(places, "")) in run.rules:
             rules[rule] = entry
             guards[rule] = frozenset(k for k, v in skipping.items() if v.phase == entry.phase)
             skipping = {k: v for k, v in skipping.items() if _skips_to(v) != rule}
             if _skips_to(entry):
                 skipping[rule] = entry
-    return Definitions(ruleset, rules, frozenset(switched_off), guards)
+    return Definitions(ruleset, rules, switched_off, guards)
 
 
 def actions_of(rule: EffectiveRule) -> Iterator[Action]:
     return (action for n in range(len(rule.links)) for action in rule.actions_of(n))
+
+
+def switches_off(rule: EffectiveRule, target: EffectiveRule, wholly: bool = False) -> bool:
+    """Whether a match of `rule` can keep `target` from running, or, unless `wholly`, from seeing
+    a value.
+    """
+    if rule.disruptive.name == "allow":
+        return True
+    finder = RuleFinder(rule.dialect)
+    finder.add(target.id, target.tags, target.message)
+    for action in actions_of(rule):
+        option, setting = split_control((action.value or "") if action.name == "ctl" else "")
+        if engine_mode(action) == "Off":
+            return True
+        if option.startswith("ruleRemoveBy" if wholly else "ruleRemove"):
+            with suppress(WafsimError):
+                if finder.find(option, setting.partition(";")[0]):
+                    return True
+    return False
+
+
+def steers_bodies(rule: EffectiveRule) -> bool:
+    controls = (action.value or "" for action in actions_of(rule) if action.name == "ctl")
+    return any(control.startswith(_BODY_CONTROLS) for control in controls)
 
 
 def tx_read_by(rule: EffectiveRule) -> set[str]:

@@ -134,17 +134,7 @@ def _masked(changes: RuleChanges) -> RuleChanges:
         else each
         for each in changes.settings
     ]
-    secrets = [f"setvar:{each.name}="[:50] for each in changes.settings if _is_secret(each)]
-    details = {
-        rule: found | {"actions": MASK}
-        if any(
-            each in found.get("actions", "") or found.get("actions", "")[:3] == "..."
-            for each in secrets
-        )
-        else found
-        for rule, found in changes.details.items()
-    }
-    return replace(changes, settings=settings, details=details)
+    return replace(changes, settings=settings)
 
 
 def _is_secret(setting: SettingChange) -> bool:

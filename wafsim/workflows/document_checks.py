@@ -1,9 +1,8 @@
 """What each check of an OpenAPI run demands, with its `$ref`s followed and its prose left out."""
 
 import json
-from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from wafsim.engines.openapi.document.nodes import Node, pointer_keys
 from wafsim.engines.openapi.document.references import References
@@ -12,6 +11,7 @@ from wafsim.model.errors import WafsimError
 from wafsim.model.rules import RuleInfo
 from wafsim.runs.run import Run
 from wafsim.workflows.definitions import digest_of
+from wafsim.workflows.stored_files import stored_name
 from wafsim.workflows.stored_rules import stored_rules
 
 _PROSE = frozenset(("description", "example", "examples", "externalDocs", "summary", "title"))
@@ -33,15 +33,6 @@ def demands_of(run: Run) -> dict[str, str]:
             for rule in run.rules.values()
             if rule.blocks and rule.source != "#/paths" and (node := _node_of(rule, sources))
         }
-
-
-def stored_name(file: str, names: Iterable[str]) -> str | None:
-    """The name in a run of the file that was read as `file`."""
-    parts = Path(file).parts
-    endings = (
-        name for name in names if parts[-len(PurePath(name).parts) :] == PurePath(name).parts
-    )
-    return max(endings, key=len, default=None)
 
 
 def _node_of(rule: RuleInfo, sources: dict[str, Source]) -> Node | None:

@@ -1,10 +1,12 @@
 """Runs requests again through the rules that a run keeps: to trace them, or to time them."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path, PurePath
 from statistics import median
 
+from wafsim.engines.kinds import ENGINES
 from wafsim.engines.protocol import EngineOptions
 from wafsim.engines.registry import engine_spec
 from wafsim.model.errors import WafsimError
@@ -13,6 +15,8 @@ from wafsim.model.outcome import Outcome
 from wafsim.replay.driver import ReplayOptions, outcomes
 from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.run import Run
+from wafsim.seclang.dialect import V2, V3
+from wafsim.workflows.stored_files import stored_name
 from wafsim.workflows.stored_rules import stored_rules, stored_tracer
 
 _TIMEOUT = ReplayOptions().timeout
@@ -38,22 +42,14 @@ def retraced(run: Run, exchanges: Sequence[Exchange]) -> Iterator[Outcome]:
             yield from (each for _, each in outcomes(exchanges, spec, ReplayOptions(timed=False)))
 
 
-@contextmanager
-def tracer_of(run: Run) -> Iterator[Supervisor]:
-    with stored_tracer(run) as spec, closing(Supervisor(spec, False, _TIMEOUT)) as worker:
-        yield worker
-
-
-def timed_again(run: Run, exchange: Exchange) -> Timing:
-    """With the run's engine and basis, on this machine. Not for Lua, whose options are not kept."""
+def timed_again(run: Run, exchange: Exchange, blocked: bool) -> Timing:
+    """With the run's engine and basis, on this machine. `blocked` is the run's verdict."""
     engine = run.facts.engine
     with stored_rules(run) as entry:
-        dialect = "v3" if engine.name == "openapi" else engine.dialect or "v3"
-        rules = entry
-        if engine.name == "openapi":
-            rules = entry.parents[next(iter(run.rule_files())).count("/")]
+        dialect = V2.name if engine.dialect == V2.name else V3.name
         basis = engine.basis if run.facts.timed else None
-        spec = engine_spec(engine.name, EngineOptions((str(rules),), dialect, basis=basis))
+        options = EngineOptions(_as_named(run, entry), dialect, basis=basis)
+        spec = engine_spec(engine.name, options)
         with closing(Supervisor(spec, True, _TIMEOUT)) as worker:
             used = worker.wait_until_open().engine
             found: list[Outcome] = []
@@ -62,6 +58,8 @@ def timed_again(run: Run, exchange: Exchange) -> Timing:
                 found += worker.run([exchange]).outcomes
                 if found[-1].cost_ns is None:
                     raise WafsimError(f"it did not finish ({found[-1].failure})")
+                if found[-1].blocked != blocked:
+                    raise WafsimError("on its own it gets another verdict, and so does other work")
                 if sum(each.cost_ns or 0 for each in found) > _ENOUGH_NS:
                     break
     vectors = [dict((each.rule_ns or {}).items()) for each in found]
@@ -72,3 +70,17 @@ def timed_again(run: Run, exchange: Exchange) -> Timing:
         round(median(each.cost_ns or 0 for each in found)),
         {rule: round(median(each.get(rule, 0) for each in vectors)) for rule in vectors[0]},
     )
+
+
+def _as_named(run: Run, entry: Path) -> tuple[str, ...]:
+    """The stored files in the form in which their engine takes them."""
+    names = list(run.rule_files())
+    folder = entry.parents[len(PurePath(names[0]).parts) - 1]
+    if run.facts.engine.name in ENGINES["seclang"]:
+        return (str(entry),)
+    if all(rule in names for rule in run.rules):
+        return tuple(str(folder / script) for script in run.rules)
+    if entry.suffix == ".conf":
+        return (str(entry),)
+    named = [stored_name(path, names) for path in run.facts.rule_set]
+    return tuple(str(folder / name) for name in named if name) or (str(folder),)

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from wafsim.model.display import printable
+from wafsim.model.display import MASK, printable, sounds_secret
 from wafsim.runs.run import Run
 from wafsim.seclang.actions import split_control
 from wafsim.workflows.definitions import Aspects, Definitions, actions_of, definitions_of
 from wafsim.workflows.script_changes import succession
 
+_CONSTANT = re.compile(r"setvar:[^=]*=(?![+-])")
 _WORDS_SHOWN = 6
 _WORD_LENGTH = 60
 # What a run calls a file that a SecLang statement names.
@@ -27,6 +28,8 @@ class SettingChange:
 
     @property
     def difference(self) -> str:
+        if self.before == self.after:
+            return "another value"  # Both are masked.
         if self.before is None or self.after is None:
             return difference([self.before or "not set"], [self.after or "not set"])
         return difference(self.before.split(), self.after.split())
@@ -104,6 +107,8 @@ def _from_first_difference(old: str, new: str) -> tuple[str, str]:
 
 
 def _short(word: str) -> str:
+    if (constant := _CONSTANT.match(word)) and sounds_secret(constant[0]):
+        word = constant[0] + MASK
     return printable(word[:_WORD_LENGTH]) + "..." * (len(word) > _WORD_LENGTH)
 
 

@@ -1,18 +1,21 @@
 """Which of the edits between two rule sets can account for a request's new verdict."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from wafsim.analysis.verdict_changes import VerdictChange
-from wafsim.model.errors import WafsimError
 from wafsim.runs.run import Run
-from wafsim.seclang.actions import split_control
 from wafsim.seclang.effective import EffectiveRule
-from wafsim.seclang.finder import RuleFinder
-from wafsim.workflows.definitions import Definitions, actions_of, tx_assignments, tx_read_by
+from wafsim.workflows.definitions import (
+    Definitions,
+    actions_of,
+    steers_bodies,
+    switches_off,
+    tx_assignments,
+    tx_read_by,
+)
 from wafsim.workflows.rule_changes import RuleChanges
 
 _STATES = ("removed", "new")
@@ -55,11 +58,15 @@ class _Side:
                 and other != rule
                 and (
                     other in self.guards(rule)
-                    or _switches_off(each, target)
+                    or switches_off(each, target)
                     or any(k in read and _is_constant(k, v) for k, v in tx_assignments(each))
                 )
             ]
         return self._steering[rule]
+
+    @cached_property
+    def body_steering(self) -> list[str]:
+        return [rule for rule, each in self._active.items() if steers_bodies(each)]
 
     @cached_property
     def _active(self) -> dict[str, EffectiveRule]:
@@ -101,14 +108,15 @@ class Causes:
 
     def of(self, change: VerdictChange, matched: tuple[set[str] | None, ...]) -> list[Cause]:
         """`matched` has, for each run, the `steering` rules that matched, if that is known."""
+        others = [*self._exclusions(change, matched), *self._settings(change)]
         causes = [
-            *self._edits(change),
-            *self._exclusions(change, matched),
-            *self._settings(change),
+            *self._edits(change, skips_actions=bool(others) and _matches_differ(change)),
+            *others,
         ]
         return list(dict.fromkeys(causes or self._last_resorts()))
 
-    def _edits(self, change: VerdictChange) -> Iterator[Cause]:
+    def _edits(self, change: VerdictChange, skips_actions: bool) -> Iterator[Cause]:
+        """Actions, such as a renamed score, seldom decide whether a rule matches."""
         changes, is_blocked = self._changes, change.change == "newly_blocked"
         for rule in _watched(change):
             successor = rule if is_blocked else changes.moved.get(rule, rule)
@@ -117,7 +125,9 @@ class Causes:
             elif not is_blocked and rule in self._removed:
                 how = "is off by SecRuleRemove" if rule in changes.switched_off else "is gone"
                 yield Cause("removed", rule, f"{rule} {how}")
-            elif aspects := changes.changed.get(successor):
+            elif (aspects := changes.changed.get(successor)) and not (
+                skips_actions and aspects == ["actions"]
+            ):
                 detail = None if aspects[1:] else changes.details.get(successor, {}).get(aspects[0])
                 what = f"{aspects[0]}: {detail}" if detail else ", ".join(aspects)
                 yield Cause("changed", successor, f"{successor} changed ({what})")
@@ -135,7 +145,7 @@ class Causes:
     def _settings(self, change: VerdictChange) -> Iterator[Cause]:
         """A setting that only a guard or a sum reads counts only if both rule sets make it."""
         rules = _watched(change)
-        direct = {key for side in self._sides for rule in rules for key in side.reads(rule)}
+        direct = {key for rule in rules for key in self._sides[1].reads(rule)}
         distant = {
             key
             for side in self._sides
@@ -155,6 +165,8 @@ class Causes:
                 yield Cause(
                     "setting", setting.name, f"possibly {setting.name}: {setting.difference}"
                 )
+        for rule in dict.fromkeys(rule for side in self._sides for rule in side.body_steering):
+            yield Cause("exclusion", rule, f"possibly {rule}, which sets how bodies are read")
         for file in self._changes.files:
             yield Cause("file", file, f"possibly the change to {file}")
         one, other = (side.run.facts.engine for side in self._sides)
@@ -180,18 +192,3 @@ def _sums(side: _Side) -> list[str]:
 
 def _is_constant(key: str, value: str) -> bool:
     return not (value.startswith(("+", "-")) or key.isdecimal())
-
-
-def _switches_off(rule: EffectiveRule, target: EffectiveRule) -> bool:
-    if rule.disruptive.name == "allow":
-        return True
-    finder = RuleFinder(rule.dialect)
-    finder.add(target.id, target.tags, target.message)
-    for action in actions_of(rule):
-        option, setting = split_control((action.value or "") if action.name == "ctl" else "")
-        if option.startswith(("ruleEngine", "requestBody", "responseBody")):
-            return True
-        with suppress(WafsimError):
-            if option.startswith("ruleRemove") and finder.find(option, setting.partition(";")[0]):
-                return True
-    return False
