@@ -91,6 +91,7 @@ class Dialect:
     honours_match_limit: bool = _differs(v3=False, v2=True)
     # TX:MSC_PCRE_LIMITS_EXCEEDED, which the recommended configuration denies on.
     flags_match_limit_in_tx: bool = _differs(v3=False, v2=True)
+    # And the rest of that pattern with them, but not every special character.
     escapes_macros_in_regex: bool = _differs(v3=False, v2=True)
     apache_operators: bool = _differs(v3=False, v2=True)
     apache_transformations: bool = _differs(v3=False, v2=True)

@@ -124,6 +124,18 @@ ACTIONS = [
         "",
     ),
     Scenario(
+        "alternatives from a macro",
+        silently("setvar:'tx.some=x|.|GET'") + rule(1, "REQUEST_METHOD", "@rx ^%{tx.some}$"),
+        "1",
+        "1",
+    ),
+    Scenario(
+        "a group around a macro",
+        silently("setvar:tx.some=GET") + rule(1, "REQUEST_METHOD", "@rx ^(?:%{tx.some})$"),
+        "1",
+        "",
+    ),
+    Scenario(
         "captures",
         rule(1, "REQUEST_URI", "^/(p).(a)", "pass,capture,chain")
         + link("TX:0", "@streq /p?a", "chain")

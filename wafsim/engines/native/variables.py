@@ -56,9 +56,7 @@ def compile_variable(
     return _scalar(target.variable, dialect)
 
 
-def compile_template(
-    text: str, dialect: Dialect, escape: Callable[[bytes], bytes] = bytes, sees_rule: bool = False
-) -> Template:
+def compile_template(text: str, dialect: Dialect, sees_rule: bool = False) -> Template:
     """Text with macros. A macro stands for its first value, or for nothing."""
     sees_rule |= dialect.rule_in_every_macro
     pieces = [
@@ -76,7 +74,7 @@ def compile_template(
             if isinstance(piece, bytes):
                 expanded += piece
             elif values := piece(transaction):
-                expanded += escape(values[0][1])
+                expanded += values[0][1]
         return expanded
 
     return expand

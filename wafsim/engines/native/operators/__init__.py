@@ -1,6 +1,5 @@
 """Operators by name, and the macro expansion of their arguments."""
 
-import re
 from functools import lru_cache
 
 from wafsim.engines.native.operators import (
@@ -67,12 +66,14 @@ def compile_operator(operator: Operator, ruleset: RuleSet) -> Test:
     if operator.name not in _TAKE_MACROS or not MACRO.search(operator.argument):
         return build(to_bytes(operator.argument), ruleset)
     escapes = operator.name == "rx" and ruleset.dialect.escapes_macros_in_regex
-    expand = compile_template(operator.argument, ruleset.dialect, re.escape if escapes else bytes)
+    expand = compile_template(operator.argument, ruleset.dialect)
 
     is_c_string = operator.name.startswith("rx") and not ruleset.dialect.apache_operators
 
     @lru_cache(maxsize=16)
     def test_for(argument: bytes) -> Test:
+        if escapes:
+            argument = patterns.escaped_as_apache_does(argument)
         if is_c_string:
             # In libmodsecurity, an empty pattern takes the whole value, and a NUL ends a pattern.
             argument = (before_nul(argument) or b"(?:)") if argument else b".*"

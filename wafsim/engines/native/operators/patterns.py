@@ -1,8 +1,11 @@
 """Regular expression operators."""
 
+import re
+
 from wafsim.engines.native import regex
 from wafsim.engines.native.operators.base import FOUND, Found, Test
 from wafsim.engines.native.transaction import Transaction
+from wafsim.engines.native.transformations.text import before_nul
 from wafsim.seclang.ruleset import RuleSet
 
 _APACHE_DEFAULT_LIMIT = 1500
@@ -19,6 +22,15 @@ def compile_pattern(pattern: bytes, ruleset: RuleSet) -> regex.Regex:
         settings.match_limit or _APACHE_DEFAULT_LIMIT,
         settings.match_depth_limit or _APACHE_DEFAULT_LIMIT,
     )
+
+
+def escaped_as_apache_does(pattern: bytes) -> bytes:
+    """ModSecurity 2 treats all of a pattern that has a macro as it does text for its log.
+
+    That leaves `| * ^ $ { }` their meaning, and makes a backspace a word boundary.
+    """
+    escaped = re.sub(rb"[()?:.+\\\[\]/]", rb"\\\g<0>", before_nul(pattern))
+    return escaped.replace(b"\b", rb"\b").replace(b"\v", rb"\v")
 
 
 def first_match(pattern: bytes, ruleset: RuleSet) -> Test:
