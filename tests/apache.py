@@ -90,7 +90,7 @@ class Apache:
         line = b" ".join((exchange.method, exchange.uri, exchange.version))
         with socket.create_connection(("127.0.0.1", self._port), timeout=20) as connection:
             connection.sendall(line + b"\r\n" + _head(headers) + exchange.body)
-            status = int(connection.makefile("rb").readline().split()[1])
+            status = final_status(connection.makefile("rb"))
         # The access log is written after phase 5, so the alerts are complete by then.
         wait_until(lambda: accesses.stat().st_size > served, "Apache logged no request")
         with errors.open("rb") as log:
@@ -99,6 +99,12 @@ class Apache:
         return Answer(
             status, self._backend.response.status, [alert for alert in alerts if b' [id "' in alert]
         )
+
+
+def final_status(answer):
+    while (status := int(answer.readline().split()[1])) == 100:
+        b"".join(iter(answer.readline, b"\r\n"))
+    return status
 
 
 def wait_until(condition, complaint):

@@ -42,6 +42,14 @@ def nginx_lua():
     return "".join(f"load_module {module};" for module in modules)
 
 
+def nginx_modsecurity():
+    """The line that loads Debian's ModSecurity module into nginx."""
+    module = Path("/usr/lib/nginx/modules/ngx_http_modsecurity_module.so")
+    if not module.exists():
+        pytest.skip("needs ModSecurity for nginx (Debian: libnginx-mod-http-modsecurity)")
+    return f"load_module {module};"
+
+
 def probe():
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         pytest.skip("the probe needs x86-64 Linux")

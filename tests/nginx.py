@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.apache import listens, wait_until
+from tests.apache import final_status, listens, wait_until
 from tests.needs import program
 
 _CONFIG = """\
@@ -52,7 +52,7 @@ class Server:
         with socket.create_connection(("127.0.0.1", self.port), timeout=20) as connection:
             connection.sendall(request)
             answer = connection.makefile("rb")
-            status = int(answer.readline().split()[1])
+            status = final_status(answer)
             if b"connection: close" in request.lower():
                 answer.read()
             return status

@@ -27,6 +27,7 @@ class TuneArguments(TrafficArguments):
     rules: tuple[str, ...]
     out: Path | None
     suspected: bool
+    free_text: tuple[str, ...]
     first_id: int
     paranoia: int | None
     dialect: str
@@ -55,6 +56,13 @@ class TuneArguments(TrafficArguments):
 )
 @click.option(
     "--suspected", is_flag=True, help="Also act on suspected false positives in unlabelled traffic."
+)
+@click.option(
+    "--free-text",
+    multiple=True,
+    metavar="VARIABLE",
+    help="A variable, such as ARGS:password, that may hold anything. Where it needs an exclusion, "
+    "exclude it from all detection rules, not only those that it was seen to match.",
 )
 @click.option(
     "--first-id",
@@ -94,6 +102,7 @@ def tune(**given: Any) -> int:
         arguments,
         arguments.out,
         arguments.suspected,
+        arguments.free_text,
         arguments.first_id,
         arguments.show_secrets,
     )

@@ -3,19 +3,18 @@
 import time
 from collections import Counter
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.parse import quote_from_bytes
 
 import pytest
 
 from tests.apache import MODULES
+from tests.needs import nginx_modsecurity
 from tests.nginx import nginx_with
 from tests.traffic.audit.writers import CHUNKED, FORM, HOST, rules, sized, v2_entry, v3_entry
 from tests.traffic.logs.servers import apache_logging
 from tests.traffic.support import read
 from wafsim.model.exchange import find_header
 
-NGINX_MODULE = Path("/usr/lib/nginx/modules/ngx_http_modsecurity_module.so")
 RULES = """
 SecRuleEngine On
 SecRequestBodyAccess On
@@ -44,10 +43,8 @@ CLOSE = (b"Connection", b"close")
 
 @contextmanager
 def nginx(directives):
-    if not NGINX_MODULE.exists():
-        pytest.skip("needs ModSecurity for nginx (Debian: libnginx-mod-http-modsecurity)")
     server = f"modsecurity on; modsecurity_rules '{directives}';"
-    main = f"load_module {NGINX_MODULE}; error_log @home@/error.log info;"
+    main = f"{nginx_modsecurity()} error_log @home@/error.log info;"
     with nginx_with(server, "client_body_buffer_size 64k;", main) as running:
         yield running
 

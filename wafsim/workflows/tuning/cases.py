@@ -34,11 +34,14 @@ class Case:
 
 @dataclass(slots=True)
 class Attempt:
-    """`frees` has the ids of the attacks that excluding the cause lets through."""
+    """`frees` has the ids of the attacks that excluding the cause lets through, and
+    `spoiled_free_text` that of one which kept its variable from being taken as free text.
+    """
 
     untried: list[Form]
     reach: Reach = Reach.ANY
     frees: list[str] = field(default_factory=list)
+    spoiled_free_text: str | None = None
 
     @property
     def form(self) -> Form | None:

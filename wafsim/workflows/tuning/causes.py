@@ -15,10 +15,11 @@ from wafsim.workflows.tuning.policies import Change, least_change
 from wafsim.workflows.tuning.rulebook import Rulebook
 from wafsim.workflows.tuning.scopes import Scope, objection_to
 
-# setting: changes a tx.* value. target: hides one variable from the rule. rule: skips a rule that
+# setting: changes a tx.* value. target: hides one variable from the rule, and tag from all rules
+# with a tag. rule: skips a rule that
 # has no other variable. guarded: skips the rule unless a copy of its test finds something in
 # another variable. pattern: hides one variable by a pattern, which only works on every path.
-Form = Literal["setting", "target", "rule", "guarded", "pattern"]
+Form = Literal["setting", "tag", "target", "rule", "guarded", "pattern"]
 Parser = Literal["JSON", "XML", "none"]
 
 HOLDS_QUERY = (b"REQUEST_URI", b"REQUEST_URI_RAW", b"REQUEST_LINE", b"QUERY_STRING")
@@ -52,6 +53,7 @@ class Cause:
     forms: tuple[Form, ...]
     change: Change | None = None
     condition: Condition | None = None
+    tag: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +107,7 @@ class Diagnosis:
             forms + self._forms(trace, value.variable),
             change,
             _condition(trace, value, change),
+            self._book.tag_for(trace.rule, value.variable),
         )
 
     def sighting(
@@ -131,7 +134,7 @@ class Diagnosis:
             return ("target",) if is_field and link == 0 and fits_control(variable) else ()
         forms: list[Form] = []
         if link == 0 and not is_count and fits_control(variable):
-            forms.append("target")
+            forms += ["tag", "target"] if self._book.tag_for(rule, variable) else ["target"]
         if is_only or (is_count and len(targets) == 1):
             return (*forms, "rule")
         if self._book.can_repeat(rule, link):

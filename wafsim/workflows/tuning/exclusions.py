@@ -52,6 +52,8 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True)
 class Exclusion:
+    """In the form `tag`, `rule` is that tag."""
+
     form: Form
     rule: str
     link: int
@@ -150,13 +152,14 @@ def _families(casebook: Casebook, causes: list[Cause]) -> dict[_Family, list[Cau
     for cause in causes:
         attempt, field = casebook.attempts[cause], Field(cause.variable)
         form = attempt.untried[0]
-        may_number = attempt.reach and form != "setting" and "guarded" in attempt.untried
+        may_number = (
+            attempt.reach and form not in ("setting", "tag") and "guarded" in attempt.untried
+        )
         if may_number and len(names[cause.rule, _numbered(cause)]) >= NUMBERED_NAMES:
             form, field = "guarded", Field(_numbered(cause), any_number=True)
         change = cause.change if form == "setting" else None
-        family = _Family(
-            form, cause.rule, cause.link, cause.condition, field, change, attempt.reach
-        )
+        rule = cause.tag if form == "tag" and cause.tag else cause.rule
+        family = _Family(form, rule, cause.link, cause.condition, field, change, attempt.reach)
         families[family].append(cause)
     return families
 

@@ -18,6 +18,7 @@ from wafsim.runs.run import Run
 from wafsim.seclang.syntax import to_bytes
 from wafsim.traffic import ReadOptions, Source, SpooledTraffic, Traffic
 from wafsim.workflows.tuning.bench import Bench
+from wafsim.workflows.tuning.escaping import fits_control
 from wafsim.workflows.tuning.report import Tuning, report
 from wafsim.workflows.tuning.rulebook import Rulebook
 from wafsim.workflows.tuning.search import Search
@@ -34,18 +35,20 @@ class TuneJob:
     reading: ReadOptions = ReadOptions()  # noqa: RUF009
     out: Path | None = None
     use_suspected: bool = False
+    free_text: Sequence[str] = ()
     first_id: int = 50_000
     show_secrets: bool = False
 
 
 def run_tune(job: TuneJob, on_progress: ProgressListener | None = None) -> Tuning:
     _check_language(job)
+    _check_free_text(job.free_text)
     traffic = Traffic(job.sources, job.reading)
     rules = replace(job.rules, timed=False, timeout=job.options.timeout)
     spec = NativeSpec.from_options(rules)
     outputs = _outputs(job.out)
     check_outputs(outputs, chain(traffic.inputs, spec.files))
-    book = Rulebook(spec.ruleset)
+    book = Rulebook(spec.ruleset, job.free_text)
     options = replace(job.options, timed=False, checks_expectations=False)
     with ExitStack() as stack:
         spooled = stack.enter_context(closing(SpooledTraffic(traffic)))
@@ -76,6 +79,12 @@ def _check_language(job: TuneJob) -> None:
             raise WafsimError(cause, Position(path))
     if job.engine in (*ENGINES["lua"], *ENGINES["openapi"]):
         raise WafsimError("tune writes SecLang: use --engine auto, native or modsecurity")
+
+
+def _check_free_text(names: Sequence[str]) -> None:
+    for name in names:
+        if ":" not in name or not fits_control(to_bytes(name)):
+            raise WafsimError(f"--free-text takes one variable, such as ARGS:comment, not '{name}'")
 
 
 def _outputs(out: Path | None) -> list[Path]:

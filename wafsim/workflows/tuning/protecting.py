@@ -22,6 +22,15 @@ class Protecting:
     def restore_block(self, attack: Exchange, without_exclusions: Outcome) -> None:
         found = self._causes(attack, without_exclusions)
         applied = [each for each in self._exclusions if each.admits(attack.uri)]
+        variables = {cause.variable.upper() for cause in found}
+        if tagged := [
+            e for e in applied if e.form == "tag" and e.fields[0].name.upper() in variables
+        ]:
+            for cause in (cause for exclusion in tagged for cause in exclusion.causes):
+                attempt = self._casebook.attempts[cause]
+                attempt.untried = [form for form in attempt.untried if form != "tag"]
+                attempt.spoiled_free_text = attack.id
+            return
         rules = {cause.rule for cause in found}
         silencing = [each for each in applied if each.rule in rules]
         if wide := [each for each in silencing if each.is_widened and _may_hide(each, found)]:

@@ -31,7 +31,7 @@ def query_pattern(queries: Iterable[tuple[bytes | None, Collection[bytes]]]) -> 
         return r"\z"
     free = set(sorted(name for name in free if len(name) <= _LONGEST_NAME)[:_MOST_NAMES])
     others = [name for name in marks if name not in free]
-    choices = [f"{literal(name)}={_anything(marks[name])}" for name in sorted(free)]
+    choices = [f"{literal(name)}(?:={_anything(marks[name])})?" for name in sorted(free)]
     if len(others) > _MOST_NAMES or any(len(name) > _LONGEST_NAME for name in others):
         # Such as cache busters, whose names never repeat.
         seen = {mark for name in others for mark in (*marks[name], *_MARK.findall(name))}

@@ -17,6 +17,7 @@ from wafsim.workflows.tuning.bench import Trial
 from wafsim.workflows.tuning.cases import Casebook
 from wafsim.workflows.tuning.causes import Cause, Form
 from wafsim.workflows.tuning.exclusions import Field
+from wafsim.workflows.tuning.free_text import free_text_warnings, unsettled_fields
 from wafsim.workflows.tuning.search import Search
 from wafsim.workflows.tuning.wording import effect_of, remarks_on
 from wafsim.workflows.tuning.writer import Written
@@ -130,7 +131,7 @@ def report(
         [row(number, cases[number].held) for number in islice(held, MAX_LISTED)],
         list(map(row, islice(freed, MAX_LISTED))),
         list(dict.fromkeys(_warnings(baseline, search))),
-        list(dict.fromkeys(notes_on(run))),
+        [*unsettled_fields(search.files.entries), *dict.fromkeys(notes_on(run))],
     )
 
 
@@ -193,6 +194,7 @@ def _warnings(baseline: Trial, search: Search) -> Iterator[str]:
             f"Every request pays for these {count:,} exclusions. Check that the benign traffic is "
             "benign, and measure their cost with 'wafsim gate'."
         )
+    yield from free_text_warnings(search.book, search.casebook)
     yield from warnings_on(baseline.run, limits_hit(baseline.run))
 
 

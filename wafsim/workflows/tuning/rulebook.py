@@ -1,7 +1,8 @@
 """What tuning needs to know about the rules that it works around."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from wafsim.engines.seclang_rules import assignments, describe, stored_keys
 from wafsim.model.errors import WafsimError
@@ -10,15 +11,20 @@ from wafsim.seclang.actions import ID_RANGE, split_control
 from wafsim.seclang.effective import EffectiveRule, effective_rules
 from wafsim.seclang.macros import MACRO
 from wafsim.seclang.ruleset import RuleSet
-from wafsim.seclang.syntax import Directive, Link, Rule
+from wafsim.seclang.syntax import Directive, Link, Rule, to_bytes
 
+_PLAIN_TAG = re.compile(r"[A-Za-z0-9_/-]+")
 _LAST_ID = 2**31 - 1
 # Their argument names a file beside the rule, which a rule in another file cannot reach.
 _READS_FILES = re.compile(r".*(?:File|Hash|Schema|DTD)")
 
 
 class Rulebook:
-    def __init__(self, ruleset: RuleSet) -> None:
+    """`free_text` names the variables that the user wants no detection rule to inspect."""
+
+    def __init__(self, ruleset: RuleSet, free_text: Iterable[str] = ()) -> None:
+        self.free_text = {to_bytes(name).upper(): name for name in free_text}
+        self._tags: dict[str, Counter[str]] = {}
         self.dialect = ruleset.dialect
         self._statements = ruleset.statements
         entries = effective_rules(ruleset)
@@ -50,6 +56,26 @@ class Rulebook:
         key = (macro["key"] or "").lower() if macro and macro["variable"].upper() == "TX" else ""
         return key if key in self._settings and re.fullmatch(r"\w+", key, re.ASCII) else None
 
+    def tag_for(self, rule: str, variable: bytes) -> str | None:
+        """For free text: of the rule's tags, the commonest among rules for such variables."""
+        if variable.upper() not in self.free_text:
+            return None
+        collection = variable.partition(b":")[0].decode()
+        if collection not in self._tags:
+            self._tags[collection] = self._tags_of_readers(collection)
+        counts = self._tags[collection]
+        tags = [tag for tag in self.rules[rule].tags if tag in counts]
+        return max(tags, key=counts.__getitem__, default=None)
+
+    def _tags_of_readers(self, collection: str) -> Counter[str]:
+        return Counter(
+            tag
+            for rule in self.rules.values()
+            if any(target.variable == collection for target in rule.links[0].targets)
+            for tag in set(rule.tags)
+            if _PLAIN_TAG.fullmatch(tag)
+        )
+
     def chooses_parser(self, rule: str) -> bool:
         controls = (each for link in self.rules[rule].links for each in link.values("ctl"))
         return any(split_control(each)[0] == "requestBodyProcessor" for each in controls)
@@ -65,6 +91,17 @@ class Rulebook:
             and 1 <= self.rules[rule].phase <= 4
             and all(parts_of(each.name) for each in own.targets if not each.excludes)
         )
+
+    def inherits_matches(self, phase: int) -> bool:
+        """Whether the rule that runs next after those put first in a phase would see their match.
+
+        libmodsecurity clears MATCHED_VARS only when a rule fails to match.
+        """
+        later = (r for r in self.rules.values() if r.phase >= phase and r.links[0].operator)
+        following = min(later, key=lambda rule: rule.phase, default=None)
+        targets = (t for link in following.links for t in link.targets) if following else ()
+        reads = any(target.variable.startswith("MATCHED_VAR") for target in targets)
+        return reads and self.dialect.matched_vars_outlive_rule
 
     def free_ids(self, first: int) -> Iterator[int]:
         """No rule has one of them, and nothing removes or updates one."""

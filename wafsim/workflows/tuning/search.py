@@ -29,7 +29,7 @@ class Search:
         suspected: Collection[int],
         first_id: int,
     ) -> None:
-        self._bench, self._book, self._first_id = bench, book, first_id
+        self._bench, self.book, self._first_id = bench, book, first_id
         self._baseline, self._suspected = baseline, suspected
         self.casebook = Casebook()
         self.files, self.trial = self._propose(), baseline
@@ -59,7 +59,7 @@ class Search:
         return lost - self.trial.unfinished
 
     def _propose(self) -> Files:
-        return write_files(exclusions_for(self.casebook), self._book, self._first_id)
+        return write_files(exclusions_for(self.casebook), self.book, self._first_id)
 
     def _try(self, files: Files, is_whole: bool) -> None:
         if self.trial is not self._baseline:
@@ -74,12 +74,12 @@ class Search:
         candidates = {*cases, *self._suspected}
         candidates |= self._labelled(self.trial, "benign") if is_whole else set()
         pending = {n for n in candidates & self.trial.blocked.keys() if not _is_held(cases.get(n))}
-        unblocking = Unblocking(self._book, self.casebook, exclusions)
+        unblocking = Unblocking(self.book, self.casebook, exclusions)
         for number, exchange, outcome in self._bench.trace(self.files, pending):
             unblocking.advance(cases.setdefault(number, _case(exchange)), exchange, outcome)
         unblocking.conclude()
         lost = self.lost_attacks() if exclusions else set()
-        protecting = Protecting(self._book, self.casebook, exclusions)
+        protecting = Protecting(self.book, self.casebook, exclusions)
         for _, exchange, outcome in self._bench.trace(None, lost):
             protecting.restore_block(exchange, outcome)
         return bool(pending or lost)

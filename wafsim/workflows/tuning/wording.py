@@ -14,14 +14,20 @@ _FIELDS_SHOWN = 8
 
 
 def comment_on(exclusion: Exclusion, book: Rulebook) -> Iterator[str]:
-    message = MACRO.sub("", book.infos[exclusion.rule].message).replace("()", "").strip(" :")
-    yield f"Rule {exclusion.rule}" + (f": {comment_word(message[:150], ' ')}" if message else "")
+    yield _title(exclusion, book)
     yield effect_of(exclusion)
     yield f"Evidence: {evidence_for(exclusion)}."
     if example := next((s.example for _, s in exclusion.sightings() if s.example), None):
         parts = (example.before, example.matched, example.after)
         yield "Example: {}>>{}<<{}".format(*(comment_word(each, " ") for each in parts))
     yield from remarks_on(exclusion)
+
+
+def _title(exclusion: Exclusion, book: Rulebook) -> str:
+    if exclusion.form == "tag":
+        return f"Every rule with the tag {exclusion.rule}, since the variable is named as free text"
+    message = MACRO.sub("", book.infos[exclusion.rule].message).replace("()", "").strip(" :")
+    return f"Rule {exclusion.rule}" + (f": {comment_word(message[:150], ' ')}" if message else "")
 
 
 def effect_of(exclusion: Exclusion) -> str:
@@ -34,7 +40,8 @@ def effect_of(exclusion: Exclusion) -> str:
         return f"{where}: {' and '.join(change.sentence for change in changes)}."
     names = [each.title for each in exclusion.fields]
     more = ", ..." * (len(names) > _FIELDS_SHOWN)
-    return f"{where}: the rule ignores {', '.join(names[:_FIELDS_SHOWN])}{more}."
+    subject = "they ignore" if exclusion.form == "tag" else "the rule ignores"
+    return f"{where}: {subject} {', '.join(names[:_FIELDS_SHOWN])}{more}."
 
 
 def evidence_for(exclusion: Exclusion) -> str:

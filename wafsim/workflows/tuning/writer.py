@@ -49,7 +49,7 @@ def write_files(exclusions: Sequence[Exclusion], book: Rulebook, first_id: int) 
 
     return Files(
         entries,
-        file("BEFORE", [each.text for each in entries if each.ids]),
+        file("BEFORE", [*(each.text for each in entries if each.ids), *writer.closing_rules()]),
         file("AFTER", [each.text for each in entries if not each.ids]),
     )
 
@@ -59,6 +59,7 @@ class _Writer:
         self._book = book
         self._free_ids = book.free_ids(first_id)
         self._ids: list[int] = []
+        self._phases: set[int] = set()
         # Only these have to take others into account.
         self._by_rule: dict[str, list[Exclusion]] = {}
         self._settings = [each for each in exclusions if each.form == "setting"]
@@ -70,6 +71,11 @@ class _Writer:
         comments = [f"# {line}" for line in comment_on(exclusion, self._book)]
         lines = [*comments, *self._statements(exclusion)]
         return Written(exclusion, self._ids, "".join(line + "\n" for line in lines))
+
+    def closing_rules(self) -> Iterator[str]:
+        for phase in filter(self._book.inherits_matches, sorted(self._phases)):
+            miss = self._rule(phase, [_Test('SecRule REQUEST_METHOD "@noMatch"', ())], "t:none")
+            yield f"# Clears MATCHED_VARS, which the first of the rules reads.\n{miss}\n"
 
     def _statements(self, exclusion: Exclusion) -> Iterator[str]:
         rule, field, tests = exclusion.rule, exclusion.fields[0], _tests(exclusion)
@@ -85,13 +91,18 @@ class _Writer:
         elif exclusion.form in ("guarded", "rule"):
             yield self._rule(1, tests, f"ctl:ruleRemoveById={rule}")
         elif exclusion.form == "pattern" or (not tests and _has_key(field)):
-            yield f'SecRuleUpdateTargetById {rule} "!{_excluded(field).name}"'
+            selector = f'ByTag "{rule}"' if exclusion.form == "tag" else f"ById {rule}"
+            yield f'SecRuleUpdateTarget{selector} "!{_excluded(field).name}"'
         else:
-            yield self._rule(1, tests, f"ctl:ruleRemoveTargetById={rule};{field.name.decode()}")
+            selector = "ByTag" if exclusion.form == "tag" else "ById"
+            yield self._rule(
+                1, tests, f"ctl:ruleRemoveTarget{selector}={rule};{field.name.decode()}"
+            )
 
     def _rule(self, phase: int, tests: Sequence[_Test], action: str) -> str:
         """The action is on the last link, since ModSecurity 2 runs those of each that matches."""
         self._ids.append(own := next(self._free_ids))
+        self._phases.add(phase)
         tests = tests or [_Test("SecAction")]
         links = []
         for number, test in enumerate(tests):
@@ -119,7 +130,8 @@ class _Writer:
         """The rule's test on the variables that are not excluded. None if there is none."""
         rule = self._book.rules[exclusion.rule]
         link = rule.links[exclusion.link]
-        others = _covering(exclusion, self._by_rule[exclusion.rule])
+        own = [each for name in (rule.id, *rule.tags) for each in self._by_rule.get(name, ())]
+        others = _covering(exclusion, own)
         fields = sorted({field for each in others if not each.changes for field in each.fields})
         names = {field.name.decode("latin-1").upper() for field in fields if not field.any_number}
         kept = [
