@@ -30,7 +30,7 @@ _REMEDY = (
 # A `voice` is an unlabelled finding. It is `quiet` if its client raised no alert that this request
 # did not. `clean` counts the client's requests that had neither an alert nor an error.
 _VOICES = """
-CREATE TABLE alerts AS SELECT client, count(DISTINCT rule || x'00' || variable) AS kinds,
+CREATE TABLE alerts AS SELECT client, count(DISTINCT rule || ' ' || variable) AS kinds,
     count(DISTINCT CASE WHEN coalesce(status, 0) < 400 THEN request END) AS served
     FROM findings WHERE label IS NOT 'benign' AND client NOT NULL GROUP BY client;
 CREATE UNIQUE INDEX alerts_by_client ON alerts (client);

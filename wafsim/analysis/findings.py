@@ -53,7 +53,10 @@ class Findings:
         self._run = run
         self._rules = run.rules
         self._traced = traced or {}
-        self._has_reasons = run.facts.engine.name == "openapi"
+        engine = run.facts.engine
+        self._has_reasons = engine.name == "openapi"
+        # An nginx script's matches are the patterns that led to its block between them.
+        self._blocks_jointly = engine.name == "luajit" and engine.dialect not in ("v2", "v3")
         self._chains = {id for id, rule in run.rules.items() if len(_LINK.findall(rule.source)) > 1}
 
     def __iter__(self) -> Iterator[Flagged]:
@@ -107,7 +110,7 @@ class Findings:
             rule, hits = self._rules[match.rule], self._by_variable(match)
             effect: Effect = "none"
             if blocking_rule and (rule.blocks or rule.id == blocking_rule):
-                effect = "alone"
+                effect = "in_sum" if self._blocks_jointly and len(detections) > 1 else "alone"
             elif rule.id in (term.rule for term in terms):
                 others = [
                     term
