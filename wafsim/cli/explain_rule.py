@@ -57,7 +57,7 @@ def _time(cost: RuleTime) -> Section:
         if step.total_ns or step.calls:
             _add_work(table, step.name, step, *_UNITS.get(step.name, ("call", "byte")))
         for each in cost.transformations if step.name == "transformations" else ():
-            _add_work(table, f"  t:{each.name}", each, "call", "byte")
+            _add_work(table, f"  {each.name}", each, "call", "byte")
     yield table
 
 

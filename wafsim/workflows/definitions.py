@@ -142,14 +142,14 @@ def definitions_of(run: Run) -> Definitions | None:
     skipping: dict[str, EffectiveRule] = {}
     for entry in entries:
         if isinstance(entry, Marker):
-            skipping = {k: v for k, v in skipping.items() if _skips_to(v) != entry.name}
+            skipping = {k: v for k, v in skipping.items() if skips_to(v) != entry.name}
         elif entry.removed:
             switched_off[entry.id] = entry
         elif (rule := entry.id or next(places, "")) in run.rules:
             rules[rule] = entry
             guards[rule] = frozenset(k for k, v in skipping.items() if v.phase == entry.phase)
-            skipping = {k: v for k, v in skipping.items() if _skips_to(v) != rule}
-            if _skips_to(entry):
+            skipping = {k: v for k, v in skipping.items() if skips_to(v) != rule}
+            if skips_to(entry):
                 skipping[rule] = entry
     return Definitions(ruleset, rules, switched_off, guards)
 
@@ -200,7 +200,7 @@ def tx_assignments(rule: EffectiveRule) -> Iterator[tuple[str, str]]:
                 yield assignment.key.lower(), value.strip("'")
 
 
-def _skips_to(rule: EffectiveRule) -> str | None:
+def skips_to(rule: EffectiveRule) -> str | None:
     return next((each.value for each in actions_of(rule) if each.name == "skipAfter"), None)
 
 

@@ -156,6 +156,6 @@ def _notes(run: Run, matches: Matches) -> list[str]:
     if untraced and ran_seclang(run):
         notes.append(
             f"For {untraced:,} of the matches, the variables are those that the run recorded, and "
-            "not traced. A chain may then name the wrong link's, and libmodsecurity names at most one."
+            "not traced. They can be those of another link, or missing."
         )
     return notes

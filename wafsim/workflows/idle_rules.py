@@ -9,7 +9,8 @@ from wafsim.runs.run import Run
 from wafsim.workflows.definitions import Definitions, switches_off, tx_read_by
 
 _RULES_NAMED = 3
-_REQUEST_PHASES = 2
+_REQUEST_BODY_PHASE = 2
+_RESPONSE_BODY_PHASE = 4
 
 
 def why_idle(run: Run, definitions: Definitions | None, info: RuleInfo) -> list[str]:
@@ -43,17 +44,17 @@ def _obstacles(
         if matches.get(rule) and switches_off(each, definitions.rules[info.id], wholly=True)
     ]
     least = 1 if is_certain else requests
-    for verb, rules in (("skipped", guards), ("switched off", removers)):
+    for verb, rules in (("skipped it", guards), ("switched it off", removers)):
         for rule in [each for each in rules if matches.get(each, 0) >= least][:_RULES_NAMED]:
             share = f"{matches[rule]:,} of {counted(requests, 'request')}"
-            yield f"Rule {rule} {verb} it in {share}{_condition(definitions, rule)}."
+            yield f"Rule {rule} {verb} in {share}{_condition(definitions, rule)}."
     for rule in [each for each in guards if each not in matches][-_RULES_NAMED:]:
         yield f"Rule {rule} may have skipped it{_condition(definitions, rule)}."
     if is_certain and settings.rule_engine == "On" and blocked == requests > 0:
         yield "Every request was blocked, and SecRuleEngine On stops one there."
-    if is_certain and info.phase == _REQUEST_PHASES + 2 and not settings.response_body_access:
+    if is_certain and info.phase == _RESPONSE_BODY_PHASE and not settings.response_body_access:
         yield "SecResponseBodyAccess is Off."
-    if is_certain and info.phase == _REQUEST_PHASES and not settings.request_body_access:
+    if is_certain and info.phase == _REQUEST_BODY_PHASE and not settings.request_body_access:
         yield "SecRequestBodyAccess is Off."
 
 

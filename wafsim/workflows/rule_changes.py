@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from wafsim.model.display import MASK, printable, sounds_secret
 from wafsim.runs.run import Run
 from wafsim.seclang.actions import split_control
-from wafsim.workflows.definitions import Aspects, Definitions, actions_of, definitions_of
+from wafsim.workflows.definitions import Aspects, Definitions, actions_of, definitions_of, skips_to
 from wafsim.workflows.script_changes import succession
 
 _CONSTANT = re.compile(r"setvar:[^=]*=(?![+-])")
@@ -184,7 +184,7 @@ def _aspects(definitions: Definitions, rule: str, guards: set[str], tags: set[st
 
 
 def _guards(definitions: Definitions) -> set[str]:
-    return set().union(*definitions.guards.values())
+    return {rule for rule, each in definitions.rules.items() if skips_to(each)}
 
 
 def _selected_tags(definitions: Definitions) -> set[str]:
