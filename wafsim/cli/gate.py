@@ -116,9 +116,9 @@ class GateArguments(TrafficArguments):
 @click.option(
     "--time-limit",
     type=_Amount(0),
-    default=15.0,
+    default=20.0,
     metavar="SECONDS",
-    help="For the timing, which ends sooner if the answer is clear (default 15).",
+    help="For loading and timing, which ends sooner if the answer is clear (default 20).",
 )
 @click.option("--time-identical", is_flag=True, help="Time identical rules too, to see the noise.")
 @_output_options

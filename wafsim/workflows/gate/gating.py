@@ -114,7 +114,7 @@ class _Gate:
         )
 
     def replay_both(self) -> tuple[Baseline, Replayed]:
-        job = self._job
+        job, start = self._job, time.monotonic()
         spec = spec_of(self._engine, self._options)
         self._check_outputs([*spec.files, *map(Path, job.baseline)])
         ref = git_ref(job.baseline)
@@ -140,7 +140,8 @@ class _Gate:
         edits = Edits(changes.added, changes.removed, list(changes.changed))
         sides = Sides(old.run, new.run, edits, changes.moved, baseline.origin)
         seconds = max(old.seconds, new.seconds)
-        return baseline, Replayed(sides, (old.spec, new.spec), self._traffic, seconds)
+        loading = max(time.monotonic() - start - old.seconds - new.seconds, 0)
+        return baseline, Replayed(sides, (old.spec, new.spec), self._traffic, seconds, loading)
 
     def _baseline_in_files(self) -> AbstractContextManager[Baseline]:
         if self._saved is None:

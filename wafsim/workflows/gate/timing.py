@@ -24,21 +24,26 @@ _IDENTICAL = "The rules and their counts of work are identical, so nothing was t
 
 @dataclass(frozen=True, slots=True)
 class TimingOptions:
-    """No pair is started that would end after `time_limit` seconds, except the first."""
+    """`time_limit` is in seconds, for all of a gate but its replays of the whole traffic. No pair
+    is started that would end after it, except the first.
+    """
 
-    time_limit: float = 15.0
+    time_limit: float
     time_identical: bool = False
     timeout: float = 10.0
 
 
 @dataclass(frozen=True, slots=True)
 class Replayed:
-    """`seconds` is about what one worker takes for all the `traffic`."""
+    """`seconds` is about what one worker takes for all the `traffic`. `loading_seconds` have gone
+    into anything else so far.
+    """
 
     sides: Sides
     specs: tuple[EngineSpec, EngineSpec]
     traffic: Iterable[Exchange]
     seconds: float
+    loading_seconds: float
 
 
 def timed_checks(
@@ -50,11 +55,12 @@ def timed_checks(
     sampler = Sampler(sides.before, sides.after, _SAMPLE_SECONDS / replayed.seconds)
     samples = sampler.draw(replayed.traffic, MOST_PAIRS) if sampler.size else []
     costs, start = PairedCosts(sides.successors), time.monotonic()
+    allowed = options.time_limit - replayed.loading_seconds
     for number, sample in enumerate(samples, 1):
         on_pair(number)
         costs.add(time_pair(replayed.specs, sample, number, options.timeout))
         spent = time.monotonic() - start
-        if is_settled(costs, budgets) or spent + spent / number > options.time_limit:
+        if is_settled(costs, budgets) or spent + spent / number > allowed:
             break
     if not costs:
         return untimed_checks("not_checked", _NO_COSTS, budgets), None
