@@ -38,7 +38,7 @@ def test_a_group_is_a_rule_a_variable_and_a_path_pattern():
     assert (first.example.id, first.example.value) == ("2", Excerpt("a ", "select", " b"))
     assert (second.rule, second.attacks) == ("xss", 0)
     assert [(each.variable, each.clients) for each in groups.score_only] == [("ARGS:name", None)]
-    assert (suspects.total, suspects.unlikely) == (0, 0)
+    assert (suspects.total, suspects.unlikely_total) == (0, 0)
 
 
 def test_only_the_terms_of_the_sum_that_blocked_are_blamed_for_it():

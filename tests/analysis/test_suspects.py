@@ -88,13 +88,21 @@ def test_missing_evidence_is_called_missing():
 def test_a_scanner_that_gets_200_for_everything_is_not_suspected():
     probes = [request(match(rule), uri=f"/{rule}", client=OTHER) for rule in ("sql", "xss")]
     suspects = groups_of(*probes, request(client=OTHER), *visitors(pages=9))[1]
-    assert ([each.path for each in suspects.groups], suspects.unlikely) == (["/search"], 2)
+    assert ([each.path for each in suspects.groups], suspects.unlikely_total) == (["/search"], 2)
     assert "Every recorded response is a 2xx" in suspects.caveats[0]
+
+
+def test_other_alerts_from_a_client_that_mostly_browses_leave_weak_evidence():
+    flagged = [request(match(rule), uri=f"/{rule}", client=OTHER) for rule in ("sql", "xss")]
+    pages = [request(client=client) for client in (OTHER, OTHER, OTHER, "192.0.2.1")]
+    found = evidence(*flagged, *pages)
+    assert (found.strength, found.doubts) == ("weak", ["1 client raised other alerts"])
 
 
 def test_requests_that_the_site_refused_are_not_suspected():
     suspects = groups_of(*visitors(status=404))[1]
-    assert (suspects.groups, suspects.unlikely) == ([], 1)
+    assert suspects.groups == []
+    assert [each.evidence.strength for each in suspects.unlikely] == ["against"]
 
 
 def test_a_labelled_attack_in_the_group_stops_it():

@@ -25,7 +25,7 @@ def labels_of(traffic):
         '{"id": "a1", "label": "benign"}\n\n{"id": 2, "label": "attack", "why": []}\n{"id": "c"}',
         '[\n {"id": "a1", "label": "benign"},\n {"id": "2", "label": "attack"}\n]',
         "id,label\na1,benign\n2,attack\nc,\n",
-        "a1,benign\n2,attack",
+        "a1,benign\n2.0,attack",
         "\ufeffsep=;\r\nLabels;;\r\n;;\r\nLabel;Note;Request ID\r\nBenign;x;a1\r\nATTACK ;;2\r\n",
         'note,id,label\r"two\rlines, ""quoted""",a1,benign\r,"2", attack\r',
         "id,label\na1,benign\n\ufefflabel,id\nattack,2\nattack,2\n",

@@ -28,7 +28,8 @@ _REMEDY = (
 )
 
 # A `voice` is an unlabelled finding. It is `quiet` if its client raised no alert that this request
-# did not. `clean` counts the client's requests that had neither an alert nor an error.
+# did not. `clean` counts the client's requests that had neither an alert nor an error,
+# out of all that it `sent`.
 _VOICES = """
 CREATE TABLE alerts AS SELECT client, count(DISTINCT rule || ' ' || variable) AS kinds,
     count(DISTINCT CASE WHEN coalesce(status, 0) < 400 THEN request END) AS served
@@ -36,7 +37,7 @@ CREATE TABLE alerts AS SELECT client, count(DISTINCT rule || ' ' || variable) AS
 CREATE UNIQUE INDEX alerts_by_client ON alerts (client);
 CREATE VIEW voices AS SELECT findings.*,
     findings.kinds = alerts.kinds AND NOT clients.attacks AS quiet,
-    clients.served - alerts.served AS clean
+    clients.served - alerts.served AS clean, clients.requests AS sent
     FROM findings LEFT JOIN alerts USING (client) LEFT JOIN clients USING (client)
     WHERE label IS NULL;
 """

@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from wafsim.analysis.client_evidence import ENOUGH_CLIENTS, Hearing, hear_clients
 from wafsim.analysis.examples import Describer, Subject
@@ -16,9 +16,9 @@ from wafsim.analysis.findings import Traced
 from wafsim.model.display import counted
 from wafsim.runs.run import Run
 
-Strength = Literal["weak", "moderate", "strong"]
+Strength = Literal["against", "weak", "moderate", "strong"]
 
-_STRENGTHS: dict[int, Strength] = {1: "weak", 2: "moderate", 3: "strong"}
+_STRENGTHS: tuple[Strength, ...] = get_args(Strength)
 _SOME_CLIENTS = 3
 _VARIED_VALUES = 3
 _REGULAR_REQUESTS = 3
@@ -27,13 +27,13 @@ _ORDINARY = "quiet AND clean > 0"
 _SUPPORTS = f"{_ORDINARY} AND status / 100 = 2"
 # A 403 may be the firewall's own answer, and so says nothing of the request.
 _NOT_REFUSED = "(status IS NULL OR status < 400 OR status = 403)"
-# Strength 0 is for groups that the evidence speaks against.
+# `strength` is an index into `Strength`, and comes right after the arguments of `Blocks`.
 _SUSPECTS = f"""
 CREATE TABLE suspects AS SELECT *, CASE
     WHEN NOT unrefused THEN 0
     WHEN NOT :clients OR NOT clients THEN 1
-    WHEN NOT quiet_unrefused THEN 0
-    WHEN attacks OR 2 * quiet_clients < clients THEN 1
+    WHEN NOT quiet_unrefused AND NOT mostly_clean THEN 0
+    WHEN attacks OR NOT quiet_unrefused OR 2 * quiet_clients < clients THEN 1
     WHEN supporters >= {ENOUGH_CLIENTS} AND 2 * supporters >= clients
         AND (supported_values >= {_VARIED_VALUES} OR regulars >= {ENOUGH_CLIENTS}) THEN 3
     WHEN ordinary_unrefused >= {_SOME_CLIENTS} THEN 2
@@ -52,6 +52,7 @@ FROM (
         count(DISTINCT CASE WHEN quiet AND {_NOT_REFUSED} THEN client END) AS quiet_unrefused,
         count(DISTINCT CASE WHEN {_ORDINARY} AND {_NOT_REFUSED} THEN client END)
             AS ordinary_unrefused,
+        coalesce(max(2 * clean > sent AND {_NOT_REFUSED}), 0) AS mostly_clean,
         count(DISTINCT digest) AS distinct_values,
         count(DISTINCT CASE WHEN {_SUPPORTS} THEN digest END) AS supported_values,
         count(status) AS statuses, count(CASE WHEN status / 100 = 2 THEN 1 END) AS successes,
@@ -89,11 +90,12 @@ class SuspectedGroup(Subject):
 
 @dataclass(frozen=True, slots=True)
 class Suspects:
-    """`groups` are the first of `total`. The `unlikely` ones are only counted."""
+    """Each list holds the first of so many groups. The evidence is against the `unlikely` ones."""
 
     total: int
     groups: list[SuspectedGroup]
-    unlikely: int
+    unlikely_total: int
+    unlikely: list[SuspectedGroup]
     caveats: list[str]
 
 
@@ -127,29 +129,30 @@ def suspected_requests(run: Run, traced: Traced | None = None) -> set[int]:
 def rank_suspects(table: FindingTable, limit: int, show_secrets: bool) -> Suspects:
     hearing = _weigh(table)
     if hearing is None:
-        return Suspects(0, [], 0, [])
-    database, describer = table.database, Describer(table, show_secrets)
-    total, unlikely = database.execute(
-        "SELECT sum(strength > 0), sum(strength = 0) FROM suspects"
-    ).fetchone()
+        return Suspects(0, [], 0, [], [])
+    describer = Describer(table, show_secrets)
     by_clients = "supporters DESC, ordinary_unrefused DESC, quiet_unrefused DESC,"
-    rows = database.cursor()
-    rows.row_factory = sqlite3.Row
-    rows.execute(
-        "SELECT * FROM suspects WHERE strength > 0"
-        f" ORDER BY strength DESC, {by_clients * hearing.tells_clients_apart} successes > 0 DESC,"
-        " blocks DESC, requests DESC, path, variable, rule LIMIT ?",
-        (limit,),
-    )
-    groups = [
-        SuspectedGroup(
-            *describer.subject(row["rule"], row["variable"], row["path"], row["example"]),
-            *(row["requests"], row["clients"] or None, Blocks(*row[-5:-1]), row["attacks"]),
-            _evidence(row, hearing.tells_clients_apart and row["clients"] > 0),
+    cursor = table.database.cursor()
+    cursor.row_factory = sqlite3.Row
+
+    def listed(condition: str) -> tuple[int, list[SuspectedGroup]]:
+        (total,) = cursor.execute(f"SELECT count(*) FROM suspects WHERE {condition}").fetchone()
+        rows = cursor.execute(
+            f"SELECT * FROM suspects WHERE {condition} ORDER BY strength DESC,"
+            f" {by_clients * hearing.tells_clients_apart} successes > 0 DESC, blocks DESC,"
+            " requests DESC, path, variable, rule LIMIT ?",
+            (limit,),
         )
-        for row in rows
-    ]
-    return Suspects(total, groups, unlikely, hearing.caveats)
+        return total, [
+            SuspectedGroup(
+                *describer.subject(row["rule"], row["variable"], row["path"], row["example"]),
+                *(row["requests"], row["clients"] or None, Blocks(*row[-5:-1]), row["attacks"]),
+                _evidence(row, hearing.tells_clients_apart and row["clients"] > 0),
+            )
+            for row in rows
+        ]
+
+    return Suspects(*listed("strength > 0"), *listed("strength = 0"), hearing.caveats)
 
 
 def _weigh(table: FindingTable) -> Hearing | None:
@@ -176,11 +179,11 @@ def _evidence(row: sqlite3.Row, knows_clients: bool) -> Evidence:
 def _doubts(row: sqlite3.Row, knows_clients: bool) -> Iterator[str]:
     if row["attacks"]:
         yield f"{counted(row['attacks'], 'labelled attack')} also matched here"
-    if not knows_clients or row["clients"] == 1:
+    if not knows_clients:
         return
     if 2 * row["quiet_clients"] < row["clients"]:
-        yield "most of its clients raised other alerts"
+        yield f"{counted(row['clients'] - row['quiet_clients'], 'client')} raised other alerts"
     elif not row["ordinary_clients"]:
-        yield "its clients sent no ordinary request"
-    if row["distinct_values"] == 1 and row["strength"] < len(_STRENGTHS):
+        yield "no client sent an ordinary request"
+    if row["distinct_values"] == 1 < row["clients"] and _STRENGTHS[row["strength"]] != "strong":
         yield "all sent one value, as a botnet would too"

@@ -69,7 +69,7 @@ def _entry(record: Mapping[str, object], label: str, position: Position) -> Entr
 
 def _text(record: Mapping[str, object], key: str, position: Position) -> str:
     value = record.get(key)
-    if isinstance(value, bool) or not isinstance(value, str | int | None):
+    if isinstance(value, bool) or not isinstance(value, str | int | float | None):
         raise WafsimError(f'"{key}" must be a string', position)
     return "" if value is None else str(value).strip()
 

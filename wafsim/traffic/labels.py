@@ -34,7 +34,8 @@ class Labels:
     def decide(
         self, request: str, client: str | None, own: Label | None, of_file: Label | None
     ) -> Label | None:
-        by_id = self._use(request)
+        # pandas writes 17 as 17.0 in a column that has an empty cell.
+        by_id = self._use(request) or self._use(f"{request}.0")
         by_client = [label for key in self._ranges_of(client) if (label := self._use(key))]
         label = by_id or own or next(iter(by_client), of_file)
         self._overruled += (own or of_file) not in (None, label)
