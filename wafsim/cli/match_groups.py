@@ -67,8 +67,8 @@ def _suspected(suspects: Suspects, top: int) -> Iterator[RenderableType]:
         yield text("These may be attacks. Look at them, then label them with --labels.", "dim")
     if suspects.unlikely:
         yield text(
-            f"Not listed: {counted(suspects.unlikely_total, 'group')} whose requests all got an error, "
-            "or came from clients with other alerts and little ordinary traffic "
+            f"Not listed: {counted(suspects.unlikely_total, 'group')} whose requests all got an "
+            "error, or came from clients with other alerts and little ordinary traffic "
             "(--format json has them).",
             "dim",
         )
