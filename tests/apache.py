@@ -102,9 +102,10 @@ class Apache:
 
 
 def final_status(answer):
-    while (status := int(answer.readline().split()[1])) == 100:
+    """None if the server hangs up, as nginx does when a rule blocks a response."""
+    while (words := answer.readline().split())[1:2] == [b"100"]:
         b"".join(iter(answer.readline, b"\r\n"))
-    return status
+    return int(words[1]) if words else None
 
 
 def wait_until(condition, complaint):

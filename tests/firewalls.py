@@ -8,6 +8,7 @@ from pathlib import Path
 from tests.apache import apache_with
 from tests.needs import nginx_modsecurity
 from tests.nginx import nginx_with
+from wafsim.model.exchange import Response
 
 _FRAMING = (b"content-length", b"transfer-encoding", b"connection")
 
@@ -21,7 +22,7 @@ def real_firewall(dialect, *files):
         includes = [f"Include {each}\n" for file in files for each in _included(Path(file))]
         entry.write_text("".join(includes) + "SecRuleEngine On\n")
         with (_nginx if dialect == "v3" else _apache)(entry) as status_of:
-            yield lambda exchange: status_of(_framed(exchange)) == 200
+            yield lambda exchange: status_of(sent := _framed(exchange)) == sent.response.status
 
 
 def _included(file):
@@ -36,7 +37,11 @@ def _framed(exchange):
     headers = [each for each in exchange.headers if each[0].lower() not in _FRAMING]
     if exchange.body or exchange.method == b"POST":
         headers.append((b"Content-Length", b"%d" % len(exchange.body)))
-    return replace(exchange, headers=(*headers, (b"Connection", b"close")), response=None)
+    # Rules on responses care about a failure of the application.
+    fails = exchange.response is not None and exchange.response.status >= 500
+    headers += [(b"X-Fail", b"1")] * fails
+    response = Response(500 if fails else 200, ((b"Content-Type", b"text/plain"),))
+    return replace(exchange, headers=(*headers, (b"Connection", b"close")), response=response)
 
 
 @contextmanager

@@ -35,6 +35,7 @@ http {
         listen unix:@home@/application;
         large_client_header_buffers 4 64k;
         add_header X-Application reached;
+        if ($http_x_fail) { return 500 failed; }
         return 200 ok;
     }
 }

@@ -17,6 +17,8 @@ from wafsim.cli.layout import (
 from wafsim.model.display import counted
 from wafsim.workflows.tuning.report import ExclusionRow, RequestRow, Tuning
 
+_PATH_SHOWN = 60
+
 
 def print_tuning(tuning: Tuning, top: int) -> None:
     freed = tuning.before.unlabelled_blocked - tuning.after.unlabelled_blocked
@@ -63,8 +65,12 @@ def _exclusions(rows: Sequence[ExclusionRow], top: int) -> Iterator[RenderableTy
             counts = sorted({row.requests for row in group})
             requests = f"{counts[0]:,}" + (f"-{counts[-1]:,}" if counts[1:] else "")
             rules = " ".join(row.rule for row in group)
-            table.add_row(*map(text, (group[0].path, _what(group[0]), rules, requests)))
+            table.add_row(*map(text, (_short(group[0].path), _what(group[0]), rules, requests)))
         yield from titled("Exclusions", table, len(groups) - top)
+
+
+def _short(path: str) -> str:
+    return path if len(path) <= _PATH_SHOWN else f"{path[:_PATH_SHOWN]}..."
 
 
 def _what(row: ExclusionRow) -> str:
@@ -72,10 +78,10 @@ def _what(row: ExclusionRow) -> str:
 
 
 def _to_review(rows: Sequence[ExclusionRow]) -> list[str]:
-    rules: dict[tuple[str, str], list[str]] = {}
+    rules: dict[tuple[str, str], dict[str, None]] = {}
     for row in rows:
         for remark in row.remarks:
-            rules.setdefault((row.path, remark), []).append(row.rule)
+            rules.setdefault((_short(row.path), remark), {})[row.rule] = None
     return [f"{' '.join(ids)} on {path}: {remark}" for (path, remark), ids in rules.items()]
 
 
@@ -84,7 +90,7 @@ def _left_out(tuning: Tuning, top: int) -> Iterator[RenderableType]:
         table = new_table("Rule", "Variable", "Path", "Would let through")
         for row in rows[:top]:
             attacks = ", ".join(name[:60] for name in row.attacks)
-            table.add_row(*map(text, (row.rule, row.variable, row.path, attacks)))
+            table.add_row(*map(text, (row.rule, row.variable, _short(row.path), attacks)))
         yield from titled("Left out, to keep attacks blocked", table, len(rows) - top)
 
 

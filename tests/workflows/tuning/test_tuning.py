@@ -382,6 +382,18 @@ def test_suspected_false_positives_are_used_only_on_request(tmp_path):
     )
 
 
+def test_a_suspected_request_gains_nothing_that_the_evidence_was_not_about(tmp_path):
+    traffic = []
+    for n, page in enumerate([*(f"page {n}" for n in range(10)), "evil"]):
+        seen = {"client": f"198.51.100.{n}", "response": Response(200)}
+        traffic += [request(f"/page{number}", **seen) for number in range(4)]
+        traffic.append(request("/beacon", {"page": page}, content_type="text/plain", **seen))
+    rules = ENGINE + DEFAULTS + POLICY + scoring(10, "evil", 5) + SUM
+    tuning = tuned(tmp_path, rules, traffic, use_suspected=True)
+    assert [row.rule for row in tuning.result.exclusions] == ["23"]
+    assert reasons(tuning) == ["rule 10 matches it too, and nothing speaks for that"]
+
+
 def test_unlabelled_requests_that_now_pass_are_listed(tmp_path):
     tuning = tuned(tmp_path, SCORING, [benign("/?q=evil"), request("/?q=evil&token=s3cret")])
     assert [row.uri for row in tuning.result.unlabelled_newly_allowed] == ["/?q=evil&token=***"]

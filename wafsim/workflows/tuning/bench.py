@@ -43,18 +43,30 @@ class Trial:
 
 @dataclass(slots=True)
 class _Part:
+    """Without `numbers`, all of the traffic."""
+
     traffic: SpooledTraffic
-    numbers: Collection[int]
+    numbers: Collection[int] | None
 
     @property
     def recordings(self) -> list[Recording]:
         return self.traffic.recordings
 
     def __iter__(self) -> Iterator[Exchange]:
-        return (each for number, each in enumerate(self.traffic, 1) if number in self.numbers)
+        for number, exchange in enumerate(self.traffic, 1):
+            if self.numbers is None or number in self.numbers:
+                yield _with_response_type(exchange)
 
     def progress(self) -> float | None:
         return self.traffic.progress()
+
+
+def _with_response_type(exchange: Exchange) -> Exchange:
+    """Without one, libmodsecurity skips phase 4, where a live response's score would block it."""
+    response = exchange.response
+    if response is None or response.headers or exchange.mark("response.headers") == "recorded":
+        return exchange
+    return replace(exchange, response=replace(response, headers=((b"Content-Type", b"text/html"),)))
 
 
 @dataclass(slots=True)
@@ -67,7 +79,7 @@ class Bench:
 
     def trial(self, files: Files | None, numbers: set[int] | None = None) -> Trial:
         with self._loading(files) as rules:
-            traffic = self.traffic if numbers is None else _Part(self.traffic, numbers)
+            traffic = _Part(self.traffic, numbers)
             run = replay(traffic, engine_spec(self.engine, rules), self.options, self.on_progress)
         if run.facts.partial:
             raise KeyboardInterrupt

@@ -19,6 +19,8 @@ class Reach(IntEnum):
 class Case:
     """`held` says why it stays blocked. Its causes then serve no purpose, and are dropped, unless
     `may_pass_live`: what still blocks it is something that the recording did not hold.
+
+    Of a suspected one, `vouched` has the rules and variables that the evidence was about.
     """
 
     id: str
@@ -28,6 +30,7 @@ class Case:
     status: int | None
     suspected: bool
     sightings: dict[Cause, Sighting] = field(default_factory=dict)
+    vouched: set[tuple[str, bytes]] | None = None
     held: str | None = None
     may_pass_live: bool = False
 

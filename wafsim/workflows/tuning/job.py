@@ -17,6 +17,7 @@ from wafsim.runs.outputs import check_outputs, is_standard_output, staged_output
 from wafsim.runs.run import Run
 from wafsim.seclang.syntax import to_bytes
 from wafsim.traffic import ReadOptions, Source, SpooledTraffic, Traffic
+from wafsim.workflows.traced_matches import traced_matches
 from wafsim.workflows.tuning.bench import Bench
 from wafsim.workflows.tuning.escaping import fits_control
 from wafsim.workflows.tuning.report import Tuning, report
@@ -59,7 +60,7 @@ def run_tune(job: TuneJob, on_progress: ProgressListener | None = None) -> Tunin
         # `auto` must not fall back to another engine for the comparison.
         bench.engine = baseline.run.facts.engine.name if job.engine == "auto" else job.engine
         _check_labels(baseline.run, job.use_suspected)
-        suspected = suspected_requests(baseline.run) if job.use_suspected else set()
+        suspected = _suspected(baseline.run, options) if job.use_suspected else set()
         search = Search(bench, book, baseline, suspected, job.first_id)
         stack.callback(lambda: search.trial.run.close())
         search.run()
@@ -69,6 +70,10 @@ def run_tune(job: TuneJob, on_progress: ProgressListener | None = None) -> Tunin
         for path, text in zip(outputs, (search.files.before, search.files.after), strict=False):
             staging.enter_context(staged_output(path)).write_bytes(to_bytes(text))
     return result
+
+
+def _suspected(run: Run, options: ReplayOptions) -> set[int]:
+    return suspected_requests(run, traced_matches(run, past_blocks=True, options=options))
 
 
 def _check_language(job: TuneJob) -> None:

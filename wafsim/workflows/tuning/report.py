@@ -131,7 +131,7 @@ def report(
         [row(number, cases[number].held) for number in islice(held, MAX_LISTED)],
         list(map(row, islice(freed, MAX_LISTED))),
         list(dict.fromkeys(_warnings(baseline, search))),
-        [*unsettled_fields(search.files.entries), *dict.fromkeys(notes_on(run))],
+        list(dict.fromkeys(_notes(run, search))),
     )
 
 
@@ -196,6 +196,17 @@ def _warnings(baseline: Trial, search: Search) -> Iterator[str]:
         )
     yield from free_text_warnings(search.book, search.casebook)
     yield from warnings_on(baseline.run, limits_hit(baseline.run))
+
+
+def _notes(run: Run, search: Search) -> Iterator[str]:
+    yield from unsettled_fields(search.files.entries)
+    late = "SELECT 1 FROM requests JOIN rules ON rules.id = blocking_rule WHERE phase = 4"
+    if run.value(late):
+        yield (
+            "Where a response's headers were not recorded, it was taken for text/html, so that "
+            "its score can block it as on a server. 'wafsim replay' may count fewer blocks."
+        )
+    yield from notes_on(run)
 
 
 def _blocked_attacks(run: Run) -> int:

@@ -39,6 +39,8 @@ class Unblocking:
             case.held = "a limit on the size of bodies rejects it, not a rule"
         else:
             traces = tuple(each for each in outcome.traces if each.rule in self._book.rules)
+            if case.suspected and case.vouched is None:
+                case.vouched = {(each.rule, name) for each in traces for name in each.causes}
             self._advance(case, Diagnosis(self._book, exchange, traces), traces)
 
     def conclude(self) -> None:
@@ -106,7 +108,9 @@ class Unblocking:
         found, arguments = [], objected_arguments(trace)
         for value in trace.blamed:
             cause = diagnosis.cause(trace, value)
-            if obstacle := diagnosis.objection(trace, value) or self._dead_end(cause):
+            if case.vouched is not None and (cause.rule, cause.variable) not in case.vouched:
+                obstacles.append(f"rule {cause.rule} matches it too, and nothing speaks for that")
+            elif obstacle := diagnosis.objection(trace, value) or self._dead_end(cause):
                 obstacles.append(obstacle)
             else:
                 found.append((cause, diagnosis.sighting(trace, value, arguments)))
