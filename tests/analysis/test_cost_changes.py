@@ -70,6 +70,16 @@ def test_an_unedited_rule_counts_when_its_work_differs():
     assert [(row.id, row.same_work) for row in change.rules] == [("3", False)]
 
 
+def test_slightly_other_work_is_judged_by_its_counts_unless_the_clock_objects():
+    before, more = timed(TIMES, calls=dict.fromkeys(TIMES, 100)), dict.fromkeys(TIMES, 101)
+    change = cost_change(before, timed(TIMES, 2, more, seed=1), Edits())
+    assert (change.change, change.rules) == (pytest.approx(0.01, abs=0.001), [])
+    assert change.high - change.low < 0.03
+    change = cost_change(before, timed(TIMES | {"7": 21_000_000}, 2, more, seed=1), Edits())
+    assert [row.id for row in change.rules] == ["7"]
+    assert change.low < 1 < change.high
+
+
 def test_without_a_control_only_a_large_change_is_significant():
     def change(ns):
         return cost_change(timed({"a": 1000}), timed({"a": ns}), Edits({"a"}))

@@ -52,6 +52,12 @@ def test_of_several_exclusions_each_request_gets_its_own():
     assert causes(rules, *traffic) == [[("exclusion", rule)] for rule in "234"]
 
 
+def test_an_exclusion_of_another_variable_is_no_cause():
+    rules = edited(SCORING, "union", "onion")
+    rules += EXCLUSION % ("/a", 2, "ctl:ruleRemoveTargetById=11;REQUEST_COOKIES")
+    assert causes(rules, ATTACK) == [[("changed", "11")]]
+
+
 def test_labels_say_what_is_better_and_what_is_worse():
     rules = edited(edited(SCORING, "limit=5", "limit=3"), "union", "onion")
     labelled = [("/?a=odd", "benign")] * 3 + [("/?a=odd", "attack"), ("/?a=odd", None)]

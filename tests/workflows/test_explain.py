@@ -7,6 +7,7 @@ import pytest
 from tests.small_runs import SCORING, request, run_of
 from tests.workflows.test_rule_changes import DOCUMENT, SCRIPT
 from wafsim.model.errors import WafsimError
+from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Outcome
 from wafsim.workflows.explain_request import explain_request
 from wafsim.workflows.explain_rule import explain_rule
@@ -122,6 +123,16 @@ def test_a_secret_stays_masked_wherever_it_travels():
         assert secret in str(asdict(shown))
         assert secret not in str(asdict(masked)).replace("'argument': 'er2'", "")
     assert first_value(masked.matches[4]).match.matched == "public"
+
+
+def test_a_secret_in_the_text_of_a_document_is_masked():
+    headers, body = ((b"Content-Type", b"text/xml"),), b"<a><password>hunter2</password></a>"
+    sent = Exchange(b"POST", b"/", headers=headers, body=body)
+    found = explain_request(
+        run_of('SecRule XML:/* "hunt" "id:1,phase:2,deny"', sent, timed=True), "1"
+    )
+    assert found.matches[0].traced
+    assert "hunter2" not in str(found)
 
 
 def test_a_script_s_request_is_explained_from_its_hits():

@@ -8,6 +8,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import astuple, dataclass, field
 from statistics import NormalDist
+from typing import NamedTuple
 
 from wafsim.analysis.ranking import CostSummary, WorkCounts, summarize_cost, work_counts
 from wafsim.analysis.speed import Control, Speed, speed_between
@@ -17,6 +18,7 @@ from wafsim.runs.run import Run
 _MISSED = 0.05
 # For a time whose run gives no error: that of an old run, or of a step outside the rules.
 _USUAL_ERROR = 0.2
+_SMALL_DRIFT = 0.05
 _WIDEST = 10
 _NOTHING = RuleCost()
 
@@ -53,7 +55,6 @@ class CostChange:
     out, and has the 95% interval `low` to `high`. `rules` has only significant changes.
 
     `speed_factor` is how much longer the same work took in the second run, if any was the same.
-    `by_rule` is the change per request of every rule that can have changed, significant or not.
     """
 
     before: CostSummary
@@ -67,7 +68,13 @@ class CostChange:
     work_before: WorkCounts | None
     work_after: WorkCounts | None
     rules: list[RuleCostChange]
-    by_rule: dict[str, int]
+
+
+class _Drift(NamedTuple):
+    """A small relative change in a rule's work: of all its steps, and the largest of any count."""
+
+    overall: float
+    largest: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +86,11 @@ class _Term:
     after: float
     variance: float
     same_work: bool = False
+    drift: _Drift | None = None
+
+    @property
+    def is_in_both(self) -> bool:
+        return bool(self.before and self.after)
 
 
 def cost_change(before: Run, after: Run, edits: Edits) -> CostChange | None:
@@ -89,32 +101,32 @@ def cost_change(before: Run, after: Run, edits: Edits) -> CostChange | None:
     rules = _Rules(before, after, edits)
     speed = speed_between(list(rules.controls()), old.total_ns)
     terms = list(rules.terms(speed))
-    # The flow between rules changes only with the work that they do.
-    is_whole = old.outside_rules_ns is None and bool(edits.rules)
-    reaches_outside = edits.spills or is_whole or not all(term.same_work for term in terms)
-    outside = list(_outside_terms(old, new, speed, edits)) if reaches_outside else []
-    change, low, high = _total([*terms, *outside], old.total_ns, speed)
     requests = before.value("SELECT count(cost_ns) FROM requests")
     # An added or removed rule has changed the cost for certain. Of all the other intervals
     # together, one in twenty misses.
-    tested = sum(bool(term.before and term.after) for term in terms)
-    rows = [
-        _row(term, tested if term.before and term.after else 1, speed, requests) for term in terms
-    ]
-    significant = [row for row in rows if row.low_ns > 0 or row.high_ns < 0]
+    tested = sum(term.is_in_both for term in terms)
+    rows = [_row(term, tested if term.is_in_both else 1, speed, requests) for term in terms]
+    significant = {row.id: row for row in rows if row.low_ns > 0 or row.high_ns < 0}
+    # Where the work hardly differs, its counts tell more than the clock, unless that objects.
+    counted = [term for term in terms if term.drift and term.rule not in significant]
+    timed = [term for term in terms if not term.drift or term.rule in significant]
+    # The flow between rules changes only with the work that they do.
+    is_whole = old.outside_rules_ns is None and bool(edits.rules)
+    if edits.spills or is_whole or not all(term.same_work for term in terms):
+        timed += _outside_terms(old, new, speed, edits)
+    change, low, high = (ns / old.total_ns for ns in _total(timed, counted, speed))
     return CostChange(
         old,
         new,
         change,
-        low,
+        max(low, -1.0),
         high,
         low > 0 or high < 0,
         speed.factor if speed.share else None,
         speed.share,
         _all_work(before),
         _all_work(after),
-        sorted(significant, key=lambda row: -abs(row.change_ns)),
-        {row.id: row.change_ns for row in rows},
+        sorted(significant.values(), key=lambda row: -abs(row.change_ns)),
     )
 
 
@@ -140,12 +152,15 @@ class _Rules:
             if not self._may_differ(rule, old, new):
                 yield Control(old.total_ns, new.total_ns, old.total_ns)
                 continue
+            if drift := self._drift(rule, old, new):
+                yield Control(round(old.total_ns * (1 + drift.overall)), new.total_ns, old.total_ns)
+                continue
             steps = [
                 (w, new.transformations.get(t, Work())) for t, w in old.transformations.items()
             ]
             if rule not in self._edits.rules or rule in self._edits.same_operator:
                 steps.append((old.operator, new.operator))
-            alike = [(a.ns, b.ns) for a, b in steps if (a.calls, a.size) == (b.calls, b.size)]
+            alike = [(a.ns, b.ns) for a, b in steps if _is_alike(a, b)]
             yield Control(sum(a for a, _ in alike), sum(b for _, b in alike), old.total_ns)
 
     def terms(self, speed: Speed) -> Iterator[_Term]:
@@ -162,7 +177,20 @@ class _Rules:
                     new.total_ns / speed.factor,
                     variance + speed.scatter**2,
                     work_counts(old) == work_counts(new),
+                    self._drift(rule, old, new),
                 )
+
+    def _drift(self, rule: str, old: RuleCost, new: RuleCost) -> _Drift | None:
+        """For an unedited rule that, say, one request fewer has reached."""
+        if self._edits.spills or rule in self._edits.rules:
+            return None
+        counts = (astuple(work_counts(each)) for each in (old, new))
+        largest = max(map(_relative, *counts))
+        steps = [
+            each.targets.size + each.transforming.calls + each.operator.calls for each in (old, new)
+        ]
+        overall = (steps[1] - steps[0]) / (steps[0] or 1)
+        return _Drift(overall, largest) if 0 < largest <= _SMALL_DRIFT else None
 
     def _both(self) -> Iterator[tuple[str, RuleCost, RuleCost]]:
         for rule in {**self._old, **self._new}:
@@ -175,6 +203,14 @@ class _Rules:
             or rule in edits.rules
             or (old.evaluations, work_counts(old)) != (new.evaluations, work_counts(new))
         )
+
+
+def _relative(old: int, new: int) -> float:
+    return abs(new - old) / max(old, new, 1)
+
+
+def _is_alike(old: Work, new: Work) -> bool:
+    return max(_relative(old.calls, new.calls), _relative(old.size, new.size)) <= _SMALL_DRIFT / 2
 
 
 def _outside_terms(
@@ -191,14 +227,16 @@ def _outside_terms(
             yield _Term(None, before.get(step, 0), after.get(step, 0) / speed.factor, variance)
 
 
-def _total(terms: list[_Term], total_ns: int, speed: Speed) -> tuple[float, float, float]:
-    """The relative change, and its interval."""
-    before, after = sum(term.before for term in terms), sum(term.after for term in terms)
+def _total(timed: list[_Term], counted: list[_Term], speed: Speed) -> tuple[float, float, float]:
+    """The change, and its interval."""
+    before, after = sum(term.before for term in timed), sum(term.after for term in timed)
     # A rule that is gone has only its earlier time to be wrong about.
-    scatter = sum(term.variance * (term.after or term.before) ** 2 for term in terms)
+    scatter = sum(term.variance * (term.after or term.before) ** 2 for term in timed)
     error = math.sqrt(scatter / (after or before or 1) ** 2 + speed.error**2)
     low, high = _interval(before, after, error, 1)
-    return (after - before) / total_ns, max(low / total_ns, -1.0), high / total_ns
+    shift = sum(term.before * term.drift.overall for term in counted if term.drift)
+    margin = sum(term.before * term.drift.largest for term in counted if term.drift)
+    return after - before + shift, low + shift - margin, high + shift + margin
 
 
 def _row(term: _Term, tested: int, speed: Speed, requests: int) -> RuleCostChange:

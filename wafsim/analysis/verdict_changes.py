@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wafsim.analysis.pairing import Pairing
-from wafsim.analysis.request_record import RequestRecord, record_of
+from wafsim.analysis.request_record import RequestRecord, record_of, rule_info
 from wafsim.analysis.requests import name_request
+from wafsim.model.display import printable
 from wafsim.runs.run import Run
 
 
@@ -26,7 +27,8 @@ class VerdictChange:
     that matched only there, or if there are none, all of them; a body limit blocks without any.
 
     `on_assumptions` says that one of them matched a part which was not recorded, and
-    `bytes_compared` that both runs keep the whole request.
+    `bytes_compared` that both runs keep the whole request. `variables` are those that the run
+    recorded for `rules`, and can be fewer than matched.
     """
 
     id: str
@@ -39,6 +41,7 @@ class VerdictChange:
     before: Side
     after: Side
     bytes_compared: bool
+    variables: list[str]
 
 
 def verdict_changes(before: Run, after: Run, show_secrets: bool = False) -> Iterator[VerdictChange]:
@@ -67,7 +70,21 @@ def changes_in(pairing: Pairing, show_secrets: bool) -> Iterator[VerdictChange]:
             _side(old),
             _side(new),
             pairing.has_bytes_of(*numbers),
+            _variables(runs[new.blocked], blocking.number, rules),
         )
+
+
+def _variables(run: Run, number: int, rules: list[str]) -> list[str]:
+    if run.facts.engine.name == "openapi":
+        return []  # Its pointers can hold keys from a body, which may be secret.
+    hits = run.query("SELECT rule, variable FROM hits WHERE request = ? ORDER BY rowid", (number,))
+    names: dict[str, list[str]] = {}
+    for rule, name in hits:
+        if name and rule in rules:
+            names.setdefault(rule, []).append(printable(name))
+    # Of several values that passed a chain's first link, the run cannot tell which is to blame.
+    certain = (v for k, v in names.items() if not (v[1:] and "chain" in rule_info(run, k).source))
+    return list(dict.fromkeys(name for each in certain for name in each))
 
 
 def _side(found: RequestRecord) -> Side:

@@ -11,6 +11,7 @@ from wafsim.workflows.verdict_report import VerdictCounts
 
 # Beyond this, the times as measured would seem to contradict the change.
 _NOTABLE_SPEED = 0.03
+_FILES_NAMED = 5
 
 
 def headline(diff: Diff) -> Section:
@@ -92,8 +93,7 @@ def _rules(diff: Diff) -> str:
         sentences += [f"{counted(len(rules.settings), 'setting')} changed."]
     if rules.reworded:
         sentences += [f"{counted(len(rules.reworded), 'rule')} changed only in wording or tags."]
-    if rules.files:
-        sentences += [
-            f"Files that differ: {', '.join(rules.files[:5])}{', ...' * (len(rules.files) > 5)}."
-        ]
+    if files := rules.files:
+        named = ", ".join(files[:_FILES_NAMED]) + " and more" * (len(files) > _FILES_NAMED)
+        sentences += [f"Files that differ: {named}."]
     return " ".join(sentences)

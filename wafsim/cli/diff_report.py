@@ -47,7 +47,9 @@ def _requests(title: str, groups: list[ChangeGroup], top: int) -> Section:
     for group in groups[:top]:
         example = group.example
         lines = [text(f"{example.id[:60]}: {request_line(example.method, example.uri)}")]
-        lines += [text(group.message, "dim")] * bool(group.message)
+        where = f"on {_some([name[:60] for name in example.variables])}" * bool(example.variables)
+        if matched := ", ".join(filter(None, (group.message, where))):
+            lines.append(text(matched, "dim"))
         lines += [text(_why(group))]
         if example.on_assumptions:
             lines.append(text("It matched a part that was not recorded.", "yellow"))
@@ -58,11 +60,24 @@ def _requests(title: str, groups: list[ChangeGroup], top: int) -> Section:
 
 
 def _why(group: ChangeGroup) -> str:
-    causes = [cause.text for cause in group.causes[:_CAUSES_SHOWN]]
-    causes += [f"{len(group.causes) - len(causes):,} more"] * (len(group.causes) > len(causes))
+    # Exclusions come in numbers, and share one phrase.
+    phrases: dict[str, list[str]] = {}
+    for cause in group.causes:
+        if cause.kind == "exclusion" and cause.text.endswith(cause.subject):
+            phrases.setdefault(cause.text.removesuffix(f" {cause.subject}"), []).append(
+                cause.subject
+            )
+        else:
+            phrases[cause.text] = []
+    causes = [f"{k}{'s' * (len(v) > 1)} {_some(v)}".rstrip() for k, v in phrases.items()]
     old, new = group.example.before.inbound_score, group.example.after.inbound_score
     score = f"Score {old} → {new}. " if None not in (old, new) and (old or new) else ""
-    return score + (f"Cause: {'; '.join(causes)}" if causes else "No single edit explains it.")
+    return score + (f"Cause: {_some(causes, '; ')}" if causes else "No single edit explains it.")
+
+
+def _some(words: list[str], separator: str = ", ") -> str:
+    more = len(words) - _CAUSES_SHOWN
+    return separator.join(words[:_CAUSES_SHOWN]) + f" and {more:,} more" * (more > 0)
 
 
 def _costs(diff: Diff, top: int) -> Section:
@@ -86,6 +101,8 @@ def _reason(diff: Diff, row: RuleCostChange) -> str:
         return "added" if row.id in diff.rules.added else "removed"
     if row.id in diff.rules.changed:
         return ", ".join(diff.rules.changed[row.id])
+    if not (row.before_ns and row.after_ns):
+        return "now runs" if row.after_ns else "no longer runs"
     return "same work, other surroundings" if row.same_work else "does other work"
 
 
@@ -108,7 +125,7 @@ def _settings(settings: list[SettingChange], top: int) -> Section:
         ("No longer set", [each.name for each in settings if each.after is None]),
     ):
         if names and not are_few:
-            yield text(f"{title}: {', '.join(names[:top])}{', ...' * (len(names) > top)}.", "dim")
+            yield text(f"{title}: {', '.join(names[:top])}{', ...' * (len(names) > top)}", "dim")
 
 
 def _rules(diff: Diff) -> Section:

@@ -50,7 +50,7 @@ def _headline(found: RequestExplanation) -> Section:
         )
     yield text(_verdict(found.verdict, bool(found.matches)), "bold")
     if silent := found.silent_matches:
-        listed = ", ".join(silent[:_IDS_SHOWN]) + ", ..." * (len(silent) > _IDS_SHOWN)
+        listed = ", ".join(silent[:_IDS_SHOWN]) + " and more" * (len(silent) > _IDS_SHOWN)
         yield text(f"Matched without a log line or a score: {listed}.", "dim")
 
 

@@ -12,6 +12,8 @@ from wafsim.analysis.pairing import Overlap, Pairing
 from wafsim.analysis.requests import count_requests
 from wafsim.model.display import MASK, sounds_secret
 from wafsim.runs.run import Run
+from wafsim.seclang.actions import split_control
+from wafsim.seclang.effective import EffectiveRule
 from wafsim.workflows.definitions import Definitions, actions_of, definitions_of, tx_read_by
 from wafsim.workflows.rule_changes import RuleChanges, SettingChange, changes_between
 from wafsim.workflows.verdict_causes import Causes
@@ -147,17 +149,30 @@ def _edits(changes: RuleChanges, *sides: tuple[Run, Definitions | None]) -> Edit
     spills = bool(changes.files) or any(key.startswith("Sec") for key in keys)
     readers = set[str]()
     for run, definitions in sides:
+        requests = count_requests(run).requests
         for rule, effective in definitions.rules.items() if definitions else ():
             if keys and keys & tx_read_by(effective):
                 readers.add(rule)
-            if rule in edited and run.totals.matches.get(rule) != 0:
-                spills |= any(action.name == "ctl" for action in actions_of(effective))
+            if rule in edited:
+                spills |= _slows_others(effective, run.totals.matches.get(rule), requests)
     same_operator = {
         rule
         for rule, aspects in changes.changed.items()
         if {"operator", "data files", "source", "schema"}.isdisjoint(aspects)
     }
     return Edits(edited | readers, same_operator - readers, spills, changes.moved)
+
+
+def _slows_others(rule: EffectiveRule, matches: int | None, requests: int) -> bool:
+    """After a `ctl`, libmodsecurity checks each later rule against it. That costs much for a
+    tag or message. Any other counts only if most requests meet it.
+    """
+    controls = [split_control(a.value or "")[0] for a in actions_of(rule) if a.name == "ctl"]
+    if not controls or matches == 0:
+        return False
+    return (
+        any(each.endswith(("ByTag", "ByMsg")) for each in controls) or 2 * (matches or 0) > requests
+    )
 
 
 def _by_file(changes: RuleChanges, before: Run, after: Run) -> list[FileChange]:

@@ -11,7 +11,7 @@ from wafsim.model.display import MASK, printable
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Hit, Outcome
-from wafsim.model.rule_trace import LinkTrace, RuleTrace
+from wafsim.model.rule_trace import LinkTrace, RuleTrace, ValueTrace
 from wafsim.runs.run import Run
 from wafsim.seclang.macros import split_macros
 from wafsim.seclang.syntax import Target, to_bytes
@@ -133,7 +133,7 @@ class Stories:
             ]
             argument = self._argument(trace.rule, place, link, saw_secret)
             yield LinkStory(link.operator or None, argument, views, len(link.values) - len(views))
-            saw_secret |= any(holds_secret(self._masking, v.variable, v.original) for v in values)
+            saw_secret |= any(map(self._is_secret, values))
 
     def _argument(self, rule: str, place: int, link: LinkTrace, saw_secret: bool) -> str | None:
         effective = self._definitions and self._definitions.rules.get(rule)
@@ -175,9 +175,19 @@ class Stories:
             )
         return None, self._is_tainted(variable, saw_secret=True)
 
+    def _is_secret(self, value: ValueTrace) -> bool:
+        is_copy = self._is_tainted(value.variable, saw_secret=False)
+        return is_copy or holds_secret(self._masking, value.variable, value.original)
+
     def _is_tainted(self, variable: bytes, saw_secret: bool) -> bool:
-        if self._masking.show_secrets or not _SECOND_HAND.match(variable):
+        if self._masking.show_secrets:
             return False
+        if variable.startswith(b"XML"):
+            # Its text comes without the names of its elements.
+            exchange = self._again.exchange
+            return exchange is None or self._masking.has_secret_field(exchange.body)
+        if not _SECOND_HAND.match(variable):
+            return variable == b"FULL_REQUEST"
         name = variable.decode("utf-8", "surrogateescape").lower()
         is_copy = any(name.startswith(f"tx:{key}") for key in self._tainted)
         return is_copy or (saw_secret and not _COUNTER.match(variable))
@@ -198,10 +208,7 @@ class Stories:
         for rule, effective in sorted(rules.items(), key=lambda item: item[1].phase):
             trace = self._again.traces.get(rule)
             saw_secret = trace is not None and any(
-                holds_secret(self._masking, each.variable, each.original)
-                or self._is_tainted(each.variable, saw_secret=False)
-                for link in trace.links
-                for each in link.values
+                self._is_secret(each) for link in trace.links for each in link.values
             )
             for key, value in tx_assignments(effective):
                 if any(self._leaks(name, saw_secret) for name in _macros(value)):

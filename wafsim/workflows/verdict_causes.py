@@ -1,5 +1,6 @@
 """Which of the edits between two rule sets can account for a request's new verdict."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,8 @@ from wafsim.workflows.definitions import (
 )
 from wafsim.workflows.rule_changes import RuleChanges
 
+_STEERING_ACTIONS = ("allow", "ctl", "setvar", "skipAfter")
+_TAKEN = re.compile(r"ruleRemoveTarget[^;]*;!?(\w+)")
 _STATES = ("removed", "new")
 
 Kind = Literal["added", "removed", "changed", "setting", "exclusion", "file", "engine"]
@@ -63,6 +66,12 @@ class _Side:
                 )
             ]
         return self._steering[rule]
+
+    def collections_taken(self, rule: str) -> set[str]:
+        """Empty unless all that the rule does is to take targets from others."""
+        effects = [a for a in actions_of(self._active[rule]) if a.name in _STEERING_ACTIONS]
+        targets = [_TAKEN.match(each.value or "") for each in effects]
+        return {found[1].upper() for found in targets if found} if all(targets) else set()
 
     @cached_property
     def body_steering(self) -> list[str]:
@@ -135,11 +144,16 @@ class Causes:
     def _exclusions(
         self, change: VerdictChange, matched: tuple[set[str] | None, ...]
     ) -> Iterator[Cause]:
+        """Where a rule was edited too, a target that was taken from it need not be the one."""
+        is_edited = any(self._edits(change, skips_actions=False))
+        seen = {name.partition(":")[0] for name in change.variables}
         for side, known in enumerate(matched):
             for rule in self.steering(change, side):
-                if known is None or rule in known:
+                taken = self._sides[side].collections_taken(rule) if is_edited else set()
+                is_beside = bool(taken) and taken.isdisjoint(seen)
+                if (known is None or rule in known) and not (is_beside and seen):
                     state = "changed" if rule in self._changes.changed else _STATES[side]
-                    doubt = "possibly " * (known is None)
+                    doubt = "possibly " * (known is None or is_beside)
                     yield Cause("exclusion", rule, f"{doubt}the {state} exclusion {rule}")
 
     def _settings(self, change: VerdictChange) -> Iterator[Cause]:
