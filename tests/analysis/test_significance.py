@@ -27,3 +27,7 @@ def test_many_measurements_overrule_the_expected_scatter():
     draw = random.Random(1)
     estimate = Estimate.of([draw.gauss(0, 10) for _ in range(400)], 1.0)
     assert estimate.error == pytest.approx(10 / 20, rel=0.1)
+
+
+def test_a_doubling_and_a_halving_are_no_change():
+    assert Estimate.of_changes([1.0, -0.5], 0.01).mean == pytest.approx(0)

@@ -7,7 +7,7 @@ by their layout in memory, and more passes would not show that.
 import math
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,26 +15,33 @@ from wafsim.analysis.significance import Estimate
 from wafsim.model.paired import PairedRequest, Timing
 
 # The scatter that is expected of one pair, relative to the figure, besides what its passes show.
-_TOTAL_SCATTER = 0.01
-_RULE_SCATTER = 0.05
-_P99_SCATTER = 0.02
+# That of a rule and of p99 comes on top of the total's.
+TOTAL_SCATTER = 0.01
+_RULE_SCATTER = 0.04
+_P99_SCATTER = 0.01
 # A request that is shorter than the scheduler's slice meets other noise than its twin does.
 _SHORT_REQUEST_SCATTER = 0.10
 _SLICE_NS = 4_000_000
+# If the controls differ by more, it is the change that did it and not the process.
+_LARGEST_CORRECTION = 1.35
 
 
 class _Row(NamedTuple):
-    """A request, with the times that count for it."""
+    """A request, with the times that count for it, and a factor for those of each side."""
 
     weight: float
     timings: list[tuple[Timing, Timing]]
+    scales: tuple[float, float] = (1.0, 1.0)
 
     def ns(self, side: int) -> float:
-        return statistics.fmean(pair[side].cost_ns for pair in self.timings)
+        return self.scales[side] * statistics.fmean(pair[side].cost_ns for pair in self.timings)
 
 
 class _Cost(NamedTuple):
-    """`before` is in ns a request. `change` is relative: for a rule, to the whole baseline."""
+    """`before` is in ns a request. `change` is relative: for a rule, to the whole baseline.
+
+    `variance` is that of the change for a rule, and otherwise that of the ratio's logarithm.
+    """
 
     before: float = 0.0
     change: float = 0.0
@@ -58,10 +65,20 @@ class CostChange:
 
 
 class PairedCosts:
-    """`successors` has the id that a rule of the baseline counts under, where that is another."""
+    """`successors` has the id that a rule of the baseline counts under, where that is another.
 
-    def __init__(self, successors: Mapping[str, str]) -> None:
-        self._successors = successors
+    `scatter` is the relative difference that is expected between two processes with equal rules.
+    `controls` are rules that should cost the same on both sides: what most of them gain or lose in
+    a pair is put down to the process, and taken out.
+    """
+
+    def __init__(
+        self,
+        successors: Mapping[str, str],
+        scatter: float = TOTAL_SCATTER,
+        controls: Collection[str] = (),
+    ) -> None:
+        self._successors, self._scatter, self._controls = successors, scatter, controls
         self._pairs: list[_Figures] = []
         self._tails: list[dict[str, _Cost]] = []
 
@@ -71,21 +88,23 @@ class PairedCosts:
     def add(self, requests: Sequence[PairedRequest]) -> None:
         if not requests:
             return
-        rows = [_Row(each.weight, _quieter_half(each.passes.values())) for each in requests]
+        rows = self._corrected(
+            [_Row(r.weight, _quietest_third(r.passes.values())) for r in requests]
+        )
         figures = self._figures(rows)
         numbers = {number for each in requests for number in each.passes}
         passes = [
-            self._figures(
-                [_Row(r.weight, [r.passes[number]]) for r in requests if number in r.passes]
-            )
+            self._figures(self._corrected(_rows_of_pass(requests, number)))
             for number in (numbers if len(numbers) > 1 else ())
         ]
         self._pairs.append(
             _Figures(
-                _with_scatter(figures.total, [each.total for each in passes]),
-                _with_scatter(figures.p99, [each.p99 for each in passes]),
+                _with_scatter(figures.total, [_log(each.total) for each in passes]),
+                _with_scatter(figures.p99, [_log(each.p99) for each in passes]),
                 {
-                    rule: _with_scatter(cost, [each.rules.get(rule, _Cost()) for each in passes])
+                    rule: _with_scatter(
+                        cost, [each.rules.get(rule, _Cost()).change for each in passes]
+                    )
                     for rule, cost in figures.rules.items()
                 },
             )
@@ -107,6 +126,26 @@ class PairedCosts:
         sums = (sum(cost.before for cost in tail.values()) for tail in self._tails)
         return _by_rule(self._tails, statistics.fmean(sums))
 
+    def _corrected(self, rows: list[_Row]) -> list[_Row]:
+        if not self._controls:
+            return rows
+        before, after = self._rule_sums(rows)
+        ratios = [
+            (after[r] / before[r], min(before[r], after[r]))
+            for r in self._controls
+            if before[r] and after[r]
+        ]
+        factor = _exceeded_by(0.5, ratios) if ratios else 1
+        if not 1 / _LARGEST_CORRECTION < factor < _LARGEST_CORRECTION:
+            return rows
+        return [row._replace(scales=(1, 1 / factor)) for row in rows]
+
+    def _rule_sums(self, rows: Sequence[_Row]) -> tuple[Counter[str], Counter[str]]:
+        before: Counter[str] = Counter()
+        for rule, ns in _sums(rows, 0).items():
+            before[self._successors.get(rule, rule)] += ns
+        return before, _sums(rows, 1)
+
     def _figures(self, rows: Sequence[_Row]) -> _Figures:
         costs = [(row.weight, row.ns(0), row.ns(1)) for row in rows]
         before = sum(weight * old for weight, old, _ in costs)
@@ -117,39 +156,41 @@ class PairedCosts:
         total = _Cost(
             before / sum(row.weight for row in rows),
             ratio - 1,
-            (ratio * _TOTAL_SCATTER) ** 2 + of_sampling,
+            self._scatter**2 + of_sampling / ratio**2,
         )
         old, new = _p99(rows, 0), _p99(rows, 1)
-        scatter = _P99_SCATTER + _SHORT_REQUEST_SCATTER * min(math.sqrt(_SLICE_NS / old), 1)
-        p99 = _Cost(old, new / old - 1, (new / old * scatter) ** 2)
+        shortness = min(math.sqrt(_SLICE_NS / old), 1)
+        scatter = self._scatter + _P99_SCATTER + _SHORT_REQUEST_SCATTER * shortness
+        p99 = _Cost(old, new / old - 1, scatter**2)
         return _Figures(total, p99, self._rule_costs(rows))
 
     def _rule_costs(self, rows: Sequence[_Row]) -> dict[str, _Cost]:
-        before: Counter[str] = Counter()
-        for rule, ns in _rule_sums(rows, 0).items():
-            before[self._successors.get(rule, rule)] += ns
-        after = _rule_sums(rows, 1)
+        before, after = self._rule_sums(rows)
         requests, whole = sum(r.weight for r in rows), sum(r.weight * r.ns(0) for r in rows)
         return {
             rule: _Cost(
                 before[rule] / requests,
                 (after[rule] - before[rule]) / whole,
-                (_RULE_SCATTER * max(before[rule], after[rule]) / whole) ** 2,
+                ((_RULE_SCATTER + self._scatter) * max(before[rule], after[rule]) / whole) ** 2,
             )
             for rule in {**after, **before}
         }
 
 
-def _quieter_half(passes: Iterable[tuple[Timing, Timing]]) -> list[tuple[Timing, Timing]]:
+def _rows_of_pass(requests: Sequence[PairedRequest], number: int) -> list[_Row]:
+    return [_Row(each.weight, [each.passes[number]]) for each in requests if number in each.passes]
+
+
+def _quietest_third(passes: Iterable[tuple[Timing, Timing]]) -> list[tuple[Timing, Timing]]:
     """Noise only adds time. The two sides stay together, so that neither is favoured."""
     ranked = sorted(passes, key=lambda pair: pair[0].cost_ns * pair[1].cost_ns)
-    return ranked[: (len(ranked) + 1) // 2]
+    return ranked[: math.ceil(len(ranked) / 3)]
 
 
-def _rule_sums(rows: Sequence[_Row], side: int) -> Counter[str]:
+def _sums(rows: Sequence[_Row], side: int) -> Counter[str]:
     sums: Counter[str] = Counter()
     for row in rows:
-        weight = row.weight / len(row.timings)
+        weight = row.weight * row.scales[side] / len(row.timings)
         for pair in row.timings:
             for rule, ns in pair[side].rule_ns.items():
                 sums[rule] += round(weight * ns)
@@ -157,20 +198,27 @@ def _rule_sums(rows: Sequence[_Row], side: int) -> Counter[str]:
 
 
 def _p99(rows: Sequence[_Row], side: int) -> float:
-    """The least cost that 99% of the requests do not exceed."""
-    room = sum(row.weight for row in rows) / 100
-    ranked = sorted(((row.ns(side), row.weight) for row in rows), reverse=True)
-    for ns, weight in ranked:
+    return _exceeded_by(0.01, [(row.ns(side), row.weight) for row in rows])
+
+
+def _exceeded_by(share: float, weighted: Sequence[tuple[float, float]]) -> float:
+    """The least value that no more than `share` of the weight lies above."""
+    room = share * sum(weight for _, weight in weighted)
+    for value, weight in sorted(weighted, reverse=True):
         if (room := room - weight) < 0:
-            return ns
-    return ranked[-1][0]
+            return value
+    return min(weighted)[0]
 
 
-def _with_scatter(cost: _Cost, passes: Sequence[_Cost]) -> _Cost:
+def _log(cost: _Cost) -> float:
+    return math.log1p(cost.change)
+
+
+def _with_scatter(cost: _Cost, passes: Sequence[float]) -> _Cost:
     if not passes:
         return cost
-    mean = statistics.fmean(each.change for each in passes)
-    scatter = sum((each.change - mean) ** 2 for each in passes) / (len(passes) - 1)
+    mean = statistics.fmean(passes)
+    scatter = sum((each - mean) ** 2 for each in passes) / (len(passes) - 1)
     return cost._replace(variance=cost.variance + scatter / len(passes))
 
 
@@ -183,5 +231,6 @@ def _combined(costs: Sequence[_Cost], whole_ns: float | None = None) -> CostChan
     before = statistics.fmean(cost.before for cost in costs)
     # The median, because one pair with a wild pass says little about the others.
     expected = statistics.median(cost.variance for cost in costs)
-    change = Estimate.of([cost.change for cost in costs], expected)
+    estimate = Estimate.of_changes if whole_ns is None else Estimate.of
+    change = estimate([cost.change for cost in costs], expected)
     return CostChange(before, max(before + change.mean * (whole_ns or before), 0), change)

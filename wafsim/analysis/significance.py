@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
 
@@ -11,13 +11,17 @@ from typing import Self
 # then give no narrow interval, and many overrule the expectation.
 _EXPECTATION_WEIGHT = 4
 _HALVINGS = 60
+_LARGEST_LOGARITHM = 30
 
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    mean: float
+    """`center` and `error` may be of logarithms, but `mean` and the bounds never are."""
+
+    center: float
     error: float
     freedom: int
+    is_logarithmic: bool = False
 
     @classmethod
     def of(cls, values: Sequence[float], expected_variance: float) -> Self:
@@ -27,12 +31,26 @@ class Estimate:
         variance = (_EXPECTATION_WEIGHT * expected_variance + squares) / freedom
         return cls(mean, math.sqrt(variance / len(values)), freedom)
 
+    @classmethod
+    def of_changes(cls, changes: Sequence[float], expected_variance: float) -> Self:
+        """For relative changes, in which a doubling and a halving must cancel out."""
+        estimate = cls.of(list(map(math.log1p, changes)), expected_variance)
+        return replace(estimate, is_logarithmic=True)
+
+    @property
+    def mean(self) -> float:
+        return self._at(0)
+
     def low(self, risk: float) -> float:
         """The true value lies below this with a chance of `risk`."""
-        return self.mean - t_quantile(risk, self.freedom) * self.error
+        return self._at(-t_quantile(risk, self.freedom))
 
     def high(self, risk: float) -> float:
-        return self.mean + t_quantile(risk, self.freedom) * self.error
+        return self._at(t_quantile(risk, self.freedom))
+
+    def _at(self, errors: float) -> float:
+        value = self.center + errors * self.error
+        return math.expm1(min(value, _LARGEST_LOGARITHM)) if self.is_logarithmic else value
 
 
 @cache

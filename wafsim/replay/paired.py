@@ -21,8 +21,9 @@ from wafsim.replay.supervisor import Supervisor
 
 _SECONDS_OF_PASSES = 1.0
 _MOST_PASSES = 12
-# Turns are noisier, and only repeating them shows by how much.
-_LEAST_PASSES_IN_TURNS = 3
+# Noise evens out only in a pass of many time slices. Others are repeated, to find quiet times.
+_LONG_PASS_NS = 200_000_000
+_LEAST_NOISY_PASSES = 3
 _REQUESTS_IN_A_TURN = 8
 # A worker has half of the core, or less.
 _PATIENCE = 3
@@ -48,14 +49,17 @@ def time_pair(
         }
         opened = [worker.wait_until_open() for worker in workers.values()]
         keeps_state = any(loaded.engine.keeps_state for loaded in opened)
-        run_pass, least = _in_turns, _LEAST_PASSES_IN_TURNS
-        if can_share_a_core() and _pin(workers, number):
-            run_pass, least = _at_once, 1
+        at_once = can_share_a_core() and _pin(workers, number)
+        is_counted = opened[0].engine.name == "native"
         exchanges = [drawn.exchange for drawn in sample]
         passes: list[dict[int, list[Outcome]]] = []
         end = time.monotonic() + _SECONDS_OF_PASSES
-        while len(passes) < least or (len(passes) < _MOST_PASSES and time.monotonic() < end):
-            passes.append(run_pass(workers, exchanges))
+        while len(passes) < _MOST_PASSES:
+            passes.append((_at_once if at_once else _in_turns)(workers, exchanges))
+            is_long = at_once and sum(each.cost_ns or 0 for each in passes[0][0]) > _LONG_PASS_NS
+            is_enough = is_counted or is_long or len(passes) >= _LEAST_NOISY_PASSES
+            if is_enough and time.monotonic() >= end:
+                break
             workers = dict(reversed(workers.items()))
             exchanges = _later(exchanges) if keeps_state else exchanges
     paired = (

@@ -95,7 +95,7 @@ def test_a_significant_change_within_the_budget_passes():
 
 
 def test_a_change_over_the_budget_that_may_be_noise_is_inconclusive():
-    total, _, _ = judged(USUAL, USUAL, (0.9, 1.3))
+    total, _, _ = judged(USUAL, USUAL, (1, 1.21))
     assert total.cost.change_percent == 10
     assert total.status == "inconclusive"
 
@@ -148,3 +148,17 @@ def test_failures_in_100_gates_that_look_after_each_pair(added, noise, budget, l
             costs.add([request(USUAL, after, draw.gauss(1, noise))])
         found["failed" in statuses(cost_checks(costs, both, budgets))] += 1
     assert least <= found[True] <= most
+
+
+@pytest.mark.parametrize(("factor", "expected"), [(1.2, 0.1), (0.8, 0.1), (2, 1.2)])
+def test_controls_take_out_a_slower_process_but_not_a_large_indirect_effect(factor, expected):
+    after = USUAL | {"3": 20 * MS}
+    controls = sides(USUAL, after).controls
+    costs = PairedCosts({}, controls=controls)
+    costs.add([request(USUAL, after, factor)])
+    assert costs.total().change.mean == pytest.approx(expected)
+
+
+def test_one_dominant_rule_is_no_control():
+    rules = USUAL | {"3": 100 * MS}
+    assert not sides(rules, rules).controls

@@ -149,12 +149,12 @@ def _culprit(rule: str, cost: CostChange, sides: Sides, whole: str) -> Culprit:
 def _work_in_words(work: WorkChange) -> str:
     counts = zip(_WORK, astuple(work.before), astuple(work.after), strict=True)
     changes = [f"{name} {old:,} to {new:,}" for name, old, new in counts if old != new]
-    return ", ".join(changes[1:4] or changes) or "the same counts of work, so a step got slower"
+    return ", ".join(changes[-4:]) or "the same counts of work, so a step got slower"
 
 
 def _figure(cost: CostChange) -> CostFigure:
     change = cost.change
-    shares = change.mean, max(change.low(_RISK), -1), change.high(_RISK)
+    shares = change.mean, change.low(_RISK), change.high(_RISK)
     return CostFigure(
         round(cost.before_ns), round(cost.after_ns), *(round(100 * each, 2) for each in shares)
     )

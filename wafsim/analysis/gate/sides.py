@@ -1,7 +1,8 @@
 """The two runs of a gate, and which rule of one is which in the other."""
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 
 from wafsim.analysis.gate.result import Culprit, Edit, Edits, WorkChange
@@ -13,6 +14,8 @@ from wafsim.runs.run import Run
 
 # No id has a NUL. A script's new rule can have the id that a removed one had.
 _GONE = "\0"
+_ALIKE = 0.05
+_LEAST_CONTROLLED = 0.3
 
 
 @dataclass(frozen=True)
@@ -82,16 +85,42 @@ class Sides:
 
     @cached_property
     def are_identical(self) -> bool:
-        """The same files, byte for byte, and exactly the same work."""
+        """The same files, byte for byte. A run leaves out a script's largest files, so the work
+        must be the same too, unless all are there: Lua walks a table in an order of chance.
+        """
         files = self.after.rule_files()
+        are_all = len(files) == len(self.before.files_read) == len(self.after.files_read)
         same_work = self.work is None or self.work.before == self.work.after
-        return bool(files) and files == self.before.rule_files() and same_work
+        return bool(files) and files == self.before.rule_files() and (are_all or same_work)
+
+    @cached_property
+    def controls(self) -> set[str]:
+        """The rules that were not edited and do about the same work; none if they are too few or
+        too cheap to stand for the process.
+        """
+        old, new = self.before.totals.rules, self.after.totals.rules
+        costs = {
+            successor: cost.total_ns
+            for rule, cost in old.items()
+            if (successor := self.successors.get(rule, rule)) in new
+            and self.edit_of(successor) == "unchanged"
+            and _do_alike(cost, new[successor])
+        }
+        held = sum(costs.values())
+        is_enough = held >= _LEAST_CONTROLLED * sum(cost.total_ns for cost in old.values())
+        # One rule with half of their cost would be its own control.
+        return set(costs) if is_enough and 2 * max(costs.values(), default=0) < held else set()
 
     @cached_property
     def _edits(self) -> dict[str, Edit]:
         added: dict[str, Edit] = dict.fromkeys(self.edits.added, "added")
         changed: dict[str, Edit] = dict.fromkeys(self.edits.changed, "changed")
         return added | changed
+
+
+def _do_alike(one: RuleCost, other: RuleCost) -> bool:
+    counts = zip(astuple(work_counts(one)), astuple(work_counts(other)), strict=True)
+    return all(math.isclose(a, b, rel_tol=_ALIKE) for a, b in counts)
 
 
 def _ns(run: Run, rule: str) -> int:

@@ -32,7 +32,7 @@ class GitCommit:
         with tempfile.TemporaryDirectory(prefix="wafsim-") as folder:
             mirror = Mirror(Path(folder).resolve(), self._repository, used)
             mirror.build(self._commit)
-            notes = [f"git:{self._ref} is commit {self._commit[:12]}."]
+            notes = [f"The baseline is commit {self._commit[:12]}."]
 
             def load(engine: str) -> EngineSpec:
                 spec, remarks = self._load(mirror, engine, options)

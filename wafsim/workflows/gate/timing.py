@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from wafsim.analysis.gate.cost_checks import cost_checks, is_settled, untimed_checks
 from wafsim.analysis.gate.result import Check, TimingFacts
 from wafsim.analysis.gate.sides import Sides
-from wafsim.analysis.paired_costs import PairedCosts
+from wafsim.analysis.paired_costs import TOTAL_SCATTER, PairedCosts
 from wafsim.engines.protocol import EngineSpec
 from wafsim.model.budgets import Budgets
 from wafsim.model.exchange import Exchange
@@ -18,8 +18,12 @@ MOST_PAIRS = 24
 
 # What one worker should take for a sample.
 _SAMPLE_SECONDS = 1.5
+# How far two processes with the same rules differ. An engine of another package gets the most.
+_SCATTERS = {"modsecurity": TOTAL_SCATTER, "native": TOTAL_SCATTER, "openapi": 0.02}
+_SCRIPT_SCATTER = 0.03
+_JIT_SCATTER = 0.10
 _NO_COSTS = "No request has a cost on both sides."
-_IDENTICAL = "The rules and their counts of work are identical, so nothing was timed."
+_IDENTICAL = "The rules are identical, so nothing was timed."
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +58,7 @@ def timed_checks(
         return untimed_checks("passed", _IDENTICAL, budgets), None
     sampler = Sampler(sides.before, sides.after, _SAMPLE_SECONDS / replayed.seconds)
     samples = sampler.draw(replayed.traffic, MOST_PAIRS) if sampler.size else []
-    costs, start = PairedCosts(sides.successors), time.monotonic()
+    costs, start = _empty_costs(sides), time.monotonic()
     allowed = options.time_limit - replayed.loading_seconds
     for number, sample in enumerate(samples, 1):
         on_pair(number)
@@ -74,3 +78,16 @@ def timed_checks(
         round(time.monotonic() - start, 1),
     )
     return cost_checks(costs, sides, budgets), facts
+
+
+def _empty_costs(sides: Sides) -> PairedCosts:
+    """LuaJIT compiles other traces in each process, so only there are unchanged rules a control.
+    In SecLang they cannot be: one `ctl` can make all later rules slower.
+    """
+    name = sides.after.facts.engine.name
+    # Only nginx's scripts have no dialect.
+    if name == "luajit" and sides.after.facts.engine.dialect is None and sides.controls:
+        return PairedCosts(sides.successors, _SCRIPT_SCATTER, sides.controls)
+    if name == "native" and any(file.endswith(".lua") for file in sides.after.rule_files()):
+        return PairedCosts(sides.successors, _SCRIPT_SCATTER)
+    return PairedCosts(sides.successors, _SCATTERS.get(name, _JIT_SCATTER))
