@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
+from wafsim.analysis.sums import is_inbound, terms_of_sums
 from wafsim.model.outcome import Hit, Match
 from wafsim.model.rules import RuleInfo
 from wafsim.runs.run import Run
@@ -20,8 +21,6 @@ Traced = Mapping[int, Sequence[Match]]
 
 _LINK = re.compile(r"^\s*SecRule\s", re.MULTILINE | re.IGNORECASE)
 _PASSED_ON = re.compile(rb"\A(?:MATCHED_VARS:)+(?=[A-Z_]{3})")
-_LEVEL_TAG = re.compile(r"paranoia-level/([0-9])")
-_LAST_REQUEST_PHASE = 2
 
 
 class Finding(NamedTuple):
@@ -103,7 +102,7 @@ class Findings:
         self, matches: Sequence[Match], blocking_rule: str | None, total: int | None
     ) -> Iterator[Finding]:
         detections = [match for match in matches if not self._rules[match.rule].sums_score]
-        terms = self._terms(matches, detections, total) if blocking_rule else []
+        terms = terms_of_sums(self._rules, matches, total) if blocking_rule else []
         for match in detections or matches:
             if match.evidence != "recorded":
                 continue
@@ -113,9 +112,7 @@ class Findings:
                 effect = "in_sum" if self._blocks_jointly and len(detections) > 1 else "alone"
             elif rule.id in (term.rule for term in terms):
                 others = [
-                    term
-                    for term in terms
-                    if _is_inbound(self._rules[term.rule]) == _is_inbound(rule)
+                    term for term in terms if is_inbound(self._rules[term.rule]) == is_inbound(rule)
                 ]
                 effect = "alone" if len(others) == len(hits) == 1 else "in_sum"
                 if any(term.evidence != "recorded" for term in others):
@@ -131,41 +128,6 @@ class Findings:
             is_count = hit.value.isdigit() and _counts(self._rules[match.rule], name)
             found.setdefault(b"&" * is_count + name, hit)
         return found or {b"": None}
-
-    def _terms(
-        self, matches: Sequence[Match], detections: Sequence[Match], total: int | None
-    ) -> list[Match]:
-        """The matches that went into a sum which blocks. Requests and responses have one each."""
-        matched = (self._rules[match.rule] for match in matches)
-        terms: list[Match] = []
-        for inbound in {_is_inbound(rule) for rule in matched if rule.sums_score and rule.blocks}:
-            side = [each for each in detections if _is_inbound(self._rules[each.rule]) == inbound]
-            if scored := [each for each in side if each.score]:
-                terms += self._within_blocking_level(scored, total if inbound else None)
-            else:
-                # libmodsecurity tells no scores, and some rule sets only raise flags.
-                setting = [
-                    each for each in side if "setvar" in self._rules[each.rule].source.lower()
-                ]
-                terms += setting or side
-        return terms
-
-    def _within_blocking_level(self, scored: list[Match], total: int | None) -> list[Match]:
-        """CRS can run rules above the level that it adds up. The total then tells where it ends."""
-        if total is not None and sum(each.score or 0 for each in scored) > total:
-            for level in range(1, 4):
-                lower = [each for each in scored if _level(self._rules[each.rule]) <= level]
-                if sum(each.score or 0 for each in lower) == total:
-                    return lower
-        return scored
-
-
-def _is_inbound(rule: RuleInfo) -> bool:
-    return rule.phase <= _LAST_REQUEST_PHASE
-
-
-def _level(rule: RuleInfo) -> int:
-    return next((int(found[1]) for tag in rule.tags if (found := _LEVEL_TAG.fullmatch(tag))), 1)
 
 
 def _counts(rule: RuleInfo, variable: bytes) -> bool:

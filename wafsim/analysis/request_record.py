@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from wafsim.analysis.sums import terms_of_sums
+from wafsim.model.outcome import Match
 from wafsim.model.rules import RuleInfo
 from wafsim.runs.run import Run
 from wafsim.runs.schema import restored
@@ -47,7 +49,7 @@ def record_of(run: Run, number: int) -> RequestRecord:
         {restored(rule): evidence for rule, evidence, _ in matches},
         scores,
         [info.id for info in detections],
-        _causes(rule_info(run, blocking_rule), detections, scores) if blocking_rule else [],
+        _causes(run, blocking_rule, scores, inbound) if blocking_rule else [],
     )
 
 
@@ -56,13 +58,11 @@ def rule_info(run: Run, rule: str) -> RuleInfo:
     return run.rules.get(rule) or RuleInfo(rule)
 
 
-def _causes(
-    blocker: RuleInfo, detections: list[RuleInfo], scores: dict[str, int | None]
-) -> list[str]:
-    if not blocker.sums_score:
-        return [blocker.id, *(each.id for each in detections if each.blocks and each != blocker)]
-    earlier = [each for each in detections if each.phase <= blocker.phase]
-    # libmodsecurity tells no rule's score, but a rule that stores nothing adds none.
-    storing = [each for each in earlier if "setvar" in each.source.lower()]
-    terms = [each for each in earlier if scores[each.id]] or storing or earlier
-    return [each.id for each in detections if each in terms or each.blocks] or [blocker.id]
+def _causes(run: Run, blocker: str, scores: dict[str, int | None], total: int | None) -> list[str]:
+    rules = {rule: rule_info(run, rule) for rule in (*scores, blocker)}
+    blocking = [rule for rule in scores if rules[rule].blocks and not rules[rule].sums_score]
+    if not rules[blocker].sums_score:
+        return list(dict.fromkeys([blocker, *blocking]))
+    matches = [Match(rule, score=score) for rule, score in scores.items()]
+    terms = {match.rule for match in terms_of_sums(rules, matches, total)}
+    return [rule for rule in scores if rule in terms or rule in blocking] or [blocker]

@@ -6,9 +6,17 @@ from pathlib import PurePath
 from rich.text import Text
 
 from wafsim.analysis.cost_changes import RuleCostChange
-from wafsim.cli.clipping import one_line
 from wafsim.cli.diff_headline import headline
-from wafsim.cli.layout import Section, duration, new_table, remarks, request_line, text, titled
+from wafsim.cli.layout import (
+    Section,
+    duration,
+    new_table,
+    one_line,
+    remarks,
+    request_line,
+    text,
+    titled,
+)
 from wafsim.model.display import counted
 from wafsim.workflows.diffing import Diff
 from wafsim.workflows.rule_changes import SettingChange

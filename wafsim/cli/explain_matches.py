@@ -6,8 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from wafsim.analysis.value_views import ValueView
-from wafsim.cli.clipping import one_line
-from wafsim.cli.layout import highlighted, text
+from wafsim.cli.layout import highlighted, one_line, text
 from wafsim.model.display import counted
 from wafsim.workflows.match_stories import LinkStory, MatchStory
 

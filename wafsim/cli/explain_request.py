@@ -5,9 +5,17 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import PurePath
 
-from wafsim.cli.clipping import one_line
 from wafsim.cli.explain_matches import match_table
-from wafsim.cli.layout import Section, duration, new_table, remarks, request_line, text, titled
+from wafsim.cli.layout import (
+    Section,
+    duration,
+    new_table,
+    one_line,
+    remarks,
+    request_line,
+    text,
+    titled,
+)
 from wafsim.model.display import counted
 from wafsim.workflows.explain_request import (
     RequestCost,

@@ -5,9 +5,17 @@ from collections.abc import Iterator
 from rich.table import Table
 
 from wafsim.analysis.rule_profile import RuleTime, Slowest, WorkRow
-from wafsim.cli.clipping import one_line
 from wafsim.cli.explain_matches import match_table
-from wafsim.cli.layout import Section, duration, new_table, remarks, request_line, text, titled
+from wafsim.cli.layout import (
+    Section,
+    duration,
+    new_table,
+    one_line,
+    remarks,
+    request_line,
+    text,
+    titled,
+)
 from wafsim.model.display import counted
 from wafsim.workflows.explain_rule import Example, Matches, RuleExplanation
 

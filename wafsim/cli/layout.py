@@ -79,6 +79,13 @@ def text(content: str, style: str = "") -> Text:
     return Text(printable(content), style)
 
 
+def one_line(content: str, style: str = "") -> Text:
+    """A cell that is cut at the edge of its column, where a folded one would bury the table."""
+    line = text(content, style)
+    line.no_wrap, line.overflow = True, "ellipsis"
+    return line
+
+
 def highlighted(excerpt: Excerpt) -> Text:
     """The marks show the match where colour cannot."""
     return Text.assemble(excerpt.before, (f"»{excerpt.matched}«", "bold red"), excerpt.after)
