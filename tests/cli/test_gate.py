@@ -104,6 +104,12 @@ def test_a_bad_setting_is_named_with_its_line(job_of, tmp_path, line, cause):
     assert cause in caught.value.cause
 
 
+def test_no_report_replaces_the_settings(job_of, tmp_path):
+    write_files(tmp_path, {"wafsim.toml": SETTINGS})
+    with pytest.raises(WafsimError, match="one of the inputs"):
+        job_of("--markdown", "../wafsim.toml")
+
+
 def test_a_bare_gate_prints_json_and_writes_its_files(tmp_path):
     write_trace(tmp_path / "t.jsonl", "/?q=select")
     settings = "rules='b.conf'\nbaseline='a.conf'\nbenign='t.jsonl'\ntime-limit=0\njunit='j.xml'"

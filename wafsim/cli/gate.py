@@ -41,8 +41,8 @@ class _Amount(click.FloatRange):
     name = "number"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        plain = click.FLOAT.convert(str(value).removesuffix("%"), param, ctx)
-        number = super().convert(plain, param, ctx)
+        value = str(value).removesuffix("%")
+        number = super().convert(value, param, ctx)
         return number if math.isfinite(number) else self.fail(f"{value} is not finite.", param, ctx)
 
 

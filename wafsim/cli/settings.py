@@ -6,12 +6,13 @@ A key is an option's name, and takes what the option takes.
 import os
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
-from wafsim.cli.options import INPUT
+from wafsim.cli.options import INPUT, OUTPUT
 from wafsim.model.errors import WafsimError
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def settings_options(command: Callable[..., int]) -> Callable[..., int]:
     @wraps(command)
     def with_settings(config: str | None, no_config: bool, **arguments: Any) -> int:
         from wafsim.cli.settings_file import find_settings, read_settings
+        from wafsim.runs.outputs import check_outputs
 
         if config is not None and no_config:
             raise click.UsageError("--config cannot go with --no-config.")
@@ -42,7 +44,12 @@ def settings_options(command: Callable[..., int]) -> Callable[..., int]:
         settings = (
             [] if no_config else read_settings(config, name) if config else find_settings(name)
         )
-        return command(**arguments | _values(settings, context))
+        arguments |= _values(settings, context)
+        outputs = [
+            arguments[each.name or ""] for each in context.command.params if each.type is OUTPUT
+        ]
+        check_outputs([*filter(None, outputs)], [Path(each.position.file) for each in settings[:1]])
+        return command(**arguments)
 
     return with_settings
 

@@ -22,7 +22,7 @@ from wafsim.replay.supervisor import Supervisor
 _SECONDS_OF_PASSES = 1.0
 _MOST_PASSES = 12
 # Noise evens out only in a pass of many time slices. Others are repeated, to find quiet times.
-_LONG_PASS_NS = 200_000_000
+_LONG_PASS_NS = 400_000_000
 _LEAST_NOISY_PASSES = 3
 _REQUESTS_IN_A_TURN = 8
 # A worker has half of the core, or less.

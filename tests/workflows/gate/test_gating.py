@@ -35,7 +35,7 @@ def rule(number, pattern):
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(paired, "_SECONDS_OF_PASSES", 0)
+    monkeypatch.setattr(paired, "_MOST_PASSES", 1)
     write_trace(tmp_path / "t.jsonl", *TRAFFIC)
     return tmp_path
 

@@ -34,7 +34,7 @@ def load(*rules, ref="HEAD"):
     return (
         [each for each in ids if each < 1000],
         list(loaded.data.values()),
-        " ".join(baseline.notes),
+        " ".join(baseline.notes + baseline.warnings),
     )
 
 
@@ -74,7 +74,8 @@ def test_what_git_does_not_keep_is_todays(repo, ignored):
     write_files(repo, today | {"crs/rules/c.conf": rule(3) + "Include ../../own.conf"})
     ids, _, notes = load("main.conf")
     assert ids == [1, 2, 3, 4]
-    assert "Git does not keep 3 files" in notes
+    assert f"Git does not keep {3 if ignored else 2} files" in notes
+    assert ("Add them to git" in notes) == (not ignored)
 
 
 def test_absolute_paths_and_links_lead_to_the_commit(repo):

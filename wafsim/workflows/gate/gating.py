@@ -80,7 +80,7 @@ def run_gate(job: GateJob, on_step: StepListener = lambda *_: None) -> GateResul
             not any(check.fails for check in checks),
             list(job.baseline),
             list(job.options.rules),
-            list(map(str, replayed.specs[1].files)),
+            list(map(str, replayed.specs[1].files or job.options.rules)),
             {"name": engine.name, "version": engine.version, "dialect": engine.dialect},
             count_requests(sides.after).requests,
             sides.edits,

@@ -16,6 +16,9 @@ from wafsim.workflows.git.mirror import Mirror, real_place
 from wafsim.workflows.git.repository import Repository
 
 _LISTED = 3
+_SHARED = (
+    "Git does not keep {} of the baseline, so both sides use today's, and no change shows: {}."
+)
 
 
 class GitCommit:
@@ -32,26 +35,23 @@ class GitCommit:
         with tempfile.TemporaryDirectory(prefix="wafsim-") as folder:
             mirror = Mirror(Path(folder).resolve(), self._repository, used)
             mirror.build(self._commit)
-            notes = [f"The baseline is commit {self._commit[:12]}."]
+            inside, top = (mirror.path_of(p) for p in (mirror.root, Path(mirror.root.anchor)))
+
+            def shown(text: str) -> str:
+                return text.replace(f"{inside}{os.sep}", f"{self._ref}:").replace(str(top), "")
 
             def load(engine: str) -> EngineSpec:
-                spec, remarks = self._load(mirror, engine, options)
-                notes[1:] = remarks
+                spec, files = self._load(mirror, engine, options)
+                self._remark_on(baseline, mirror, files, options.rules)
                 return spec
 
-            inside, top = (mirror.path_of(p) for p in (mirror.root, Path(mirror.root.anchor)))
-            yield Baseline(
-                load,
-                lambda text: text.replace(f"{inside}{os.sep}", f"{self._ref}:").replace(
-                    str(top), ""
-                ),
-                notes=notes,
-            )
+            baseline = Baseline(load, shown, notes=[f"The baseline is commit {self._commit[:12]}."])
+            yield baseline
 
     def _load(
         self, mirror: Mirror, engine: str, options: EngineOptions
-    ) -> tuple[EngineSpec, list[str]]:
-        new = [name for name in options.rules if not _then(mirror, [name])]
+    ) -> tuple[EngineSpec, list[Path]]:
+        """Also the files that were read."""
         rules, init = _then(mirror, options.rules), _then(mirror, options.lua.init)
         if not rules:
             raise self._nothing_to_compare()
@@ -68,9 +68,11 @@ class GitCommit:
                 raise
             mirror.add_left_out()
             return self._load(mirror, engine, options)
-        return spec, list(self._remarks(mirror, files, new))
+        return spec, files
 
-    def _remarks(self, mirror: Mirror, files: Sequence[Path], new: list[str]) -> Iterator[str]:
+    def _remark_on(
+        self, baseline: Baseline, mirror: Mirror, files: Sequence[Path], rules: Sequence[str]
+    ) -> None:
         for file in files:
             if file in mirror.from_git and _differs(file, mirror.path_of(file)):
                 cause = "it reaches today's version of this file; include it by a relative path"
@@ -78,13 +80,14 @@ class GitCommit:
         places = [mirror.real_of(file) or file for file in files]
         if not mirror.from_git.intersection(places):
             raise self._nothing_to_compare()
-        if new:
-            yield f"New since {self._ref}, so not in the baseline: {_listed(new)}."
-        if shared := [os.path.relpath(each) for each in places if each not in mirror.from_git]:
-            yield (
-                f"Git does not keep {counted(len(shared), 'file')} of the baseline, so both sides "
-                f"use today's, and a change there is not seen: {_listed(shared)}."
-            )
+        if new := [name for name in rules if not _then(mirror, [name])]:
+            baseline.notes.append(f"New since {self._ref}, so not in the baseline: {_listed(new)}.")
+        shared = [each for each in places if each not in mirror.from_git]
+        if names := [os.path.relpath(each) for each in shared if not mirror.may_be_new(each)]:
+            baseline.notes.append(_SHARED.format(counted(len(names), "file"), _listed(names)))
+        if names := [os.path.relpath(each) for each in shared if mirror.may_be_new(each)]:
+            words = _SHARED.format(counted(len(names), "file"), _listed(names))
+            baseline.warnings.append(f"{words} Add them to git if they are new, or ignore them.")
 
     def _nothing_to_compare(self) -> WafsimError:
         return WafsimError(

@@ -35,6 +35,7 @@ class Mirror:
     def __init__(self, folder: Path, repository: Repository, used: Iterable[Path]) -> None:
         self.from_git: set[Path] = set()
         self.left_out: list[Path] = []
+        self._ignored: set[Path] = set()
         self.root = repository.root
         self._folder = folder
         self._repository = repository
@@ -57,6 +58,10 @@ class Mirror:
             self._graft(path)
         self.left_out = []
 
+    def may_be_new(self, real: Path) -> bool:
+        """Whether a file that is not from git may only be waiting for `git add`."""
+        return real.is_relative_to(self.root) and self._ignored.isdisjoint((real, *real.parents))
+
     def path_of(self, real: Path) -> Path:
         return self._folder.joinpath(real.drive.strip(":\\"), *real.parts[1:])
 
@@ -76,6 +81,7 @@ class Mirror:
             if entry.mode == SUBMODULE and entry.path in self._on_the_way:
                 self._unpack(_submodule(entry), entry.object)
         ignored = set(repository.untracked(ignored=True))
+        self._ignored |= ignored
         for path in (*sorted(ignored), *repository.untracked(ignored=False)):
             if os.path.lexists(self.path_of(path)) and path not in self._on_the_way:
                 continue
