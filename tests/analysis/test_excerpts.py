@@ -21,7 +21,7 @@ def test_a_match_has_its_context_and_marks_each_cut():
         b"header:cookie",
         b"body#/user/password",
         b"query.declared#",
-        b"cookie.theme#",
+        b"query.limit#",
     ],
 )
 def test_a_secret_variable_is_hidden_unless_asked_for(variable):
@@ -29,7 +29,15 @@ def test_a_secret_variable_is_hidden_unless_asked_for(variable):
     assert Masking(True, ["declared"]).excerpt(variable, b"xy") == Excerpt("", "xy", "")
 
 
-@pytest.mark.parametrize("variable", [b"ARGS_NAMES:password", b"query.limit#", b"body#/items/0"])
+@pytest.mark.parametrize("prefix", [b"ARGS_NAMES:", b"body#/"])
+def test_a_secret_inside_a_name_is_masked(prefix):
+    name = prefix + b'{"user":"ann","password":"hunter2"}'
+    assert "hunter2" not in Masking().name(name)
+    assert Masking(True).name(name) == name.decode()
+    assert Masking().name(prefix + b"password") == prefix.decode() + "password"
+
+
+@pytest.mark.parametrize("variable", [b"ARGS_NAMES:password", b"ARGS:limit"])
 def test_names_and_plain_fields_are_shown(variable):
     assert Masking().excerpt(variable, b"xy").matched == "xy"
 

@@ -125,5 +125,5 @@ def test_an_openapi_group_gives_the_value_and_the_complaint(given, tmp_path):
     (group,) = (
         each for each in found["false_positive_groups"]["blocking"] if each["path"] == "/find"
     )
-    assert (group["variable"], group["example"]["value"]["matched"]) == ("query.q#", "select")
+    assert (group["variable"], group["example"]["value"]["matched"]) == ("query.q#", "***")
     assert "2" in group["example"]["reason"]

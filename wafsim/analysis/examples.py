@@ -67,7 +67,7 @@ class Describer:
             printable(found.reason) or None,
         )
         message = self._run.rules[rule].message
-        return rule, message, printable(variable) or None, self._shown(path), example
+        return rule, message, self._masking.name(variable) or None, self._shown(path), example
 
     def _shown(self, uri: bytes) -> str:
         return shown_uri(uri, self._masking.show_secrets, self._run)

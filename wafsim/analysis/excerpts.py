@@ -18,8 +18,9 @@ _FIELD = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-# Where it is, the parameter's name, and a pointer into its value.
-_OPENAPI_FIELD = re.compile(rb"(?:response\.)?([a-z]+)(?:\.([^#]*))?#(.*)", re.DOTALL)
+# Where it is and the parameter's name, before a pointer into its value.
+_OPENAPI_FIELD = re.compile(rb"(?:response\.)?[a-z]+(?:\.[^#]*)?#")
+_ODD_KEY = re.compile(r'/(?=[^/]*["={<]|[^/]{65})[^/]*')
 _USERINFO = re.compile(rb"(?<=://)[^/@?#\s]*(?=@)")
 
 
@@ -45,10 +46,16 @@ class Masking:
         if self.show_secrets or _HARMLESS.fullmatch(variable.upper()):
             return False
         collection, _, key = variable.partition(b":")
-        if field := _OPENAPI_FIELD.match(variable):
-            names = (field[2] or b"", *field[3].split(b"/"))
-            return field[1] == b"cookie" or any(map(self._is_secret, names))
-        return collection == b"REQUEST_COOKIES" or self._is_secret(key)
+        # A validator rejects whole objects too, whose secrets have any names that the API likes.
+        is_validated = _OPENAPI_FIELD.match(variable) is not None
+        return is_validated or collection == b"REQUEST_COOKIES" or self._is_secret(key)
+
+    def name(self, variable: bytes) -> str:
+        """A name is traffic too: JSON that is sent as a form is one name, with its password."""
+        if _OPENAPI_FIELD.match(variable) and not self.show_secrets:
+            subject, _, pointer = printable(variable).partition("#")
+            return f"{subject}#{_ODD_KEY.sub(f'/{MASK}', pointer)}"
+        return _shown(variable, self._secrets_in(variable), 0, len(variable))
 
     def excerpt(
         self,

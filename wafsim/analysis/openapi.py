@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
+from wafsim.analysis.excerpts import Masking
 from wafsim.analysis.requests import shown_uri
-from wafsim.model.display import MASK, printable
+from wafsim.model.display import printable
 from wafsim.runs.run import Run
 from wafsim.runs.schema import restored
 
@@ -20,8 +21,6 @@ _UNROUTED = {"unknown-path": "path", "unknown-method": "method"}
 _ROUTE_SUFFIX = ":route"
 _PLACE = re.compile(r"(.*?):([0-9]+)#(.*)", re.DOTALL)
 _INDEX = re.compile(r"/[0-9]+(?=/|\Z)")
-# A name comes from traffic too: JSON that is sent as a form is one name, with its password.
-_ODD_NAME = re.compile(r'/(?=[^/]*["={<]|[^/]{65})[^/]*')
 _PATH = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*://[^/?#]*)?([^?#]*)")
 _EXTENSION = re.compile(r"(?:\.[A-Za-z][A-Za-z0-9]{0,4})?\Z")
 # A number, or anything with three digits, an address in it, or the length and mixture of a token.
@@ -175,9 +174,7 @@ def _rejections(run: Run, show_secrets: bool) -> list[RejectionRow]:
     groups: dict[tuple[object, ...], RejectionRow] = {}
     for (_, rule), (sent, broken) in groupby(rows, key=lambda row: row[:2]):
         name, value, label, evidence, *request = sent[2:]
-        subject, _, pointer = printable(name).partition("#")
-        if not show_secrets:
-            pointer = _ODD_NAME.sub(f"/{MASK}", pointer)
+        subject, _, pointer = Masking(show_secrets).name(name).partition("#")
         key = rule, subject, _INDEX.sub("/*", pointer), *broken[2:4]
         if key not in groups and len(groups) < MAX_GROUPS:
             place = _PLACE.fullmatch(printable(broken[2]))

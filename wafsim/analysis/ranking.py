@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from heapq import nlargest
 
+from wafsim.analysis.excerpts import Masking
 from wafsim.analysis.uncertainty import standings
 from wafsim.model.cost import OTHER_VARIABLES, RuleCost, Work
-from wafsim.model.display import printable
 from wafsim.model.rules import RuleInfo
 from wafsim.runs.run import Run
 
@@ -159,7 +159,7 @@ def _with_cost(row: RuleRow, cost: RuleCost, requests: int, total_ns: float) -> 
     transforming = cost.transforming
     named = (item for item in cost.variables.items() if item[0] != OTHER_VARIABLES)
     variables = [
-        VariableRow(printable(name), work.calls, work.size, work.ns)
+        VariableRow(Masking().name(name), work.calls, work.size, work.ns)
         for name, work in nlargest(VARIABLES_LISTED, named, key=lambda item: item[1].ns)
     ]
     return replace(

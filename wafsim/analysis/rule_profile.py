@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from heapq import nlargest
 from itertools import groupby
 
+from wafsim.analysis.excerpts import Masking
 from wafsim.analysis.false_positives import judge_labels
 from wafsim.analysis.ranking import RuleRow, rank_rules
 from wafsim.analysis.requests import name_request
 from wafsim.model.cost import OTHER_VARIABLES, Work
-from wafsim.model.display import printable
 from wafsim.model.outcome import MAX_NAME_BYTES
 from wafsim.runs.run import Run
 
@@ -107,7 +107,7 @@ def rule_time(run: Run, rule: str) -> RuleTime | None:
         len(ranked),
         rows(steps),
         by_time(cost.transformations),
-        by_time({printable(name): work for name, work in cost.variables.items()}),
+        by_time({Masking().name(name): work for name, work in cost.variables.items()}),
     )
 
 
@@ -155,7 +155,9 @@ def matches_by_variable(
         for name in {n if has_room or n in counts else OTHER_VARIABLES for n in names}:
             counts.setdefault(name, Counter()).update(marks)
     ranked = sorted(counts, key=lambda name: (-counts[name]["requests"], name))[:most]
-    return [MatchCount(printable(name[:MAX_NAME_BYTES]) or None, **counts[name]) for name in ranked]
+    return [
+        MatchCount(Masking().name(name[:MAX_NAME_BYTES]) or None, **counts[name]) for name in ranked
+    ]
 
 
 def matched_requests(run: Run, rule: str, most: int) -> list[tuple[int, int]]:

@@ -61,7 +61,7 @@ def view_of_trace(trace: ValueTrace, masking: Masking, is_tainted: bool) -> Valu
     else:
         match = masking.excerpt(name, trace.tested, trace.span, _CONTEXT, _LONGEST)
     return ValueView(
-        _name(name),
+        _name(name, masking),
         shown(original),
         len(original),
         [
@@ -81,11 +81,11 @@ def view_of_hit(hit: Hit, masking: Masking, source: bytes | None, is_tainted: bo
         match = _public_part(hit.value, hit.span, source, masking)
     else:
         match = masking.excerpt(hit.variable, hit.value, hit.span, _CONTEXT, _LONGEST)
-    return ValueView(_name(hit.variable), None, None, [], match, hit.span is not None)
+    return ValueView(_name(hit.variable, masking), None, None, [], match, hit.span is not None)
 
 
-def _name(variable: bytes) -> str:
-    return printable(variable[:MAX_NAME_BYTES]) + "..." * (len(variable) > MAX_NAME_BYTES)
+def _name(variable: bytes, masking: Masking) -> str:
+    return masking.name(variable[:MAX_NAME_BYTES]) + "..." * (len(variable) > MAX_NAME_BYTES)
 
 
 def _place_in(form: bytes, trace: ValueTrace) -> int:

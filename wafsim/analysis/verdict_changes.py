@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from wafsim.analysis.excerpts import Masking
 from wafsim.analysis.pairing import Pairing
 from wafsim.analysis.request_record import RequestRecord, record_of, rule_info
 from wafsim.analysis.requests import name_request
-from wafsim.model.display import printable
 from wafsim.runs.run import Run
 
 
@@ -75,13 +75,11 @@ def changes_in(pairing: Pairing, show_secrets: bool) -> Iterator[VerdictChange]:
 
 
 def _variables(run: Run, number: int, rules: list[str]) -> list[str]:
-    if run.facts.engine.name == "openapi":
-        return []  # Its pointers can hold keys from a body, which may be secret.
     hits = run.query("SELECT rule, variable FROM hits WHERE request = ? ORDER BY rowid", (number,))
     names: dict[str, list[str]] = {}
     for rule, name in hits:
         if name and rule in rules:
-            names.setdefault(rule, []).append(printable(name))
+            names.setdefault(rule, []).append(Masking().name(name))
     # Of several values that passed a chain's first link, the run cannot tell which is to blame.
     certain = (v for k, v in names.items() if not (v[1:] and "chain" in rule_info(run, k).source))
     return list(dict.fromkeys(name for each in certain for name in each))

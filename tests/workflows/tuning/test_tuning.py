@@ -317,6 +317,11 @@ def test_only_the_method_of_an_attack_is_left_out(tmp_path):
             benign("/", "a=" + "x" * 20),
             "limit on the size",
         ),
+        (
+            scoring(10, "evil", 5, "ARGS_NAMES") + SUM,
+            benign("/", '{"text":"evil","password":"s3cret"}'),
+            "a name with a secret",
+        ),
         (scoring(10, "evil", 5) + SUM, benign("/ok/../admin?q=evil"), "holds '..'"),
         (scoring(10, "evil", 5) + SUM, benign("/ok/%252e%252e;/admin?q=evil"), "holds '..'"),
         (scoring(10, "evil", 5) + SUM, benign("/admin%0a/ok?q=evil"), "control character"),

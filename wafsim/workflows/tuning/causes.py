@@ -90,6 +90,10 @@ class Diagnosis:
             return f"rule {rule.id} judges the client or the time, not the request"
         if link.operator.startswith("!") and Masking().hides(value.variable) and _is_keyed(trace):
             return f"rule {rule.id} checks a credential"
+        if Masking().has_secret_field(value.variable):
+            return (
+                f"rule {rule.id} objects to a name with a secret in it, as in JSON sent as a form"
+            )
         if len(name) > _LONGEST_NAME or "\0" in name:
             return f"no exclusion can name the variable that rule {rule.id} objects to"
         return objection_to(self._exchange.uri)
