@@ -11,10 +11,12 @@ from tests.support import NO_LIBRARY, no_compiler, write_rules, write_trace
 from wafsim.engines.protocol import EngineOptions
 from wafsim.model.budgets import Budgets
 from wafsim.model.errors import WafsimError
+from wafsim.model.paired import PairedRequest, Timing
 from wafsim.replay import paired
 from wafsim.replay.driver import ReplayOptions
 from wafsim.traffic import ReadOptions, Source
 from wafsim.workflows.bundled import STARTERS
+from wafsim.workflows.gate import timing
 from wafsim.workflows.gate.gating import GateJob, run_gate
 from wafsim.workflows.gate.timing import TimingOptions
 from wafsim.workflows.replaying import ReplayJob, run_replay
@@ -41,8 +43,8 @@ def folder(tmp_path, monkeypatch):
 
 
 def gate(baseline, rules, budgets=LOOSE, **more):
-    options, timing = EngineOptions((str(rules),)), TimingOptions(0)
-    job = GateJob([Source("t.jsonl")], ReadOptions(), [str(baseline)], options, budgets, timing)
+    options, limits = EngineOptions((str(rules),)), TimingOptions(0)
+    job = GateJob([Source("t.jsonl")], ReadOptions(), [str(baseline)], options, budgets, limits)
     result = run_gate(replace(job, **more))
     return result, {check.name: check for check in result.checks}
 
@@ -154,3 +156,19 @@ def test_a_script_that_newly_fails_is_blamed_against_a_commit(folder):
 def test_no_output_replaces_a_rule_file_of_the_baseline(folder):
     with pytest.raises(WafsimError, match="one of the inputs"):
         gate_texts(folder, "Include c.conf", rule(1, "a"), outputs=[folder / "a.conf"])
+
+
+def test_one_disturbed_pair_fails_no_gate_even_after_the_time_limit(folder, monkeypatch):
+    needs.libmodsecurity()
+
+    def made_up(_specs, _sample, number, _timeout):
+        after = Timing(120_000_000 if number == 1 else 100_000_000, {})
+        return [PairedRequest(1, {0: (Timing(100_000_000, {}), after)})]
+
+    monkeypatch.setattr(timing, "time_pair", made_up)
+    texts = rule(1, "attack"), rule(1, "attacks?")
+    result, checks = gate_texts(folder, *texts, Budgets())
+    assert (result.passed, result.timing.pairs) == (True, 2)
+    assert checks["total_cost"].status == "inconclusive"
+    strict, _ = gate_texts(folder, *texts, Budgets(fail_inconclusive=True))
+    assert not strict.passed

@@ -126,4 +126,4 @@ def _differs(one: Path, other: Path) -> bool:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:_LISTED]) + ", ..." * (len(names) > _LISTED)
+    return ", ".join(names[:_LISTED]) + " and others" * (len(names) > _LISTED)

@@ -29,7 +29,7 @@ _IDENTICAL = "The rules are identical, so nothing was timed."
 @dataclass(frozen=True, slots=True)
 class TimingOptions:
     """`time_limit` is in seconds, for all of a gate but its replays of the whole traffic. No pair
-    is started that would end after it, except the first.
+    is started that would end after it, except the first, and a second to confirm a failure.
     """
 
     time_limit: float
@@ -64,7 +64,8 @@ def timed_checks(
         on_pair(number)
         costs.add(time_pair(replayed.specs, sample, number, options.timeout))
         spent = time.monotonic() - start
-        if is_settled(costs, budgets) or spent + spent / number > allowed:
+        is_late = spent + spent / number > allowed and not _needs_confirming(costs, sides, budgets)
+        if is_late or is_settled(costs, budgets):
             break
     if not costs:
         return untimed_checks("not_checked", _NO_COSTS, budgets), None
@@ -78,6 +79,13 @@ def timed_checks(
         round(time.monotonic() - start, 1),
     )
     return cost_checks(costs, sides, budgets), facts
+
+
+def _needs_confirming(costs: PairedCosts, sides: Sides, budgets: Budgets) -> bool:
+    """A pause that a hypervisor hides can add a tenth to one pair. It does not reach counts."""
+    if len(costs) != 1 or sides.after.facts.engine.name == "native":
+        return False
+    return any(check.status == "failed" for check in cost_checks(costs, sides, budgets))
 
 
 def _empty_costs(sides: Sides) -> PairedCosts:
