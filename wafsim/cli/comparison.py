@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from wafsim.analysis.comparison import Comparison, EngineVerdict, have_same_rules, rule_set_title
 from wafsim.analysis.summary import Summary
-from wafsim.cli.layout import Section, duration, new_table, request_line, text, titled
+from wafsim.cli.layout import Section, new_table, request_line, text, titled
 from wafsim.model.display import counted
+from wafsim.model.durations import duration
 
 _DISAGREEMENTS_SHOWN = 1000
 

@@ -9,7 +9,6 @@ from wafsim.analysis.cost_changes import RuleCostChange
 from wafsim.cli.diff_headline import headline
 from wafsim.cli.layout import (
     Section,
-    duration,
     new_table,
     one_line,
     remarks,
@@ -18,6 +17,7 @@ from wafsim.cli.layout import (
     titled,
 )
 from wafsim.model.display import counted
+from wafsim.model.durations import duration
 from wafsim.workflows.diffing import Diff
 from wafsim.workflows.rule_changes import SettingChange
 from wafsim.workflows.verdict_report import ChangeGroup

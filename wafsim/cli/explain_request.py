@@ -8,7 +8,6 @@ from pathlib import PurePath
 from wafsim.cli.explain_matches import match_table
 from wafsim.cli.layout import (
     Section,
-    duration,
     new_table,
     one_line,
     remarks,
@@ -17,6 +16,7 @@ from wafsim.cli.layout import (
     titled,
 )
 from wafsim.model.display import counted
+from wafsim.model.durations import duration
 from wafsim.workflows.explain_request import (
     RequestCost,
     RequestExplanation,

@@ -8,7 +8,6 @@ from wafsim.analysis.rule_profile import RuleTime, Slowest, WorkRow
 from wafsim.cli.explain_matches import match_table
 from wafsim.cli.layout import (
     Section,
-    duration,
     new_table,
     one_line,
     remarks,
@@ -17,6 +16,7 @@ from wafsim.cli.layout import (
     titled,
 )
 from wafsim.model.display import counted
+from wafsim.model.durations import duration
 from wafsim.workflows.explain_rule import Example, Matches, RuleExplanation
 
 # What a step's calls and size count.

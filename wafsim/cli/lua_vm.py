@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from wafsim.analysis.lua_vm import LuaVmSummary, ScriptRow
-from wafsim.cli.layout import Section, duration, new_table, text
+from wafsim.cli.layout import Section, new_table, text
 from wafsim.model.display import counted
+from wafsim.model.durations import duration
 from wafsim.model.script_figures import listed
 
 _TIMES = ("VM start-up", "Compiling", "Top level", "Running main", "Total")

@@ -12,7 +12,6 @@ from wafsim.analysis.requests import BlockedRequest
 from wafsim.analysis.summary import Summary
 from wafsim.cli.comparison import comparison_sections
 from wafsim.cli.layout import (
-    duration,
     new_console,
     new_table,
     print_sections,
@@ -26,6 +25,7 @@ from wafsim.cli.match_groups import group_sections, label_lines
 from wafsim.cli.openapi import openapi_sections
 from wafsim.cli.production import production_section
 from wafsim.model.display import counted
+from wafsim.model.durations import duration
 
 _WIDE = 130
 _STEADY_SPEED = 0.1
