@@ -19,7 +19,7 @@ from wafsim import replay_traffic
 from wafsim.analysis.cost_changes import Edits, cost_change
 from wafsim.runs.run import Run
 from wafsim.workflows.bundled import DEMO_CAPTURE
-from wafsim.workflows.diffing import diff_runs
+from wafsim.workflows.diffing.job import diff_runs
 
 REPLAYS = 8
 PLANTED_REPLAYS = 3

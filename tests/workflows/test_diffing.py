@@ -6,7 +6,7 @@ import pytest
 
 from tests.small_runs import SCORING, edited, request, run_of
 from wafsim.model.outcome import Outcome
-from wafsim.workflows.diffing import diff_runs
+from wafsim.workflows.diffing.job import diff_runs
 
 ATTACK = "/a?q=union+select"
 EXCLUSION = 'SecRule REQUEST_FILENAME "@streq %s" "id:%d,phase:1,pass,nolog,%s"\n'
@@ -72,7 +72,7 @@ def test_labels_say_what_is_better_and_what_is_worse():
 
 
 def test_long_lists_are_cut_and_still_counted(monkeypatch):
-    monkeypatch.setattr("wafsim.workflows.verdict_report.MAX_LISTED", 2)
+    monkeypatch.setattr("wafsim.workflows.diffing.verdict_report.MAX_LISTED", 2)
     traffic = ["/?a=odd"] * 5
     diff = diff_runs(run_of(SCORING, *traffic), run_of(edited(SCORING, "t=5", "t=3"), *traffic))
     assert (len(diff.newly_blocked), diff.counts.newly_blocked, diff.groups[0].requests) == (

@@ -9,8 +9,8 @@ from tests.workflows.test_rule_changes import DOCUMENT, SCRIPT
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Outcome
-from wafsim.workflows.explain_request import explain_request
-from wafsim.workflows.explain_rule import explain_rule
+from wafsim.workflows.explaining.request import explain_request
+from wafsim.workflows.explaining.rule import explain_rule
 
 ATTACK = "/?q=1+UNION+SELECT+2"
 

@@ -12,8 +12,8 @@ from wafsim.engines.registry import engine_spec
 from wafsim.model.errors import WafsimError
 from wafsim.replay.driver import ReplayOptions
 from wafsim.traffic import Source, SpooledTraffic, Traffic
-from wafsim.workflows.level_grid import Grid
-from wafsim.workflows.levels import compare_levels
+from wafsim.workflows.false_positives.level_grid import Grid
+from wafsim.workflows.false_positives.levels import compare_levels
 
 SCORING = """
 SecRuleEngine {mode}

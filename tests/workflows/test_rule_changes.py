@@ -3,7 +3,12 @@
 import pytest
 
 from tests.small_runs import SCORING, edited, run_of
-from wafsim.workflows.rule_changes import RuleChanges, SettingChange, difference, rule_changes
+from wafsim.workflows.diffing.rule_changes import (
+    RuleChanges,
+    SettingChange,
+    difference,
+    rule_changes,
+)
 
 STRICT = 'SecRule ARGS "@contains strict" "id:15,phase:2,pass,setvar:tx.anomaly_score=+5"\n'
 

@@ -26,7 +26,7 @@ def diff(before: str, after: str, output_format: str, top: int, show_secrets: bo
     from wafsim.cli.layout import new_console, print_sections
     from wafsim.cli.output import print_json, warn
     from wafsim.runs.run import Run
-    from wafsim.workflows.diffing import diff_runs
+    from wafsim.workflows.diffing.job import diff_runs
 
     with closing(Run.open(Path(before))) as old, closing(Run.open(Path(after))) as new:
         result = diff_runs(old, new, show_secrets)

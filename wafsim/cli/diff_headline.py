@@ -7,8 +7,8 @@ from wafsim.analysis.cost_changes import CostChange
 from wafsim.cli.layout import Section, text
 from wafsim.model.display import counted
 from wafsim.model.durations import duration
-from wafsim.workflows.diffing import Diff
-from wafsim.workflows.verdict_report import VerdictCounts
+from wafsim.workflows.diffing.job import Diff
+from wafsim.workflows.diffing.verdict_report import VerdictCounts
 
 # Beyond this, the times as measured would seem to contradict the change.
 _NOTABLE_SPEED = 0.03

@@ -18,9 +18,9 @@ from wafsim.cli.layout import (
 )
 from wafsim.model.display import counted
 from wafsim.model.durations import duration
-from wafsim.workflows.diffing import Diff
-from wafsim.workflows.rule_changes import SettingChange
-from wafsim.workflows.verdict_report import ChangeGroup
+from wafsim.workflows.diffing.job import Diff
+from wafsim.workflows.diffing.rule_changes import SettingChange
+from wafsim.workflows.diffing.verdict_report import ChangeGroup
 
 _TITLES = {
     ("newly_blocked", "benign"): "What breaks: benign requests that are now blocked",

@@ -45,8 +45,8 @@ def explain(
     from wafsim.cli.layout import new_console, print_sections
     from wafsim.cli.output import print_json
     from wafsim.runs.run import Run
-    from wafsim.workflows.explain_request import explain_request
-    from wafsim.workflows.explain_rule import explain_rule
+    from wafsim.workflows.explaining.request import explain_request
+    from wafsim.workflows.explaining.rule import explain_rule
 
     if (request is None) == (rule is None):
         raise click.UsageError("give either --request ID or --rule ID.")

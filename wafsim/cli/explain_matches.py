@@ -8,7 +8,7 @@ from rich.text import Text
 from wafsim.analysis.value_views import ValueView
 from wafsim.cli.layout import highlighted, one_line, text
 from wafsim.model.display import counted
-from wafsim.workflows.match_stories import LinkStory, MatchStory
+from wafsim.workflows.explaining.match_stories import LinkStory, MatchStory
 
 _VALUES_SHOWN = 3
 _LARGE_VALUE = 160

@@ -17,13 +17,13 @@ from wafsim.cli.layout import (
 )
 from wafsim.model.display import counted
 from wafsim.model.durations import duration
-from wafsim.workflows.explain_request import (
+from wafsim.workflows.explaining.match_stories import MatchStory
+from wafsim.workflows.explaining.request import (
     RequestCost,
     RequestExplanation,
     RequestOutline,
     Verdict,
 )
-from wafsim.workflows.match_stories import MatchStory
 
 _IDS_SHOWN = 20
 

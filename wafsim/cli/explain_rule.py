@@ -17,7 +17,7 @@ from wafsim.cli.layout import (
 )
 from wafsim.model.display import counted
 from wafsim.model.durations import duration
-from wafsim.workflows.explain_rule import Example, Matches, RuleExplanation
+from wafsim.workflows.explaining.rule import Example, Matches, RuleExplanation
 
 # What a step's calls and size count.
 _UNITS = {"targets": ("link", "value"), "actions": ("action", None)}

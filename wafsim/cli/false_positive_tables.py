@@ -11,7 +11,7 @@ from wafsim.cli.layout import new_console, new_table, print_sections, remarks, t
 from wafsim.cli.match_groups import group_sections, label_lines
 from wafsim.model.display import counted
 from wafsim.model.durations import duration
-from wafsim.workflows.false_positives import FalsePositiveReport
+from wafsim.workflows.false_positives.job import FalsePositiveReport
 
 _ASK = "For every paranoia level and threshold, give the traffic with --rules and --levels."
 

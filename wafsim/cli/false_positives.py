@@ -25,7 +25,7 @@ from wafsim.cli.traffic import TrafficArguments, traffic_options
 from wafsim.model.lua_options import LuaOptions
 
 if TYPE_CHECKING:
-    from wafsim.workflows.false_positives import FalsePositiveReport
+    from wafsim.workflows.false_positives.job import FalsePositiveReport
 
 _FOR_RUNS = ("traffic", "labels", "jobs", "timeout", "output_format", "top", "show_secrets")
 
@@ -111,10 +111,11 @@ def _report(arguments: _Arguments) -> "FalsePositiveReport":
     from wafsim.cli.progress import progress_bar
     from wafsim.engines.protocol import EngineOptions
     from wafsim.replay.driver import ReplayOptions
-    from wafsim.workflows import false_positives as workflow
+    from wafsim.runs.run import is_run_file
+    from wafsim.workflows.false_positives import job as workflow
 
     options = ReplayOptions(not arguments.no_cost, arguments.jobs, arguments.timeout)
-    if any(map(workflow.is_run_file, arguments.traffic)):
+    if any(map(is_run_file, arguments.traffic)):
         _check_fits_run(arguments)
         path = arguments.traffic[0]
         return workflow.report_on_run(path, arguments.labels, options, arguments.show_secrets)

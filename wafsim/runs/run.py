@@ -18,6 +18,8 @@ from wafsim.runs.facts import Facts
 from wafsim.runs.outputs import staged_output
 from wafsim.runs.schema import restored
 
+_SQLITE = b"SQLite format 3\0"
+
 
 class Run:
     """`files_read` are those that scripts opened, which only a fresh run knows."""
@@ -115,6 +117,18 @@ class Run:
         """None unless the request is among the slowest or the flagged ones that were kept."""
         text = self.value("SELECT json FROM exchanges WHERE request = ?", (number,))
         return None if text is None else exchange_from_json(json.loads(text))
+
+
+def is_run_file(name: str) -> bool:
+    """By its first bytes; or by its suffix, so that an empty or cut-off run is reported as one."""
+    path = Path(name).expanduser()
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return file.read(len(_SQLITE)) == _SQLITE or path.suffix == ".wafsim"
+    except OSError:
+        return False
 
 
 def _migrated(database: sqlite3.Connection, position: Position) -> sqlite3.Connection:

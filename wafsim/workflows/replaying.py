@@ -56,7 +56,7 @@ def run_replay(job: ReplayJob, on_progress: ProgressListener | None = None) -> l
         for entry, spec in zip(entries, specs, strict=True):
             runs.append(run := replay(exchanges, spec, _options_for(job, entry), on_progress))
             if len(runs) == 1:
-                _check_script_ran(run)
+                check_script_ran(run)
                 check_outputs(outputs, run.files_read)
                 _write_outputs(job, run)
             elif run.facts.partial:
@@ -78,7 +78,7 @@ def _options_for(job: ReplayJob, entry: Entry) -> ReplayOptions:
     )
 
 
-def _check_script_ran(run: Run) -> None:
+def check_script_ran(run: Run) -> None:
     """A script that raised an error on every request leaves nothing to report, unless there are
     rules around it.
     """

@@ -10,13 +10,11 @@ from wafsim.engines.protocol import EngineOptions, EngineSpec
 from wafsim.engines.registry import engine_spec
 from wafsim.model.errors import Position, WafsimError
 from wafsim.model.rules import RuleInfo
-from wafsim.runs.run import Run
+from wafsim.runs.run import Run, is_run_file
 from wafsim.workflows.lineup import line_up
-from wafsim.workflows.stored_rules import stored_options
+from wafsim.workflows.stored.rules import stored_options
 
 GIT = "git:"
-
-_SQLITE = b"SQLite format 3\0"
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +55,7 @@ def git_ref(names: Sequence[str]) -> str | None:
 
 
 def saved_run(names: Sequence[str]) -> Run | None:
-    runs = list(filter(_is_run, names))
+    runs = list(filter(is_run_file, names))
     return Run.open(Path(_alone(runs, names)).expanduser()) if runs else None
 
 
@@ -90,15 +88,3 @@ def _alone(special: Sequence[str], names: Sequence[str]) -> str:
     if len(names) > 1:
         raise WafsimError(f"{special[0]} is a whole baseline, so it takes no other --baseline")
     return special[0]
-
-
-def _is_run(name: str) -> bool:
-    path = Path(name).expanduser()
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            # The suffix gives an empty or cut-off run the right message.
-            return file.read(len(_SQLITE)) == _SQLITE or path.suffix == ".wafsim"
-    except OSError:
-        return False

@@ -22,10 +22,10 @@ from wafsim.replay.driver import ReplayOptions, replay
 from wafsim.runs.outputs import check_outputs
 from wafsim.runs.run import Run
 from wafsim.traffic import ReadOptions, Source, SpooledTraffic, Traffic
+from wafsim.workflows.diffing.rule_changes import rule_changes
 from wafsim.workflows.gate.baseline import Baseline, git_ref, of_rules, of_run, saved_run, spec_of
 from wafsim.workflows.gate.git_baseline import GitCommit
 from wafsim.workflows.gate.timing import Replayed, TimingOptions, timed_checks
-from wafsim.workflows.rule_changes import rule_changes
 
 # Told what is being done, and the share of that step which is done if that is known.
 StepListener = Callable[[str, float | None], None]

@@ -17,7 +17,7 @@ from wafsim.runs.outputs import check_outputs, is_standard_output, staged_output
 from wafsim.runs.run import Run
 from wafsim.seclang.syntax import to_bytes
 from wafsim.traffic import ReadOptions, Source, SpooledTraffic, Traffic
-from wafsim.workflows.traced_matches import traced_matches
+from wafsim.workflows.stored.traced_matches import traced_matches
 from wafsim.workflows.tuning.bench import Bench
 from wafsim.workflows.tuning.escaping import fits_control
 from wafsim.workflows.tuning.report import Tuning, report

@@ -8,8 +8,14 @@ from dataclasses import dataclass, field
 from wafsim.model.display import MASK, printable, sounds_secret
 from wafsim.runs.run import Run
 from wafsim.seclang.actions import split_control
-from wafsim.workflows.definitions import Aspects, Definitions, actions_of, definitions_of, skips_to
-from wafsim.workflows.script_changes import succession
+from wafsim.workflows.diffing.script_changes import succession
+from wafsim.workflows.stored.definitions import (
+    Aspects,
+    Definitions,
+    actions_of,
+    definitions_of,
+    skips_to,
+)
 
 _CONSTANT = re.compile(r"setvar:[^=]*=(?![+-])")
 _WORDS_SHOWN = 6
@@ -161,7 +167,7 @@ def _in_scripts(before: Run, after: Run, files: list[str]) -> RuleChanges:
 def _demands(run: Run, reads_document: bool) -> dict[str, dict[str, str | None]]:
     if not reads_document:
         return {rule.id: {"source": rule.source} for rule in run.rules.values()}
-    from wafsim.workflows.document_checks import demands_of
+    from wafsim.workflows.diffing.document_checks import demands_of
 
     demands = demands_of(run)
     return {

@@ -11,8 +11,8 @@ from wafsim.analysis.summary import MAX_LISTED
 from wafsim.analysis.verdict_changes import VerdictChange, changes_in
 from wafsim.model.errors import WafsimError
 from wafsim.runs.run import Run
-from wafsim.workflows.retracing import retraced
-from wafsim.workflows.verdict_causes import Cause, Causes
+from wafsim.workflows.diffing.verdict_causes import Cause, Causes
+from wafsim.workflows.stored.retracing import retraced
 
 _KINDS = {
     ("newly_blocked", "benign"): "new_false_positives",

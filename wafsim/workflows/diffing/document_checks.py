@@ -10,9 +10,9 @@ from wafsim.engines.openapi.document.sources import Source, read_source
 from wafsim.model.errors import WafsimError
 from wafsim.model.rules import RuleInfo
 from wafsim.runs.run import Run
-from wafsim.workflows.definitions import digest_of
-from wafsim.workflows.stored_files import stored_name
-from wafsim.workflows.stored_rules import stored_rules
+from wafsim.workflows.stored.definitions import digest_of
+from wafsim.workflows.stored.files import stored_name
+from wafsim.workflows.stored.rules import stored_rules
 
 _PROSE = frozenset(("description", "example", "examples", "externalDocs", "summary", "title"))
 # Under these, a key is a name or data, and no keyword.

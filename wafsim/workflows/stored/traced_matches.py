@@ -11,7 +11,7 @@ from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Hit, Match, Outcome
 from wafsim.replay.driver import ReplayOptions, outcomes
 from wafsim.runs.run import Run
-from wafsim.workflows.stored_rules import ran_seclang, stored_tracer
+from wafsim.workflows.stored.rules import ran_seclang, stored_tracer
 
 _UNTIMED = ReplayOptions(timed=False)
 

@@ -14,15 +14,15 @@ from wafsim.model.display import MASK, sounds_secret
 from wafsim.runs.run import Run
 from wafsim.seclang.actions import split_control
 from wafsim.seclang.effective import EffectiveRule
-from wafsim.workflows.definitions import Definitions, actions_of, definitions_of, tx_read_by
-from wafsim.workflows.rule_changes import RuleChanges, SettingChange, changes_between
-from wafsim.workflows.verdict_causes import Causes
-from wafsim.workflows.verdict_report import (
+from wafsim.workflows.diffing.rule_changes import RuleChanges, SettingChange, changes_between
+from wafsim.workflows.diffing.verdict_causes import Causes
+from wafsim.workflows.diffing.verdict_report import (
     ChangeGroup,
     ExplainedChange,
     VerdictCounts,
     report_verdicts,
 )
+from wafsim.workflows.stored.definitions import Definitions, actions_of, definitions_of, tx_read_by
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,8 @@ from typing import Literal
 from wafsim.analysis.verdict_changes import VerdictChange
 from wafsim.runs.run import Run
 from wafsim.seclang.effective import EffectiveRule
-from wafsim.workflows.definitions import (
+from wafsim.workflows.diffing.rule_changes import RuleChanges
+from wafsim.workflows.stored.definitions import (
     Definitions,
     actions_of,
     steers_bodies,
@@ -17,7 +18,6 @@ from wafsim.workflows.definitions import (
     tx_assignments,
     tx_read_by,
 )
-from wafsim.workflows.rule_changes import RuleChanges
 
 _STEERING_ACTIONS = ("allow", "ctl", "setvar", "skipAfter")
 _TAKEN = re.compile(r"ruleRemoveTarget[^;]*;!?(\w+)")

@@ -16,8 +16,8 @@ from wafsim.replay.driver import ReplayOptions, outcomes
 from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.run import Run
 from wafsim.seclang.dialect import V2, V3
-from wafsim.workflows.stored_files import stored_name
-from wafsim.workflows.stored_rules import stored_rules, stored_tracer
+from wafsim.workflows.stored.files import stored_name
+from wafsim.workflows.stored.rules import stored_rules, stored_tracer
 
 _TIMEOUT = ReplayOptions().timeout
 _REPEATS = 5

@@ -1,8 +1,7 @@
 """The job behind `wafsim false-positives`. Field names are the keys of `--format json`."""
 
-import os
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -24,12 +23,13 @@ from wafsim.replay.driver import ProgressListener, ReplayOptions, replay
 from wafsim.runs.outputs import check_outputs
 from wafsim.runs.run import Run
 from wafsim.traffic import ReadOptions, Source, SpooledTraffic, Traffic
-from wafsim.workflows.level_grid import Grid
-from wafsim.workflows.levels import compare_levels
+from wafsim.workflows.false_positives.level_grid import Grid
+from wafsim.workflows.false_positives.levels import compare_levels
 from wafsim.workflows.lineup import line_up
-from wafsim.workflows.relabelling import relabelled
-from wafsim.workflows.stored_rules import ran_seclang
-from wafsim.workflows.traced_matches import traced_matches
+from wafsim.workflows.replaying import check_script_ran
+from wafsim.workflows.stored.relabelling import relabelled
+from wafsim.workflows.stored.rules import ran_seclang
+from wafsim.workflows.stored.traced_matches import traced_matches
 
 # Unasked, the table of levels is made if it takes no more than this.
 CHEAP_REPLAYED_REQUESTS = 5000
@@ -69,14 +69,6 @@ class FalsePositiveReport:
     notes: list[str]
 
 
-def is_run_file(path: str) -> bool:
-    try:
-        with open(path, "rb") if os.path.isfile(path) else nullcontext() as file:
-            return file is not None and file.read(16) == b"SQLite format 3\0"
-    except OSError:
-        return False
-
-
 def report_on_run(
     path: str, labels: Sequence[str], options: ReplayOptions, show_secrets: bool
 ) -> FalsePositiveReport:
@@ -111,6 +103,7 @@ def report_on_traffic(
         spool = stack.enter_context(closing(SpooledTraffic(traffic))) if may_sweep else None
         own_spec = grid.spec(None, None, options.timed)
         run = stack.enter_context(closing(replay(spool or traffic, own_spec, options, on_progress)))
+        check_script_ran(run)
         if job.out:
             check_outputs(outputs, run.files_read)
             run.save(job.out)

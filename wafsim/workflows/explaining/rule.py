@@ -23,11 +23,11 @@ from wafsim.model.rules import RuleInfo
 from wafsim.runs.run import Run
 from wafsim.seclang.effective import EffectiveRule
 from wafsim.seclang.printer import format_statement
-from wafsim.workflows.definitions import Definitions, definitions_of
-from wafsim.workflows.idle_rules import why_idle
-from wafsim.workflows.match_stories import MatchStory, Stories, retrace
-from wafsim.workflows.stored_files import lines_at
-from wafsim.workflows.stored_rules import ran_seclang
+from wafsim.workflows.explaining.idle_rules import why_idle
+from wafsim.workflows.explaining.match_stories import MatchStory, Stories, retrace
+from wafsim.workflows.stored.definitions import Definitions, definitions_of
+from wafsim.workflows.stored.files import lines_at
+from wafsim.workflows.stored.rules import ran_seclang
 
 MAX_TRACED = 200
 MAX_TRACED_BYTES = 256 * 2**10

@@ -17,9 +17,9 @@ from wafsim.model.exchange import Exchange
 from wafsim.runs.run import Run
 from wafsim.runs.schema import restored
 from wafsim.seclang.thresholds import find_threshold
-from wafsim.workflows.definitions import Definitions, definitions_of, tx_assignments
-from wafsim.workflows.match_stories import MatchStory, Retrace, Stories, retrace
-from wafsim.workflows.retracing import timed_again
+from wafsim.workflows.explaining.match_stories import MatchStory, Retrace, Stories, retrace
+from wafsim.workflows.stored.definitions import Definitions, definitions_of, tx_assignments
+from wafsim.workflows.stored.retracing import timed_again
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,8 +15,8 @@ from wafsim.model.rule_trace import LinkTrace, RuleTrace, ValueTrace
 from wafsim.runs.run import Run
 from wafsim.seclang.macros import split_macros
 from wafsim.seclang.syntax import Target, to_bytes
-from wafsim.workflows.definitions import Definitions, tx_assignments
-from wafsim.workflows.retracing import retraced
+from wafsim.workflows.stored.definitions import Definitions, tx_assignments
+from wafsim.workflows.stored.retracing import retraced
 
 MAX_VALUES_SHOWN = 10
 

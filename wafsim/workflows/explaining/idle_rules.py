@@ -6,7 +6,7 @@ from wafsim.analysis.caveats import rules_without_input
 from wafsim.model.display import counted
 from wafsim.model.rules import RuleInfo
 from wafsim.runs.run import Run
-from wafsim.workflows.definitions import Definitions, switches_off, tx_read_by
+from wafsim.workflows.stored.definitions import Definitions, switches_off, tx_read_by
 
 _RULES_NAMED = 3
 _REQUEST_BODY_PHASE = 2

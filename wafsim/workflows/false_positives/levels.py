@@ -17,7 +17,7 @@ from wafsim.model.rules import EngineInfo
 from wafsim.replay.driver import ProgressListener, ReplayOptions
 from wafsim.replay.supervisor import Supervisor
 from wafsim.traffic import SpooledTraffic
-from wafsim.workflows.level_grid import Grid
+from wafsim.workflows.false_positives.level_grid import Grid
 
 # To load CRS takes longer than to replay a few hundred requests. So where no rule reads the
 # client's port, that carries the threshold, and one engine serves them all.

@@ -1,0 +1,1 @@
+"""`wafsim diff`: how two runs differ, and which edit is behind each difference."""

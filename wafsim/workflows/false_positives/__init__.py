@@ -1,0 +1,1 @@
+"""`wafsim false-positives`: the groups of a run, and the table of levels and thresholds."""
