@@ -22,6 +22,8 @@ def test_any_bytes_become_printable(value):
             "/a?user%5Bpin%5D=1&API_KEY=k&access_token=t",
             "/a?user%5Bpin%5D=***&API_KEY=***&access_token=***",
         ),
+        ("/in?next=%2Fa%3Ftoken%3Dx1&b=%2Fc", "/in?next=***&b=%2Fc"),
+        ('/a?d={"password":"x1"}', "/a?d=***"),
         ("/a;jsessionid=F00", "/a;jsessionid=***"),
         ("http://ann:pw@shop.example/", "http://***@shop.example/"),
         ("/find?keyword=tea&passenger=2&author=ann", "/find?keyword=tea&passenger=2&author=ann"),

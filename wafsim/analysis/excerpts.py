@@ -4,24 +4,14 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from wafsim.model.display import MASK, printable, sounds_secret
+from wafsim.model.display import MASK, printable
+from wafsim.model.secrets import Span, is_secret_name, secret_spans
 
 # These hold names, or facts about the request, and nothing that a user typed.
 _HARMLESS = re.compile(rb"[A-Z_]*_(?:NAMES?|SIZE|LENGTH)(?::.*)?|TX:.*(?:SCORE|LEVEL).*", re.DOTALL)
-# A name, its separator, and then the value: in a form, a query, JSON, XML or a multipart body.
-_FIELD = re.compile(
-    rb"""
-      name="(?P<part>[^"\r\n]{1,100})"(?:\r?\n[^\r\n]+){0,4}\r?\n\r?\n(?P<content>[^\r\n]*)
-    | "(?P<key>[^"\\]{1,100})"\s{0,9}:\s{0,9}(?P<json>"(?:[^"\\]|\\.)*+"?|[^\s,\[\]{}]+)
-    | <(?P<element>[\w:.-]{1,100})>(?P<text>[^<]+)
-    | (?:^|(?<=[?&;\#\s]))(?P<name>[^=?&;\#\s]{1,100})=(?=(?P<value>[^&]*))
-    """,
-    re.VERBOSE | re.DOTALL,
-)
 # Where it is and the parameter's name, before a pointer into its value.
 _OPENAPI_FIELD = re.compile(rb"(?:response\.)?[a-z]+(?:\.[^#]*)?#")
 _ODD_KEY = re.compile(r'/(?=[^/]*["={<]|[^/]{65})[^/]*')
-_USERINFO = re.compile(rb"(?<=://)[^/@?#\s]*(?=@)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,22 +76,13 @@ class Masking:
         return bool(self._secrets_in(value))
 
     def _is_secret(self, name: bytes) -> bool:
-        text = name.decode("utf-8", "surrogateescape")
-        return sounds_secret(re.sub(r"%[0-9A-Fa-f]{2}", ".", text)) or text in self.secret_names
+        return is_secret_name(name.decode("utf-8", "surrogateescape"), self.secret_names)
 
-    def _secrets_in(self, value: bytes) -> list[tuple[int, int]]:
-        """The spans of secret fields inside a value that holds several, such as a URI or a body."""
-        if self.show_secrets:
-            return []
-        spans = [found.span() for found in _USERINFO.finditer(value)]
-        for found in _FIELD.finditer(value):
-            content = found.lastindex or 0
-            if self._is_secret(found[content - 1]):
-                spans.append(found.span(content))
-        return sorted(span for span in spans if span[0] < span[1])
+    def _secrets_in(self, value: bytes) -> list[Span]:
+        return [] if self.show_secrets else secret_spans(value, self.secret_names)
 
 
-def _shown(value: bytes, secrets: list[tuple[int, int]], start: int, end: int) -> str:
+def _shown(value: bytes, secrets: list[Span], start: int, end: int) -> str:
     shown, at = "", start
     for low, high in secrets:
         if low < end and high > at and at < end:

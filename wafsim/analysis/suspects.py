@@ -105,7 +105,7 @@ def suspected_requests(run: Run, traced: Traced | None = None) -> set[int]:
     Each comes from a client with no other alert. Each of its matches is in a strong group, whose
     supporters use the same method and, where the rule holds it to a list, the same value.
 
-    Before acting on SecLang, pass `workflows.stored.traced_matches.traced_matches(run, past_blocks=True)`.
+    Before acting on SecLang, pass what `traced_matches(run, past_blocks=True)` gives.
     A run lacks the rules behind a block, and libmodsecurity names one variable for each rule, so an
     attack could ride along unseen. With `traced`, only requests that are in it qualify.
     """

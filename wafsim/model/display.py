@@ -2,16 +2,12 @@
 
 import re
 from collections.abc import Collection
-from urllib.parse import unquote_plus
+from urllib.parse import unquote_to_bytes
+
+from wafsim.model.secrets import is_secret_name, secret_spans
 
 MASK = "***"
 
-_SECRET_NAME = re.compile(
-    r"pass(?:w|phrase|code|$|[^a-z])|pwd|secret|token|credential|authoriz|cookie|session|signature"
-    r"|(?:api|access|private)[-_.]?key|(?:^|[^a-z])(?:auth|key|sig|sid|otp|pin|jwt|cvv|code)(?![a-z])"
-    r"|sessid",
-    re.IGNORECASE,
-)
 _PARAMETER = re.compile(r"(?<=[?&;#])([^=?&;#]*)=([^&;#]*)")
 _USERINFO = re.compile(r"(?<=://)[^/@?#]*@")
 
@@ -31,18 +27,13 @@ def _escape(code: int) -> str:
     return f"\\x{code:02x}" if code < 0x80 else f"\\u{code:04x}"
 
 
-def sounds_secret(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
-
-
 def mask_uri(uri: str, secret_names: Collection[str] = ()) -> str:
-    """The URI without user information, and the values of parameters that are or sound secret."""
+    """The URI without user information, and the values of parameters that are or hold a secret."""
 
     def masked(parameter: re.Match[str]) -> str:
         name, value = parameter.groups()
-        # Percent escapes stand between words, as in user%5Bpin%5D.
-        words = re.sub(r"%[0-9A-Fa-f]{2}", ".", name)
-        is_secret = sounds_secret(words) or unquote_plus(name) in secret_names
+        decoded = unquote_to_bytes(value.encode("utf-8", "surrogatepass").replace(b"+", b" "))
+        is_secret = is_secret_name(name, secret_names) or secret_spans(decoded, secret_names)
         return f"{name}={MASK}" if value and is_secret else parameter[0]
 
     return _PARAMETER.sub(masked, _USERINFO.sub(f"{MASK}@", uri))

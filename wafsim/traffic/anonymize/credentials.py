@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from wafsim.model.display import sounds_secret
+from wafsim.model.secrets import sounds_secret
 
 Span = tuple[int, int]
 

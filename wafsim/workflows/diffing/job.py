@@ -10,7 +10,8 @@ from wafsim.analysis.cost_changes import CostChange, Edits, cost_change
 from wafsim.analysis.likeness import doubts_on, why_costs_differ_in_kind
 from wafsim.analysis.pairing import Overlap, Pairing
 from wafsim.analysis.requests import count_requests
-from wafsim.model.display import MASK, sounds_secret
+from wafsim.model.display import MASK
+from wafsim.model.secrets import sounds_secret
 from wafsim.runs.run import Run
 from wafsim.seclang.actions import split_control
 from wafsim.seclang.effective import EffectiveRule

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from wafsim.model.display import MASK, printable, sounds_secret
+from wafsim.model.display import MASK, printable
+from wafsim.model.secrets import sounds_secret
 from wafsim.runs.run import Run
 from wafsim.seclang.actions import split_control
 from wafsim.workflows.diffing.script_changes import succession
