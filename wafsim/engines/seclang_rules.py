@@ -48,11 +48,11 @@ def reads_traffic(link: Link) -> bool:
 def cause_link(links: Sequence[Link]) -> int:
     """The link that picks the offending variable; the others set conditions or look closer."""
     readers = [index for index, link in enumerate(links) if reads_traffic(link)]
-    choosers = [index for index in readers if any(map(_offers_choice, links[index].targets))]
+    choosers = [index for index in readers if any(map(offers_choice, links[index].targets))]
     return choosers[-1] if choosers else next(iter(readers), 0)
 
 
-def _offers_choice(target: Target) -> bool:
+def offers_choice(target: Target) -> bool:
     is_open = target.variable in COLLECTIONS and (target.key is None or target.is_regex)
     return is_open and not (target.counts or target.excludes) and bool(parts_of(target.name))
 

@@ -57,6 +57,7 @@ SecRule ARGS "@pmFromFile {words}" "id:11,phase:2,deny,status:403"
 SecRule REQUEST_METHOD "!@within %{{tx.methods}}" "id:12,phase:1,deny,status:403"
 SecRule &ARGS "@gt %{{tx.most}}" "id:13,phase:2,deny,status:403"
 SecRule &REQUEST_HEADERS:X-Bad "@ge 1" "id:14,phase:1,deny,status:403"
+SecRule &ARGS_POST "@gt 12" "id:16,phase:2,deny,status:403"
 SecRule REQUEST_FILENAME "@endsWith .bak" "id:15,phase:2,deny,status:403"
 """
 NAMES = (

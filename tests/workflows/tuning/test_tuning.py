@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.workflows.tuning.support import attack, benign, form, request, tuned
+from tests.workflows.tuning.support import FORM, attack, benign, form, request, tuned
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Provenance, Response
+from wafsim.workflows.bundled import STARTER_RULES
 from wafsim.workflows.tuning import search
 
 ENGINE = """\
@@ -154,6 +155,45 @@ def test_a_rule_on_the_path_is_never_widened(tmp_path):
     assert tuning.passing(request("/files/secret.bak")) == [False]
 
 
+def test_a_number_in_a_path_that_the_rule_reads_stands_for_no_other(tmp_path):
+    rules = ENGINE + scoring(10, "/user/", 5, "REQUEST_URI") + SUM
+    tuning = tuned(tmp_path, rules, [benign("/user/7")])
+    assert tuning.passing(request("/user/7"), request("/user/1")) == [True, False]
+
+
+@pytest.mark.parametrize("limit", ["2", "%{tx.most}"])
+def test_a_count_is_raised_but_stays_below_what_is_inspected(tmp_path, limit):
+    def with_arguments(count):
+        return benign("/", "&".join(f"a{n}=1" for n in range(count)))
+
+    rules = ENGINE + (
+        'SecArgumentsLimit 9\nSecAction "id:2,phase:1,pass,nolog,setvar:tx.most=2"\n'
+        f'SecRule &ARGS "@gt {limit}" "id:10,phase:2,deny"\n'
+    )
+    tuning = tuned(tmp_path, rules, [with_arguments(6)])
+    assert tuning.passing(*map(with_arguments, (6, 8, 9, 30))) == [True, True, False, False]
+
+
+def test_a_guard_that_holds_back_does_not_open_every_path(tmp_path):
+    own = 'SecAction "id:5,phase:1,pass,nolog,ctl:ruleRemoveTargetById=10;ARGS:a"\n'
+    tuning = tuned(tmp_path, own + SCORING, [benign("/?a=evil&b+c=evil")])
+    assert tuning.passing(request("/other?b+c=evil")) == [False]
+
+
+def test_a_charset_is_let_in_with_the_starter_rules(tmp_path):
+    def posted(charset):
+        return benign("/a", "a=1", content_type=f"{FORM}; charset={charset}")
+
+    tuning = tuned(tmp_path, STARTER_RULES, [posted("Shift_JIS")])
+    assert tuning.passing(posted("Shift_JIS"), posted("utf-7")) == [True, False]
+
+
+def test_too_many_exclusions_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(search, "MAX_EXCLUSIONS", 2)
+    with pytest.raises(WafsimError, match="would take 3 exclusions"):
+        tuned(tmp_path, SCORING, [benign("/?a=evil&b=evil&c=evil")])
+
+
 def test_the_whole_uri_is_excluded_only_for_queries_like_those_seen(tmp_path):
     rules = ENGINE + scoring(10, "../", 5, "REQUEST_URI_RAW|ARGS:next") + SUM
     tuning = tuned(tmp_path, rules, [benign("/in?next=../a&to=a%40b.example")])
@@ -191,10 +231,11 @@ def test_of_a_chain_only_the_guilty_variable_is_excluded(tmp_path):
     assert tuning.passing(request("/?a=evil"), request("/?d=wicked&e=wicked")) == [False, False]
 
 
-def test_a_silent_rule_that_sets_a_flag_is_excluded_and_not_the_one_that_blocks(tmp_path):
+@pytest.mark.parametrize("more", ["", ',chain"\nSecRule REQUEST_METHOD "@streq GET" "t:none'])
+def test_a_rule_that_sets_a_flag_is_excluded_and_not_the_one_that_blocks(tmp_path, more):
     rules = ENGINE + (
         'SecRule ARGS "@contains evil" "id:10,phase:2,pass,nolog,setvar:tx.bad=1"\n'
-        'SecRule TX:bad "@eq 1" "id:99,phase:2,deny"\n'
+        f'SecRule TX:bad "@eq 1" "id:99,phase:2,deny{more}"\n'
     )
     assert tuned(tmp_path, rules, [benign("/?q=evil")]).summary == [("10", "ARGS:q", "/")]
 
@@ -310,8 +351,28 @@ def test_only_the_method_of_an_attack_is_left_out(tmp_path):
             'SecRule REQUEST_URI "@beginsWith /" "id:10,phase:2,deny,chain"\n'
             'SecRule TX:score "@ge 5" "t:none"',
             benign("/"),
-            "rule 9 has no variable|rule 10 blocks it by what other rules stored",
+            "rule 10 blocks it on behalf of other rules",
         ),
+        *(
+            (
+                f'SecRule REQUEST_URI "@beginsWith /" "id:10,phase:2,deny,chain"\n'
+                f'SecRule {link} "t:none"',
+                benign("/", "{", content_type="application/json", client="192.0.2.1", time=1.0),
+                reason,
+            )
+            for link, reason in (
+                ('REMOTE_ADDR "!@ipMatch 10.0.0.0/8"', "judges the client"),
+                ('TIME_YEAR "@gt 0"', "or the time"),
+                ('&REQUEST_HEADERS:Authorization "@eq 0"', "checks a credential"),
+                ('REQBODY_ERROR "!@eq 0"', "could not be inspected"),
+            )
+        ),
+        (
+            'SecArgumentsLimit 3\nSecRule &ARGS "@ge 3" "id:10,phase:2,deny"',
+            benign("/?a=1&b=2&c=3"),
+            "could not be inspected",
+        ),
+        (scoring(10, "evil", 5) + SUM, benign("/a;jsessionid=F00?q=evil"), "holds a secret"),
         (
             "SecRequestBodyLimit 10\nSecRequestBodyLimitAction Reject",
             benign("/", "a=" + "x" * 20),
@@ -336,7 +397,7 @@ def test_only_the_method_of_an_attack_is_left_out(tmp_path):
 def test_what_is_never_excluded(tmp_path, rule, exchange, reason):
     tuning = tuned(tmp_path, f"{ENGINE}{rule}\n", [exchange])
     assert tuning.text == ""
-    assert any(each in reasons(tuning)[0] for each in reason.split("|"))
+    assert reason in reasons(tuning)[0]
 
 
 def test_ids_are_free_and_out_of_reach_of_removals(tmp_path):
@@ -406,9 +467,15 @@ def test_unlabelled_requests_that_now_pass_are_listed(tmp_path):
 
 
 def test_secrets_stay_out_of_the_file(tmp_path):
-    rules = ENGINE + scoring(10, "evil", 5, "ARGS|REQUEST_COOKIES|REQUEST_URI|REQUEST_BODY") + SUM
+    rules = (
+        ENGINE
+        + scoring(10, "evil", 5, "ARGS|REQUEST_COOKIES|REQUEST_URI|REQUEST_BODY|XML:/*")
+        + SUM
+    )
+    rules += 'SecRule REQUEST_URI "@streq /d" "id:2,phase:1,pass,ctl:requestBodyProcessor=XML"\n'
     traffic = [
         benign("/a", "password=evil-s3cret"),
+        benign("/d", "<a><password>s3cret</password><b>evil</b></a>", content_type="text/xml"),
         benign("/b?token=s3cret&q=evil"),
         benign("/c", headers=[("Cookie", "c=evil-s3cret")]),
     ]

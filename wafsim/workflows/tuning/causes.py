@@ -7,13 +7,15 @@ from typing import Literal
 
 from wafsim.analysis.excerpts import Excerpt, Masking
 from wafsim.model.exchange import Exchange
-from wafsim.model.rule_trace import RuleTrace, ValueTrace
+from wafsim.model.rule_trace import LinkTrace, RuleTrace, ValueTrace
+from wafsim.model.secrets import secret_spans
 from wafsim.model.variables import parts_of
-from wafsim.seclang.vocabulary import MULTIPART_FLAGS, PERSISTENT_COLLECTIONS
+from wafsim.seclang.syntax import Link
+from wafsim.seclang.vocabulary import COLLECTIONS
 from wafsim.workflows.tuning.escaping import fits_control, literal
-from wafsim.workflows.tuning.policies import Change, least_change
+from wafsim.workflows.tuning.policies import Change, least_change, raised_limit
 from wafsim.workflows.tuning.rulebook import Rulebook
-from wafsim.workflows.tuning.scopes import Scope, objection_to
+from wafsim.workflows.tuning.scopes import Scope
 
 # setting: changes a tx.* value. target: hides one variable from the rule, and tag from all rules
 # with a tag. rule: skips a rule that
@@ -29,17 +31,19 @@ _CONTENT_TYPE = b"REQUEST_HEADERS:CONTENT-TYPE"
 # These take one of a few values, so an exclusion can hold for the value that was seen alone.
 _ENUMERATED = (b"REQUEST_METHOD", b"REQUEST_PROTOCOL")
 _FORM_TYPES = (b"application/x-www-form-urlencoded", b"multipart/form-data")
-_INSPECTION_FAILED = re.compile(
-    "|".join([r"REQBODY_\w*ERROR\w*", r"\w+_DATA_ERROR", r"(?:TX:)?MSC_\w+", *MULTIPART_FLAGS])
-)
-_LONGEST_NAME = 300
 _LONGEST_VALUE = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Condition:
+    """`test` is an operator with its argument."""
+
     variable: str
-    pattern: str
+    test: str
+
+    @property
+    def is_bound(self) -> bool:
+        return self.test.startswith("@le")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,56 +78,44 @@ class Diagnosis:
     def __init__(self, book: Rulebook, exchange: Exchange, traces: tuple[RuleTrace, ...]) -> None:
         self._book, self._exchange, self._traces = book, exchange, traces
 
-    def objection(self, trace: RuleTrace, value: ValueTrace) -> str | None:
-        """Why this match must not, or cannot, be excluded."""
-        rule = self._book.rules[trace.rule]
-        if not rule.id:
-            return f"the rule at {trace.rule} has no id to name it by"
-        name = value.variable.decode("latin-1")
-        collection, link = name.partition(":")[0], trace.links[trace.cause_link]
-        if _INSPECTION_FAILED.fullmatch(name):
-            return (
-                f"rule {rule.id} says that the request could not be inspected in full; without "
-                "it, an attacker could hide anything there. Fix the client, or raise the limit"
-            )
-        if collection in PERSISTENT_COLLECTIONS or {"client", "time"} & set(parts_of(name)):
-            return f"rule {rule.id} judges the client or the time, not the request"
-        if link.operator.startswith("!") and Masking().hides(value.variable) and _is_keyed(trace):
-            return f"rule {rule.id} checks a credential"
-        if Masking().has_secret_field(value.variable):
-            return (
-                f"rule {rule.id} objects to a name with a secret in it, as in JSON sent as a form"
-            )
-        if len(name) > _LONGEST_NAME or "\0" in name:
-            return f"no exclusion can name the variable that rule {rule.id} objects to"
-        return objection_to(self._exchange.uri)
-
     def cause(self, trace: RuleTrace, value: ValueTrace) -> Cause:
-        setting = self._book.setting_of(trace.rule)
-        is_whole = len(trace.links) == len(self._book.rules[trace.rule].links)
-        change = least_change(setting, trace.links[-1]) if setting and is_whole else None
+        links, last = self._book.rules[trace.rule].links, trace.links[-1]
+        setting = self._book.setting_of(trace.rule) if len(trace.links) == len(links) else None
+        ceiling = self._book.most_inspected(links[-1])
+        change = least_change(setting, last, ceiling) if setting else None
         forms: tuple[Form, ...] = ("setting",) if change else ()
+        # Where the rule may have objected to a number in the path, no other stands for it.
+        is_in_query = value.variable in HOLDS_QUERY and any(map(_is_argument, trace.causes))
+        is_literal = value.variable in HOLDS_PATH and not is_in_query
         return Cause(
             trace.rule,
             trace.cause_link,
             value.variable,
-            Scope.of(self._exchange.uri),
+            Scope.of(self._exchange.uri, is_literal),
             forms + self._forms(trace, value.variable),
             change,
-            _condition(trace, value, change),
+            _condition(trace, value, change)
+            or (None if change else _bound(links[-1], last, ceiling)),
             self._book.tag_for(trace.rule, value.variable),
         )
 
     def sighting(
         self, trace: RuleTrace, value: ValueTrace, arguments: frozenset[bytes]
     ) -> Sighting:
-        example = Masking().excerpt(value.variable, value.tested, value.span, 15, 40)
         is_type = value.variable.upper() == _CONTENT_TYPE and _is_choice(trace)
-        return Sighting(
-            None if example.masked or value.variable.startswith(b"TX:") else example,
-            arguments,
-            self._missing_parser(value.original) if is_type else None,
-        )
+        parser = self._missing_parser(value.original) if is_type else None
+        return Sighting(self._example(value), arguments, parser)
+
+    def _example(self, value: ValueTrace) -> Excerpt | None:
+        """A transformation, or the XML parser, can part a secret from the name it is known by."""
+        source = self._exchange.body if value.variable.startswith(b"XML") else value.original
+        if (
+            value.variable.startswith(b"TX:")
+            or Masking().hides(value.variable)
+            or secret_spans(source)
+        ):
+            return None
+        return Masking().excerpt(value.variable, value.tested, value.span, 15, 40)
 
     def _forms(self, trace: RuleTrace, variable: bytes) -> tuple[Form, ...]:
         rule, link = trace.rule, trace.cause_link
@@ -143,7 +135,7 @@ class Diagnosis:
             return (*forms, "rule")
         if self._book.can_repeat(rule, link):
             forms.append("guarded")
-        if link == 0 and has_key and collection != "XML" and not (is_count or "target" in forms):
+        elif link == 0 and has_key and collection != "XML" and not (is_count or "target" in forms):
             forms.append("pattern")
         return tuple(forms)
 
@@ -160,8 +152,11 @@ class Diagnosis:
 
 
 def objected_arguments(trace: RuleTrace) -> frozenset[bytes]:
-    names = (each.partition(b":") for each in trace.causes)
-    return frozenset(key for name, _, key in names if name in (b"ARGS", b"ARGS_GET"))
+    return frozenset(each.partition(b":")[2] for each in filter(_is_argument, trace.causes))
+
+
+def _is_argument(variable: bytes) -> bool:
+    return variable.startswith((b"ARGS:", b"ARGS_GET:"))
 
 
 def _is_choice(trace: RuleTrace) -> bool:
@@ -169,20 +164,27 @@ def _is_choice(trace: RuleTrace) -> bool:
     return trace.links[-1].operator.startswith("!")
 
 
-def _is_keyed(trace: RuleTrace) -> bool:
-    """Its operator asks for certain values; a check of the encoding or the bytes does not."""
-    return not trace.links[trace.cause_link].operator.startswith("!@validate")
-
-
 def _condition(trace: RuleTrace, value: ValueTrace, change: Change | None) -> Condition | None:
     name = value.variable.upper()
     is_listed = name == _CONTENT_TYPE or bool(change and name.startswith(b"REQUEST_HEADERS:"))
     if name in _ENUMERATED:
-        return Condition(name.decode(), rf"\A{literal(value.original[:_LONGEST_VALUE])}\z")
+        return Condition(name.decode(), rf"@rx \A{literal(value.original[:_LONGEST_VALUE])}\z")
     if not (is_listed and _is_choice(trace) and re.fullmatch(rb"[\w:-]+", name)):
         return None
     # What follows the part that the rule looked at, such as a boundary, may differ next time.
-    is_aligned = value.span is not None and len(value.tested) == len(value.original)
-    seen = value.original[: value.span[1]] if value.span and is_aligned else value.original
+    end = value.span[1] if value.span and len(value.tested) == len(value.original) else None
+    is_clean_cut = end is not None and value.original[end : end + 1] in (b";", b" ", b'"')
+    seen = value.original[:end] if is_clean_cut else value.original
     seen = re.split(rb"(?i);\s*boundary=", seen)[0][:_LONGEST_VALUE]
-    return Condition(value.variable.decode(), rf"\A{literal(seen)}(?:[;\s\x22]|\z)")
+    return Condition(value.variable.decode(), rf"@rx \A{literal(seen)}(?:[;\s\x22]|\z)")
+
+
+def _bound(link: Link, found: LinkTrace, ceiling: int | None) -> Condition | None:
+    """A rule that holds one count or size to a fixed limit is skipped only up to a higher one."""
+    limit, (target, *others) = raised_limit(found, ceiling), link.targets or (None,)
+    if limit is None or target is None or others or set(link.values("t")) - {"none"}:
+        return None
+    is_single = target.counts or (target.key is None and target.variable not in COLLECTIONS)
+    if not is_single or not fits_control(target.name.encode()):
+        return None
+    return Condition("&" * target.counts + target.name, f"@le {limit}")

@@ -32,13 +32,12 @@ class Change:
         return f"{verb} {self.value} {word} tx.{self.setting}"
 
 
-def least_change(setting: str, link: LinkTrace) -> Change | None:
+def least_change(setting: str, link: LinkTrace, ceiling: int | None) -> Change | None:
     """For a link whose argument is that setting. None unless it is safe to write."""
     current, values = link.argument, {value.tested for value in link.values}
-    if link.operator in ("@gt", "@ge") and all(map(_NUMBER.fullmatch, (current, *values))):
-        least = max(map(int, values)) + (link.operator == "@ge")
-        return Change(setting, current.decode(), "raise", str(_round_up(least)))
-    value = values.pop()
+    if (limit := raised_limit(link, ceiling)) is not None:
+        return Change(setting, current.decode(), "raise", str(limit + (link.operator == "@ge")))
+    value = values.pop() if values else b""
     if values or not (_LIST.fullmatch(current) and _ITEM.fullmatch(value)):
         return None
     if link.operator == "!@within":
@@ -46,6 +45,15 @@ def least_change(setting: str, link: LinkTrace) -> Change | None:
     if link.operator == "@within" and value in current.split():
         return Change(setting, current.decode(), "remove", value.decode())
     return None
+
+
+def raised_limit(link: LinkTrace, ceiling: int | None) -> int | None:
+    """For a link that found a number too large: the largest to allow, up to `ceiling`."""
+    numbers = (link.argument.strip(), *(value.tested for value in link.values))
+    if link.operator not in ("@gt", "@ge") or not all(map(_NUMBER.fullmatch, numbers)):
+        return None
+    limit = _round_up(max(map(int, numbers)))
+    return limit if ceiling is None else min(limit, ceiling)
 
 
 def changed_value(current: str, changes: Iterable[Change]) -> str:

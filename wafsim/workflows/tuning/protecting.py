@@ -79,7 +79,8 @@ def _may_hide(exclusion: Exclusion, found: dict[Cause, float]) -> bool:
 
 def _hides(cause: Cause, attack: Cause) -> bool:
     """Whether to exclude a cause hides the attack's, given that it is in scope."""
-    if cause.rule != attack.rule or cause.condition not in (None, attack.condition):
+    is_bound = cause.condition is not None and cause.condition.is_bound
+    if cause.rule != attack.rule or not (is_bound or cause.condition in (None, attack.condition)):
         return False
     if cause.change and attack.change and cause.change.kind == "raise":
         return int(cause.change.value) >= int(attack.change.value)

@@ -14,6 +14,7 @@ from wafsim.seclang.ruleset import RuleSet
 from wafsim.seclang.syntax import Directive, Link, Rule, to_bytes
 
 _PLAIN_TAG = re.compile(r"[A-Za-z0-9_/-]+")
+_ARGUMENTS = ("ARGS", "ARGS_GET", "ARGS_POST", "ARGS_NAMES")
 _LAST_ID = 2**31 - 1
 # Their argument names a file beside the rule, which a rule in another file cannot reach.
 _READS_FILES = re.compile(r".*(?:File|Hash|Schema|DTD)")
@@ -26,6 +27,7 @@ class Rulebook:
         self.free_text = {to_bytes(name).upper(): name for name in free_text}
         self._tags: dict[str, Counter[str]] = {}
         self.dialect = ruleset.dialect
+        self._arguments_limit = ruleset.settings.arguments_limit
         self._statements = ruleset.statements
         entries = effective_rules(ruleset)
         rules = [each for each in entries if isinstance(each, EffectiveRule) and not each.removed]
@@ -75,6 +77,11 @@ class Rulebook:
             for tag in set(rule.tags)
             if _PLAIN_TAG.fullmatch(tag)
         )
+
+    def most_inspected(self, link: Link) -> int | None:
+        """For a link that counts the arguments: the largest count that shows none was dropped."""
+        counts = any(each.counts and each.name in _ARGUMENTS for each in link.targets)
+        return self._arguments_limit - 1 if counts and self._arguments_limit else None
 
     def chooses_parser(self, rule: str) -> bool:
         controls = (each for link in self.rules[rule].links for each in link.values("ctl"))

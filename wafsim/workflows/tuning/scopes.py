@@ -35,8 +35,10 @@ class Scope:
     absolute: bool = False
 
     @classmethod
-    def of(cls, uri: bytes) -> Self:
-        return cls(path_segments(uri), absolute=bool(split_uri(uri)[0]))
+    def of(cls, uri: bytes, is_literal: bool = False) -> Self:
+        authority, path, _ = split_uri(uri)
+        segments = tuple(path.split(b"/")) if is_literal else path_segments(uri)
+        return cls(segments, absolute=bool(authority))
 
     @property
     def is_everywhere(self) -> bool:

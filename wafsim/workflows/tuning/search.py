@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.workflows.tuning.bench import Bench, Trial
 from wafsim.workflows.tuning.cases import Case, Casebook
@@ -10,6 +11,8 @@ from wafsim.workflows.tuning.protecting import Protecting
 from wafsim.workflows.tuning.rulebook import Rulebook
 from wafsim.workflows.tuning.unblocking import Unblocking
 from wafsim.workflows.tuning.writer import Files, write_files
+
+MAX_EXCLUSIONS = 2000
 
 # Below this, to replay only the requests in question saves less than the last full replay costs.
 _FEW_REQUESTS = 2000
@@ -59,7 +62,14 @@ class Search:
         return lost - self.trial.unfinished
 
     def _propose(self) -> Files:
-        return write_files(exclusions_for(self.casebook), self.book, self._first_id)
+        exclusions = exclusions_for(self.casebook)
+        if len(exclusions) > MAX_EXCLUSIONS:
+            raise WafsimError(
+                f"this would take {len(exclusions):,} exclusions, and the limit is "
+                f"{MAX_EXCLUSIONS:,}, since every request pays for each. Check that the benign "
+                "traffic is benign; or use a lower paranoia level, or --free-text"
+            )
+        return write_files(exclusions, self.book, self._first_id)
 
     def _try(self, files: Files, is_whole: bool) -> None:
         if self.trial is not self._baseline:

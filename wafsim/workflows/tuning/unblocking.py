@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from wafsim.engines.seclang_rules import stored_keys
+from wafsim.engines.seclang_rules import offers_choice, stored_keys
 from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Outcome
 from wafsim.model.rule_trace import RuleTrace
 from wafsim.workflows.tuning.cases import Case, Casebook, Reach
 from wafsim.workflows.tuning.causes import Cause, Diagnosis, Sighting, objected_arguments
 from wafsim.workflows.tuning.exclusions import Exclusion
+from wafsim.workflows.tuning.objections import objection_to_name, objection_to_rule
 from wafsim.workflows.tuning.rulebook import Rulebook
 
 _NOT_RECORDED = "what blocks it is a part that the recording does not hold"
@@ -69,7 +70,9 @@ class Unblocking:
                     self._failed.add(cause)
             return
         judge = next((each.rule for each in traces if each.blocks), "")
-        opaque = f"rule {judge} blocks it by what other rules stored, and none can be excluded"
+        opaque = (
+            f"rule {judge} blocks it on behalf of other rules, and none of those can be excluded"
+        )
         sound = [each for each in obstacles if each != _NOT_RECORDED]
         case.held = next(iter(sound or obstacles), opaque)
         case.may_pass_live = case.held == _NOT_RECORDED
@@ -78,8 +81,10 @@ class Unblocking:
         """The detection rules, those that most surely cause the block first. The last two tiers
         have no score: rules that set a flag for the one that blocks, and rules that only log.
         """
-        judges = [each for each in traces if each.blocks and self._book.judges_others(each.rule)]
-        found = [each for each in traces if not self._book.judges_others(each.rule)]
+        raised = {key for t in traces if self._searches(t) for key in self._stored_by(t)}
+        judging = {each.rule for each in traces if self._judges(each, raised)}
+        judges = [each for each in traces if each.blocks and each.rule in judging]
+        found = [each for each in traces if each.rule not in judging]
         blockers = [each for each in found if each.blocks]
         if not judges:
             return [blockers, [], []]
@@ -90,27 +95,35 @@ class Unblocking:
         return [
             blockers,
             *([each for each in rest if weight(each) == tier] for tier in weights),
-            [each for each in unscored if flags & stored_keys(self._book.rules[each.rule])],
-            [each for each in unscored if each.logs and not weights and self._stores(each)],
+            [each for each in unscored if flags & self._stored_by(each)],
+            [each for each in unscored if each.logs and not weights and self._stored_by(each)],
         ]
 
-    def _stores(self, trace: RuleTrace) -> bool:
-        return bool(stored_keys(self._book.rules[trace.rule]))
+    def _judges(self, trace: RuleTrace, raised: set[str]) -> bool:
+        """`raised` are the flags of rules that found something in the request."""
+        acts_on_flag = trace.blocks and bool(self._book.keys_read_by(trace.rule) & raised)
+        return self._book.judges_others(trace.rule) or (acts_on_flag and not self._searches(trace))
+
+    def _searches(self, trace: RuleTrace) -> bool:
+        return any(map(offers_choice, self._book.rules[trace.rule].links[trace.cause_link].targets))
+
+    def _stored_by(self, trace: RuleTrace) -> set[str]:
+        return stored_keys(self._book.rules[trace.rule])
 
     def _open(
         self, case: Case, diagnosis: Diagnosis, trace: RuleTrace, obstacles: list[str]
     ) -> list[tuple[Cause, Sighting]]:
         """The causes that can still be worked on. The others add to `obstacles`."""
-        if trace.evidence != "recorded" or not trace.causes:
-            nameless = f"rule {trace.rule} has no variable to exclude"
-            obstacles.append(nameless if trace.evidence == "recorded" else _NOT_RECORDED)
+        doubt = None if trace.evidence == "recorded" else _NOT_RECORDED
+        if obstacle := doubt or objection_to_rule(self._book, trace, case.uri):
+            obstacles.append(obstacle)
             return []
         found, arguments = [], objected_arguments(trace)
         for value in trace.blamed:
             cause = diagnosis.cause(trace, value)
             if case.vouched is not None and (cause.rule, cause.variable) not in case.vouched:
                 obstacles.append(f"rule {cause.rule} matches it too, and nothing speaks for that")
-            elif obstacle := diagnosis.objection(trace, value) or self._dead_end(cause):
+            elif obstacle := objection_to_name(trace.rule, value) or self._dead_end(cause):
                 obstacles.append(obstacle)
             else:
                 found.append((cause, diagnosis.sighting(trace, value, arguments)))

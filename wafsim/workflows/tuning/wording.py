@@ -32,8 +32,10 @@ def _title(exclusion: Exclusion, book: Rulebook) -> str:
 
 def effect_of(exclusion: Exclusion) -> str:
     where = f"On {exclusion.scope.title}"
-    if exclusion.condition:
-        where += f", for this {exclusion.condition.variable} alone"
+    if (condition := exclusion.condition) and condition.is_bound:
+        where += f", while {condition.variable} is at most {condition.test.split()[1]}"
+    elif condition:
+        where += f", for this {condition.variable} alone"
     if exclusion.query != ANY_QUERY:
         where += ", for queries like those seen"
     if changes := exclusion.changes:

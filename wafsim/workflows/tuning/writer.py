@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wafsim.seclang.printer import format_statement
 from wafsim.seclang.syntax import Action, Link, Rule, Target
+from wafsim.workflows.tuning.causes import Condition
 from wafsim.workflows.tuning.escaping import fits_control
 from wafsim.workflows.tuning.exclusions import Exclusion, Field
 from wafsim.workflows.tuning.policies import changed_value
@@ -79,6 +80,9 @@ class _Writer:
 
     def _statements(self, exclusion: Exclusion) -> Iterator[str]:
         rule, field, tests = exclusion.rule, exclusion.fields[0], _tests(exclusion)
+        # A count or a size may be known no sooner than in the rule's own phase.
+        is_bound = exclusion.condition and exclusion.condition.is_bound
+        first = max(self._book.rules[rule].phase, 1) if is_bound and exclusion.form != "tag" else 1
         if exclusion.parser in ("JSON", "XML"):
             yield self._rule(1, tests, f"ctl:requestBodyProcessor={exclusion.parser}")
         if exclusion.form == "setting":
@@ -89,14 +93,14 @@ class _Writer:
             is_clean = _Test(f'SecRule &TX:wafsim_{self._ids[-1]} "@eq 0"')
             yield self._rule(phase, [*tests, is_clean], f"ctl:ruleRemoveById={rule}")
         elif exclusion.form in ("guarded", "rule"):
-            yield self._rule(1, tests, f"ctl:ruleRemoveById={rule}")
+            yield self._rule(first, tests, f"ctl:ruleRemoveById={rule}")
         elif exclusion.form == "pattern" or (not tests and _has_key(field)):
             selector = f'ByTag "{rule}"' if exclusion.form == "tag" else f"ById {rule}"
             yield f'SecRuleUpdateTarget{selector} "!{_excluded(field).name}"'
         else:
             selector = "ByTag" if exclusion.form == "tag" else "ById"
             yield self._rule(
-                1, tests, f"ctl:ruleRemoveTarget{selector}={rule};{field.name.decode()}"
+                first, tests, f"ctl:ruleRemoveTarget{selector}={rule};{field.name.decode()}"
             )
 
     def _rule(self, phase: int, tests: Sequence[_Test], action: str) -> str:
@@ -155,10 +159,12 @@ class _Writer:
 def _tests(exclusion: Exclusion) -> list[_Test]:
     tests = []
     if not exclusion.scope.is_everywhere or exclusion.query != ANY_QUERY:
-        tests.append(("REQUEST_URI_RAW", exclusion.scope.pattern(exclusion.query)))
+        tests.append(
+            Condition("REQUEST_URI_RAW", f"@rx {exclusion.scope.pattern(exclusion.query)}")
+        )
     if exclusion.condition:
-        tests.append((exclusion.condition.variable, exclusion.condition.pattern))
-    return [_Test(f'SecRule {variable} "@rx {pattern}"') for variable, pattern in tests]
+        tests.append(exclusion.condition)
+    return [_Test(f'SecRule {each.variable} "{each.test}"') for each in tests]
 
 
 def _covering(exclusion: Exclusion, others: Sequence[Exclusion]) -> Iterator[Exclusion]:
