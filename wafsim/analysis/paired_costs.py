@@ -81,6 +81,7 @@ class PairedCosts:
         self._successors, self._scatter, self._controls = successors, scatter, controls
         self._pairs: list[_Figures] = []
         self._tails: list[dict[str, _Cost]] = []
+        self._tails_ns: list[float] = []
 
     def __len__(self) -> int:
         return len(self._pairs)
@@ -110,7 +111,9 @@ class PairedCosts:
             )
         )
         slow = _p99(rows, 1)
-        self._tails.append(self._rule_costs([row for row in rows if row.ns(1) >= slow]))
+        tail = [row for row in rows if row.ns(1) >= slow]
+        self._tails.append(self._rule_costs(tail))
+        self._tails_ns.append(statistics.fmean([r.ns(0) for r in tail], [r.weight for r in tail]))
 
     def total(self) -> CostChange:
         return _combined([pair.total for pair in self._pairs])
@@ -123,8 +126,7 @@ class PairedCosts:
 
     def rules_at_p99(self) -> dict[str, CostChange]:
         """In the requests that are now the slowest hundredth; relative to what those cost."""
-        sums = (sum(cost.before for cost in tail.values()) for tail in self._tails)
-        return _by_rule(self._tails, statistics.fmean(sums))
+        return _by_rule(self._tails, statistics.fmean(self._tails_ns))
 
     def _corrected(self, rows: list[_Row]) -> list[_Row]:
         if not self._controls:

@@ -66,7 +66,7 @@ def test_an_added_rule_is_named_with_its_place_and_share():
 def test_a_slower_regex_is_named_though_no_count_changed():
     total, _, _ = judged(USUAL, USUAL | {"3": 20 * MS}, changed=["3"])
     assert [(each.id, each.edit) for each in total.rules] == [("3", "changed")]
-    assert "the same counts of work" in total.rules[0].reason
+    assert "the same counts of work, so a step got slower" in total.rules[0].reason
 
 
 def test_a_rule_that_slows_the_others_is_the_first_suspect():
@@ -117,6 +117,22 @@ def test_p99_names_the_rule_of_the_slow_requests():
     total, p99, _ = slow_tail(Budgets(50, max_p99_increase=100))
     assert (total.cost.change_percent, p99.cost.change_percent) == (10, 500)
     assert (p99.status, [each.id for each in p99.rules]) == ("failed", ["3"])
+
+
+def test_a_rule_s_time_at_p99_is_right_where_much_is_spent_outside_the_rules():
+    costs = PairedCosts({})
+    before, after = Timing(10 * MS, {"1": MS}), Timing(14 * MS, {"1": MS, "2": 4 * MS})
+    costs.add([PairedRequest(3, {0: (before, after)})])
+    assert costs.rules_at_p99()["2"].after_ns == pytest.approx(4 * MS)
+
+
+def test_a_rule_is_called_slower_only_if_that_is_significant():
+    costs = PairedCosts({})
+    for _ in range(3):
+        outside = Timing(130 * MS, USUAL | {"3": 10 * MS + 100})
+        costs.add([PairedRequest(1, {0: (timing(USUAL), outside)})])
+    (named,) = cost_checks(costs, sides(USUAL, USUAL), Budgets())[0].rules
+    assert named.reason.endswith("the same counts of work")
 
 
 def test_without_times_for_rules_the_edited_ones_are_suspects():

@@ -140,16 +140,18 @@ def _suspects(sides: Sides, named: list[str], times_rules: bool) -> Iterator[Cul
 
 def _culprit(rule: str, cost: CostChange, sides: Sides, whole: str) -> Culprit:
     figure, work, replaces = _figure(cost), sides.work_of(rule), sides.replaced.get(rule)
-    reason = f"adds {_percentages(figure)} to {whole}, {_times(figure)}; {_work_in_words(work)}"
+    reason = f"adds {_percentages(figure)} to {whole}, {_times(figure)}; "
+    reason += _work_in_words(work, figure)
     if replaces:
         reason += f"; compared with the removed rule {replaces}"
     return replace(sides.culprit(rule, reason), cost=figure, work=work, replaces=replaces)
 
 
-def _work_in_words(work: WorkChange) -> str:
+def _work_in_words(work: WorkChange, figure: CostFigure) -> str:
     counts = zip(_WORK, astuple(work.before), astuple(work.after), strict=True)
     changes = [f"{name} {old:,} to {new:,}" for name, old, new in counts if old != new]
-    return ", ".join(changes[-4:]) or "the same counts of work, so a step got slower"
+    inference = ", so a step got slower" * (figure.low_percent > 0)
+    return ", ".join(changes[-4:]) or f"the same counts of work{inference}"
 
 
 def _figure(cost: CostChange) -> CostFigure:
