@@ -52,6 +52,47 @@ def test_of_several_exclusions_each_request_gets_its_own():
     assert causes(rules, *traffic) == [[("exclusion", rule)] for rule in "234"]
 
 
+DENY = 'SecRule ARGS "@contains odd" "id:1,phase:2,deny"\n'
+
+
+@pytest.mark.parametrize("is_reversed", [False, True])
+@pytest.mark.parametrize(
+    "action", ["allow", "pass,ctl:ruleRemoveById=1", "pass,ctl:ruleEngine=Off", "pass,skip:1"]
+)
+def test_a_rule_that_moves_past_one_that_it_steers_is_the_cause(action, is_reversed):
+    steering = f'SecRule REQUEST_URI "@beginsWith /app" "id:2,phase:2,nolog,{action}"\n'
+    texts = [DENY + steering, steering + DENY][:: -1 if is_reversed else 1]
+    diff = diff_runs(*(run_of("SecRuleEngine On\n" + each, "/app?a=odd") for each in texts))
+    order = f"now {'after' if is_reversed else 'before'} 1"
+    assert diff.rules.details == {"2": {"order": order}}
+    assert [(each.kind, each.subject) for each in diff.groups[0].causes] == [("changed", "2")]
+
+
+def test_order_counts_between_a_score_and_its_judge_but_not_among_scores():
+    odd, note = SCORING.splitlines(keepends=True)[6:8]
+    others = edited(SCORING, odd, "")
+    assert not diff_runs(run_of(SCORING), run_of(edited(others, note, note + odd))).rules.changed
+    diff = diff_runs(run_of(SCORING), run_of(others + odd))
+    assert diff.rules.details == {"12": {"order": "now after 99"}}
+
+
+def test_a_severity_counts_where_a_rule_reads_it():
+    def compared(more, level):
+        rule = 'SecRule ARGS "odd" "id:1,phase:2,pass,severity:%s"\n' + more
+        return diff_runs(*(run_of(rule % each, "/?a=odd") for each in ("CRITICAL", level)))
+
+    judge = 'SecRule HIGHEST_SEVERITY "@le 2" "id:2,phase:2,deny"'
+    assert compared("", "NOTICE").rules.reworded == compared(judge, "2").rules.reworded == ["1"]
+    (cause,) = compared(judge, "NOTICE").groups[0].causes
+    assert cause.text == "1 changed (severity: 2 → 5)"
+
+
+def test_a_message_counts_where_a_ctl_selects_by_it():
+    rules = EXCLUSION % ("/a", 2, "ctl:ruleRemoveByMsg=SQL") + SCORING
+    runs = (run_of(each, dialect="v2") for each in (rules, edited(rules, "'SQL'", "'Query'")))
+    assert diff_runs(*runs).rules.details == {"11": {"message": "-SQL"}}
+
+
 def test_an_exclusion_of_another_variable_is_no_cause():
     rules = edited(SCORING, "union", "onion")
     rules += EXCLUSION % ("/a", 2, "ctl:ruleRemoveTargetById=11;REQUEST_COOKIES")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PurePath
 
 from wafsim._version import SCHEMA
@@ -10,12 +10,10 @@ from wafsim.analysis.cost_changes import CostChange, Edits, cost_change
 from wafsim.analysis.likeness import doubts_on, why_costs_differ_in_kind
 from wafsim.analysis.pairing import Overlap, Pairing
 from wafsim.analysis.requests import count_requests
-from wafsim.model.display import MASK
-from wafsim.model.secrets import sounds_secret
 from wafsim.runs.run import Run
 from wafsim.seclang.actions import split_control
 from wafsim.seclang.effective import EffectiveRule
-from wafsim.workflows.diffing.rule_changes import RuleChanges, SettingChange, changes_between
+from wafsim.workflows.diffing.rule_changes import RuleChanges, changes_between, masked
 from wafsim.workflows.diffing.verdict_causes import Causes
 from wafsim.workflows.diffing.verdict_report import (
     ChangeGroup,
@@ -85,7 +83,7 @@ def diff_runs(before: Run, after: Run, show_secrets: bool = False) -> Diff:
     changes = changes_between(before, after, old, new)
     edits = _edits(changes, (before, old), (after, new))
     if not show_secrets:
-        changes = _masked(changes)
+        changes = masked(changes)
     with Pairing(before, after) as pairing:
         verdicts = report_verdicts(pairing, Causes(before, after, old, new, changes), show_secrets)
         refusal = why_costs_differ_in_kind(pairing)
@@ -127,21 +125,6 @@ def _outline(run: Run) -> RunOutline:
         counts.unfinished,
         facts.partial,
     )
-
-
-def _masked(changes: RuleChanges) -> RuleChanges:
-    """A rule set can hold a shared secret, as a setting such as tx.api_key."""
-    settings = [
-        SettingChange(each.name, each.before and MASK, each.after and MASK)
-        if _is_secret(each)
-        else each
-        for each in changes.settings
-    ]
-    return replace(changes, settings=settings)
-
-
-def _is_secret(setting: SettingChange) -> bool:
-    return setting.name.startswith("tx.") and sounds_secret(setting.name)
 
 
 def _edits(changes: RuleChanges, *sides: tuple[Run, Definitions | None]) -> Edits:

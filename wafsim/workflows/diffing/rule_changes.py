@@ -3,19 +3,26 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from wafsim.engines.native.actions import severity_number
 from wafsim.model.display import MASK, printable
+from wafsim.model.errors import WafsimError
 from wafsim.model.secrets import sounds_secret
 from wafsim.runs.run import Run
 from wafsim.seclang.actions import split_control
+from wafsim.seclang.effective import EffectiveRule
+from wafsim.seclang.finder import RuleFinder
+from wafsim.workflows.diffing.rule_order import order_changes
 from wafsim.workflows.diffing.script_changes import succession
 from wafsim.workflows.stored.definitions import (
     Aspects,
     Definitions,
     actions_of,
     definitions_of,
+    reads_severities,
     skips_to,
+    variables_read_by,
 )
 
 _CONSTANT = re.compile(r"setvar:[^=]*=(?![+-])")
@@ -91,6 +98,17 @@ def changes_between(
     )
 
 
+def masked(changes: RuleChanges) -> RuleChanges:
+    """A rule set can hold a shared secret, as a setting such as tx.api_key."""
+    settings = [
+        SettingChange(each.name, each.before and MASK, each.after and MASK)
+        if each.name.startswith("tx.") and sounds_secret(each.name)
+        else each
+        for each in changes.settings
+    ]
+    return replace(changes, settings=settings)
+
+
 def difference(old: list[str], new: list[str]) -> str:
     """Such as `1 → 2`, or `+PUT -TRACE`."""
     if len(old) == len(new) == 1:
@@ -122,14 +140,24 @@ def _short(word: str) -> str:
 def _in_seclang(after: Run, old: Definitions, new: Definitions, files: list[str]) -> RuleChanges:
     shared = [rule for rule in new.rules if rule in old.rules]
     guards = _guards(old) & _guards(new)
-    tags = _selected_tags(old) & _selected_tags(new)
+    tags = _selected(old, "ByTag") & _selected(new, "ByTag")
+    messages = _selected(old, "ByMsg") & _selected(new, "ByMsg")
+    severities = any(reads_severities(r) for each in (old, new) for r in each.rules.values())
+    moves = order_changes(old, new)
     details = {}
     for rule in shared:
         watched = set() if after.rules[rule].sums_score else tags
-        one, other = (_aspects(each, rule, guards, watched) for each in (old, new))
+        one, other = (
+            _aspects(each, rule, guards, watched)
+            | _descriptions_in_use(each.rules[rule], messages, severities)
+            for each in (old, new)
+        )
         if one["phase"] != other["phase"]:
             del one["position"]
-        if found := {k: difference(one[k], other[k]) for k in one if one[k] != other[k]}:
+        found = {k: difference(one[k], other[k]) for k in one if one[k] != other[k]}
+        if rule in moves:
+            found["order"] = moves[rule]
+        if found:
             details[rule] = found
     removed = [rule for rule in old.rules if rule not in new.rules]
     return RuleChanges(
@@ -190,18 +218,38 @@ def _aspects(definitions: Definitions, rule: str, guards: set[str], tags: set[st
     }
 
 
+def _descriptions_in_use(rule: EffectiveRule, messages: set[str], severities: bool) -> Aspects:
+    """A severity counts where a rule reads it, and a message where a `ctl` selects by it."""
+    own = (f"{each.variable}:{each.key}".lower() for each in variables_read_by(rule))
+    is_read = severities or "rule:severity" in own
+    levels = [each.value or "" for each in actions_of(rule) if each.name == "severity"]
+    return {
+        "severity": [str(severity_number(each)) for each in levels[-1:] if is_read],
+        "message": [each for each in sorted(messages) if _selects(each, rule)],
+    }
+
+
+def _selects(message: str, rule: EffectiveRule) -> bool:
+    finder = RuleFinder(rule.dialect)
+    finder.add(rule.id, (), rule.message)
+    try:
+        return bool(finder.find("ByMsg", message))
+    except WafsimError:
+        return False
+
+
 def _guards(definitions: Definitions) -> set[str]:
     return {rule for rule, each in definitions.rules.items() if skips_to(each)}
 
 
-def _selected_tags(definitions: Definitions) -> set[str]:
+def _selected(definitions: Definitions, by: str) -> set[str]:
     controls = (
         split_control(action.value or "")
         for rule in definitions.rules.values()
         for action in actions_of(rule)
         if action.name == "ctl"
     )
-    return {setting.partition(";")[0] for option, setting in controls if option.endswith("ByTag")}
+    return {setting.partition(";")[0] for option, setting in controls if option.endswith(by)}
 
 
 def _settings(definitions: Definitions) -> dict[str, str]:

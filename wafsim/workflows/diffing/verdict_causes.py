@@ -13,6 +13,7 @@ from wafsim.workflows.diffing.rule_changes import RuleChanges
 from wafsim.workflows.stored.definitions import (
     Definitions,
     actions_of,
+    reads_severities,
     steers_bodies,
     switches_off,
     tx_assignments,
@@ -34,6 +35,10 @@ class Cause:
     subject: str
     text: str
 
+    @property
+    def is_doubtful(self) -> bool:
+        return self.text.startswith("possibly ")
+
 
 class _Side:
     """One run's side of the change."""
@@ -45,6 +50,10 @@ class _Side:
     def reads(self, rule: str | None) -> set[str]:
         effective = self.definitions and self.definitions.rules.get(rule or "")
         return tx_read_by(effective) if effective else set()
+
+    def reads_severities(self, rule: str) -> bool:
+        effective = self.definitions and self.definitions.rules.get(rule)
+        return reads_severities(effective) if effective else False
 
     def guards(self, rule: str) -> frozenset[str]:
         return self.definitions.guards.get(rule, frozenset()) if self.definitions else frozenset()
@@ -118,6 +127,7 @@ class Causes:
     def of(self, change: VerdictChange, matched: tuple[set[str] | None, ...]) -> list[Cause]:
         """`matched` has, for each run, the `steering` rules that matched, if that is known."""
         others = [*self._exclusions(change, matched), *self._settings(change)]
+        others += self._severities(change)
         causes = [
             *self._edits(change, skips_actions=bool(others) and _matches_differ(change)),
             *others,
@@ -137,9 +147,19 @@ class Causes:
             elif (aspects := changes.changed.get(successor)) and not (
                 skips_actions and aspects == ["actions"]
             ):
-                detail = None if aspects[1:] else changes.details.get(successor, {}).get(aspects[0])
-                what = f"{aspects[0]}: {detail}" if detail else ", ".join(aspects)
-                yield Cause("changed", successor, f"{successor} changed ({what})")
+                yield self._changed(successor)
+
+    def _changed(self, rule: str, doubt: str = "") -> Cause:
+        aspects = self._changes.changed[rule]
+        detail = None if aspects[1:] else self._changes.details.get(rule, {}).get(aspects[0])
+        what = f"{aspects[0]}: {detail}" if detail else ", ".join(aspects)
+        return Cause("changed", rule, f"{doubt}{rule} changed ({what})")
+
+    def _severities(self, change: VerdictChange) -> Iterator[Cause]:
+        if any(side.reads_severities(rule) for side in self._sides for rule in _watched(change)):
+            for rule in (*change.before.rules, *change.after.rules):
+                if "severity" in self._changes.changed.get(rule, ()):
+                    yield self._changed(rule)
 
     def _exclusions(
         self, change: VerdictChange, matched: tuple[set[str] | None, ...]
@@ -154,7 +174,10 @@ class Causes:
                 if (known is None or rule in known) and not (is_beside and seen):
                     state = "changed" if rule in self._changes.changed else _STATES[side]
                     doubt = "possibly " * (known is None or is_beside)
-                    yield Cause("exclusion", rule, f"{doubt}the {state} exclusion {rule}")
+                    if self._changes.changed.get(rule) == ["order"]:
+                        yield self._changed(rule, doubt)
+                    else:
+                        yield Cause("exclusion", rule, f"{doubt}the {state} exclusion {rule}")
 
     def _settings(self, change: VerdictChange) -> Iterator[Cause]:
         """A setting that only a guard or a sum reads counts only if both rule sets make it."""
@@ -181,6 +204,9 @@ class Causes:
                 )
         for rule in dict.fromkeys(rule for side in self._sides for rule in side.body_steering):
             yield Cause("exclusion", rule, f"possibly {rule}, which sets how bodies are read")
+        for rule, aspects in self._changes.changed.items():
+            if "order" in aspects or "severity" in aspects:
+                yield self._changed(rule, "possibly ")
         for file in self._changes.files:
             yield Cause("file", file, f"possibly the change to {file}")
         one, other = (side.run.facts.engine for side in self._sides)

@@ -73,7 +73,7 @@ def report_verdicts(pairing: Pairing, causes: Causes, show_secrets: bool) -> Ver
         examples.setdefault(_key(change), change)
         if counts[change.change] <= MAX_LISTED:
             listed.append(change)
-    explained = _explained(listed, (pairing.before, pairing.after), causes)
+    explained = with_causes(listed, (pairing.before, pairing.after), causes)
     found: dict[_Key, dict[Cause, None]] = {}
     for each in explained:
         found.setdefault(_key(each), {}).update(dict.fromkeys(each.causes))
@@ -91,7 +91,7 @@ def _key(change: VerdictChange) -> _Key:
     return change.change, change.label, change.on_assumptions, tuple(change.rules)
 
 
-def _explained(
+def with_causes(
     changes: Sequence[VerdictChange], runs: tuple[Run, Run], causes: Causes
 ) -> list[ExplainedChange]:
     old, new = (_silent_matches(changes, runs, causes, side) for side in (0, 1))

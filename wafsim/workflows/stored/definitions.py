@@ -182,13 +182,20 @@ def steers_bodies(rule: EffectiveRule) -> bool:
     return any(control.startswith(_BODY_CONTROLS) for control in controls)
 
 
-def tx_read_by(rule: EffectiveRule) -> set[str]:
-    """The keys that it tests, or uses in a macro outside its log message."""
+def variables_read_by(rule: EffectiveRule) -> list[Target]:
+    """Those that it tests, or uses in a macro outside its log message."""
     texts = [link.operator.argument for link in rule.links if link.operator]
     texts += [each.value or "" for each in actions_of(rule) if each.name not in _DESCRIPTIVE]
     targets = [target for link in rule.links for target in link.targets]
-    targets += [each for text in texts for each in split_macros(text) if isinstance(each, Target)]
-    return {each.key.lower() for each in targets if each.variable == "TX" and each.key}
+    return targets + [e for text in texts for e in split_macros(text) if isinstance(e, Target)]
+
+
+def tx_read_by(rule: EffectiveRule) -> set[str]:
+    return {e.key.lower() for e in variables_read_by(rule) if e.variable == "TX" and e.key}
+
+
+def reads_severities(rule: EffectiveRule) -> bool:
+    return any(each.variable == "HIGHEST_SEVERITY" for each in variables_read_by(rule))
 
 
 def tx_assignments(rule: EffectiveRule) -> Iterator[tuple[str, str]]:
