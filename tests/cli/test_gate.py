@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 import pytest
 
-from tests.repositories import write_files
+from tests.repositories import commit, write_files
 from tests.support import wafsim, write_trace
+from tests.workflows.gate.test_git_baseline import load
 from wafsim.cli.gate import gate
 from wafsim.model.errors import WafsimError
 from wafsim.workflows.gate import gating
@@ -108,6 +109,31 @@ def test_no_report_replaces_the_settings(job_of, tmp_path):
     write_files(tmp_path, {"wafsim.toml": SETTINGS})
     with pytest.raises(WafsimError, match="one of the inputs"):
         job_of("--markdown", "../wafsim.toml")
+
+
+@pytest.mark.parametrize("value", ["nan", "inf"])
+def test_a_timeout_must_be_finite(job_of, tmp_path, value):
+    with pytest.raises(click.BadParameter, match="not finite"):
+        job_of("--timeout", value)
+    write_files(tmp_path, {"wafsim.toml": f"timeout = {value}"})
+    with pytest.raises(WafsimError, match="not finite"):
+        job_of()
+
+
+def test_two_documents_cannot_share_standard_output(job_of, tmp_path):
+    write_files(tmp_path, {"wafsim.toml": SETTINGS + "junit = '-'"})
+    assert job_of().outputs == job_of("--format", "junit").outputs == [Path("-")]
+    with pytest.raises(click.UsageError, match="both write to standard output"):
+        job_of("--format", "json")
+
+
+def test_a_commit_gives_the_rules_that_its_settings_named(job_of, tmp_path):
+    rules = {f"{n}/r.conf": f'SecRule ARGS "x" "id:{n},deny"' for n in (1, 2, 3)}
+    settings = "baseline = 'git:HEAD'\ntraffic = 't.jsonl'\nrules = %s"
+    commit(tmp_path, rules | {"wafsim.toml": settings % "['2/r.conf', '1']\nretired = 1"})
+    write_files(tmp_path, {"wafsim.toml": settings % "['1', '3/r.conf']"})
+    assert load(*(job := job_of()).options.rules, settings=job.settings)[0] == [2, 1]
+    assert job_of("--rules", "../1").settings is None
 
 
 def test_a_bare_gate_prints_json_and_writes_its_files(tmp_path):

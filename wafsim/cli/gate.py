@@ -1,6 +1,5 @@
 """`wafsim gate`"""
 
-import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from wafsim.cli.lua_options import lua_options
 from wafsim.cli.options import (
     INPUT,
     OUTPUT,
+    FiniteRange,
     engine_option,
     jobs_option,
     paranoia_option,
@@ -35,15 +35,11 @@ if TYPE_CHECKING:
 _DOCUMENTS = {"markdown": "Markdown for a pull request", "junit": "JUnit XML", "sarif": "SARIF"}
 
 
-class _Amount(click.FloatRange):
-    """Finite and not negative. A percent sign may follow it."""
-
-    name = "number"
+class _Amount(FiniteRange):
+    """A percent sign may follow it."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        value = str(value).removesuffix("%")
-        number = super().convert(value, param, ctx)
-        return number if math.isfinite(number) else self.fail(f"{value} is not finite.", param, ctx)
+        return super().convert(str(value).removesuffix("%"), param, ctx)
 
 
 def _percent(name: str, help: str, default: float | None = None) -> Callable[[Any], Any]:
@@ -147,10 +143,12 @@ def gate(**given: Any) -> int:
 
     budgets = Budgets(**{field.name: given.pop(field.name) for field in fields(Budgets)})
     files = {name: path for name in _DOCUMENTS if (path := given.pop(name))}
+    settings = given.pop("settings")
     arguments = GateArguments(**given)
     for name in ("rules", "baseline"):
         if not given[name]:
             raise click.UsageError(f"Missing option '--{name}', or '{name}' in wafsim.toml.")
+    _check_one_document(files, arguments.output_format)
     job = GateJob(
         arguments.sources(),
         arguments,
@@ -163,11 +161,24 @@ def gate(**given: Any) -> int:
         arguments.jobs,
         list(files.values()),
         arguments.show_secrets,
+        settings,
     )
     with _steps() as on_step:
         result = run_gate(job, on_step)
     _report(result, files, arguments)
     return DONE if result.passed else CHECK_FAILED
+
+
+def _check_one_document(files: dict[str, Path], output_format: str) -> None:
+    """The tables give way to a document on standard output. Another document cannot."""
+    from wafsim.runs.outputs import is_standard_output
+
+    for name, path in files.items():
+        if is_standard_output(path) and output_format not in ("table", name):
+            raise click.UsageError(
+                f"--format {output_format} and --{name} {path} both write to standard output; "
+                f"give --{name} a file."
+            )
 
 
 @contextmanager

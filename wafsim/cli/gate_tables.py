@@ -6,22 +6,25 @@ from rich.console import RenderableType
 
 from wafsim.analysis.gate.result import Check, GateResult
 from wafsim.cli.layout import new_console, new_table, print_sections, remarks, text
-from wafsim.reports.gate_words import STATUSES, details, headline, scope
+from wafsim.reports.gate_words import STATUSES, details, headline, scope, setting_lines
 
 _STYLES = {"passed": "green", "failed": "bold red", "inconclusive": "bold yellow"}
 
 
 def print_gate(result: GateResult, top: int) -> None:
     compared = f"{', '.join(result.rule_set)} against the baseline {', '.join(result.baseline)}"
+    passed = "bold yellow" if result.edits.enforcement else "bold green"
+    style = passed if result.passed else "bold red"
     print_sections(
         new_console(),
         [
             [text(compared, "bold"), text(scope(result))],
             _table(result.checks),
             *(remarks(check.title, details(check, top), "") for check in result.checks),
+            remarks("Changed settings", setting_lines(result, top), ""),
             remarks("Warnings", result.warnings, "yellow"),
             remarks("Notes", result.notes, "dim"),
-            [text(headline(result), "bold green" if result.passed else "bold red")],
+            [text(headline(result), style)],
         ],
     )
 

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +12,16 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 # Files are checked where they are opened, which gives the better message.
 INPUT = click.Path(readable=False, allow_dash=True)
 OUTPUT = click.Path(readable=False, path_type=Path)
+
+
+class FiniteRange(click.FloatRange):
+    """A range alone lets nan through, and inf."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return number if math.isfinite(number) else self.fail(f"{value} is not finite.", param, ctx)
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
@@ -57,7 +68,7 @@ format_option = click.option(
 )  # fmt: skip
 timeout_option = click.option(
     "--timeout",
-    type=click.FloatRange(0, min_open=True),
+    type=FiniteRange(0, min_open=True),
     default=10.0,
     metavar="SECONDS",
     help="Give up on a request that spends this long (default 10) in one rule.",

@@ -5,7 +5,7 @@ A key is an option's name, and takes what the option takes.
 
 import os
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,14 +17,18 @@ from wafsim.model.errors import WafsimError
 
 if TYPE_CHECKING:
     from wafsim.cli.settings_file import Setting
+    from wafsim.workflows.gate.git_baseline import SettingsSource
 
 # A file is found without being named, so it must not lift a protection.
 _ONLY_AS_FLAGS = ("lua-allow-ffi", "show-secrets", "config", "no-config")
 # Traffic on the command line replaces all of the file's, with its labels.
 _TRAFFIC = ("traffic", "benign", "attack")
+_NAME_RULES = ("rules", "lua_init", "lua_map")
 
 
 def settings_options(command: Callable[..., int]) -> Callable[..., int]:
+    """The command gets `settings`: the file that named its rules, or None."""
+
     @click.option(
         "--config",
         type=INPUT,
@@ -44,14 +48,42 @@ def settings_options(command: Callable[..., int]) -> Callable[..., int]:
         settings = (
             [] if no_config else read_settings(config, name) if config else find_settings(name)
         )
-        arguments |= _values(settings, context)
+        values = _values(settings, context)
+        arguments |= values
         outputs = [
             arguments[each.name or ""] for each in context.command.params if each.type is OUTPUT
         ]
         check_outputs([*filter(None, outputs)], [Path(each.position.file) for each in settings[:1]])
-        return command(**arguments)
+        return command(settings=_source(settings, values, context), **arguments)
 
     return with_settings
+
+
+def _source(
+    settings: list["Setting"], values: dict[str, Any], context: click.Context
+) -> "SettingsSource | None":
+    from wafsim.workflows.gate.git_baseline import SettingsSource
+
+    if "rules" not in values:
+        return None
+    file = settings[0].position.file
+    return SettingsSource(Path(file), partial(_former_values, file, context))
+
+
+def _former_values(file: str, context: click.Context, version: Path) -> dict[str, Any]:
+    """What another `version` of the file says of the rules, as if it stood in the file's place."""
+    from dataclasses import replace
+
+    from wafsim.cli.settings_file import read_settings
+
+    settings = [
+        replace(each, position=replace(each.position, file=file))
+        for each in read_settings(str(version), context.command.name or "")
+        if each.key.replace("-", "_") in _NAME_RULES
+    ]
+    values = _values(settings, context)
+    unset = {name: () for name in _NAME_RULES if not context.params[name]}
+    return unset | values if values.get("rules") else {}
 
 
 def _values(settings: list["Setting"], context: click.Context) -> dict[str, Any]:

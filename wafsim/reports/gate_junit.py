@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 from wafsim.analysis.gate.result import GateResult
 from wafsim.model.display import printable
-from wafsim.reports.gate_words import STATUSES, details, scope, short_path
+from wafsim.reports.gate_words import STATUSES, details, scope, setting_lines, short_path
 
 _SUITE = "wafsim gate"
 _MOST_LINES = 100
@@ -28,7 +28,8 @@ def gate_junit(result: GateResult) -> str:
             why = f"{STATUSES[check.status].capitalize()}: {check.summary}"
             ElementTree.SubElement(case, "skipped", message=why)
         ElementTree.SubElement(case, "system-out").text = lines
-    ElementTree.SubElement(suite, "system-out").text = _text([scope(result), *result.notes])
+    remarks = [scope(result), *setting_lines(result, _MOST_LINES), *result.notes]
+    ElementTree.SubElement(suite, "system-out").text = _text(remarks)
     ElementTree.SubElement(suite, "system-err").text = _text(result.warnings)
     for element in (suites, suite):
         element.set("tests", str(len(result.checks)))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from wafsim.analysis.gate.result import GateResult
 from wafsim.model.display import printable
-from wafsim.reports.gate_words import STATUSES, details, headline, scope
+from wafsim.reports.gate_words import STATUSES, details, first, headline, scope, setting_lines
 
 # GitHub refuses a comment of more than 65,536 characters.
 MAX_CHARACTERS = 60_000
@@ -26,7 +26,8 @@ def gate_markdown(result: GateResult) -> str:
 
 
 def _parts(result: GateResult, most: int) -> Iterator[str]:
-    yield f"## wafsim gate: {'passed' if result.passed else 'failed'}"
+    caveat = ", but enforcement is reduced" * bool(result.passed and result.edits.enforcement)
+    yield f"## wafsim gate: {'passed' if result.passed else 'failed'}{caveat}"
     yield f"{headline(result)} {scope(result)}"
     rows = [
         f"| {check.title} | {_bold_if_loud(STATUSES[check.status])} | {check.summary} |"
@@ -37,21 +38,20 @@ def _parts(result: GateResult, most: int) -> Iterator[str]:
         if lines := details(check, most):
             yield f"### {check.title}"
             yield _block(lines)
+    if lines := setting_lines(result, most):
+        yield "### Changed settings"
+        yield _block(lines)
     if result.warnings:
         yield "### Warnings"
-        yield _block(_first(result.warnings, most))
+        yield _block(first(result.warnings, most))
     yield "<details><summary>What was compared</summary>"
     names = [f"Baseline: {', '.join(result.baseline)}", f"Rules: {', '.join(result.rule_set)}"]
-    yield _block(names + _first(result.notes, most))
+    yield _block(names + first(result.notes, most))
     yield "</details>"
 
 
 def _bold_if_loud(word: str) -> str:
     return f"**{word.lower()}**" if word.isupper() else word
-
-
-def _first(lines: Sequence[str], most: int) -> list[str]:
-    return [*lines[:most], *[f"... and {len(lines) - most:,} more"] * (len(lines) > most)]
 
 
 def _block(lines: Sequence[str]) -> str:

@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 
-from wafsim.analysis.gate.result import Check, Culprit, GateResult, ListedRequest
+from wafsim.analysis.gate.result import Check, Culprit, GateResult, ListedRequest, SettingEdit
 from wafsim.model.display import counted
 
 STATUSES = {
@@ -14,8 +15,9 @@ STATUSES = {
     "not_checked": "not checked",
 }
 
+_NOT_ENFORCED = " WARNING: the change reduces enforcement."
 _LONGEST_URI = 200
-_RULES_OF_A_REQUEST = 8
+_RULES_IN_A_LINE = 8
 
 
 def headline(result: GateResult) -> str:
@@ -25,7 +27,10 @@ def headline(result: GateResult) -> str:
         for status in ("failed", "inconclusive", "passed", "not_checked")
         if counts[status]
     ]
-    return f"The gate {'passed' if result.passed else 'FAILED'}: of its checks, {', '.join(parts)}."
+    words = (
+        f"The gate {'passed' if result.passed else 'FAILED'}: of its checks, {', '.join(parts)}."
+    )
+    return words + _NOT_ENFORCED * bool(result.edits.enforcement)
 
 
 def scope(result: GateResult) -> str:
@@ -36,6 +41,8 @@ def scope(result: GateResult) -> str:
         f"{result.engine['version']}. Rules: {len(edits.added):,} added, "
         f"{len(edits.removed):,} removed, {len(edits.changed):,} changed."
     )
+    if edits.settings:
+        words += f" {counted(len(edits.settings), 'setting')} changed."
     if timing is None:
         return words
     return (
@@ -50,16 +57,34 @@ def short_path(file: str) -> str:
 
 
 def culprit_line(rule: Culprit) -> str:
-    place = f" at {short_path(rule.file)}:{rule.line}" if rule.file else ""
-    return f"Rule {rule.id} ({rule.edit}){place} {rule.reason}"
+    through = f" (through {_some(rule.affects)})" * bool(rule.affects)
+    return f"{rule}{_place(rule.file, rule.line)} {rule.reason}{through}"
+
+
+def setting_line(setting: SettingEdit) -> str:
+    return f"{setting.name}{_place(setting.file, setting.line)}: {setting.change}"
+
+
+def setting_lines(result: GateResult, most: int) -> list[str]:
+    """They hold text from the rules."""
+    return first(list(map(setting_line, result.edits.settings)), most)
+
+
+def first(lines: Sequence[str], most: int) -> list[str]:
+    return [*lines[:most], *[f"... and {len(lines) - most:,} more"] * (len(lines) > most)]
+
+
+def _some(rules: Sequence[str]) -> str:
+    return ", ".join(rules[:_RULES_IN_A_LINE]) + ", ..." * (len(rules) > _RULES_IN_A_LINE)
+
+
+def _place(file: str, line: int) -> str:
+    return f" at {short_path(file)}:{line}" if file else ""
 
 
 def request_line(request: ListedRequest) -> str:
     uri = request.uri[:_LONGEST_URI] + "..." * (len(request.uri) > _LONGEST_URI)
-    rules = request.rules[:_RULES_OF_A_REQUEST] + ["..."] * (
-        len(request.rules) > _RULES_OF_A_REQUEST
-    )
-    named = f" ({', '.join(rules)})" if rules else ""
+    named = f" ({_some(request.rules)})" if request.rules else ""
     return f"Request {request.id}, {request.method} {uri}: {request.change}{named}"
 
 

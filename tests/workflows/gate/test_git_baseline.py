@@ -24,11 +24,11 @@ def repo(tmp_path, monkeypatch):
     return tmp_path / "repo"
 
 
-def load(*rules, ref="HEAD"):
+def load(*rules, ref="HEAD", settings=None):
     """The baseline's ids, data and notes."""
     options = EngineOptions(rules)
     used = spec_of("native", options).files
-    with GitCommit(ref, rules).baseline(options, used) as baseline, baseline.blamed():
+    with GitCommit(ref, rules).baseline(options, used, settings) as baseline, baseline.blamed():
         loaded = baseline.load("native").ruleset
     ids = [int(each.id) for each in loaded.statements if isinstance(each, Rule)]
     return (
@@ -64,6 +64,52 @@ def test_new_files_are_not_in_the_baseline_and_deleted_ones_are(repo, is_staged)
         ids, _, notes = load(pattern, "new.conf")
         assert ids == [1, 2]
         assert "New since HEAD, so not in the baseline: new.conf" in notes
+
+
+def test_a_deleted_file_returns_to_a_list_of_all_the_others(repo):
+    commit(repo, {f"r/{n}.conf": rule(n) for n in (1, 2, 3, 4)})
+    git(repo, "rm", "-q", "r/2.conf", "r/4.conf")
+    ids, _, notes = load("r/1.conf", "r/3.conf")
+    assert ids == [1, 2, 3, 4]
+    assert "part of the baseline: r/2.conf, r/4.conf" in notes
+
+
+@pytest.mark.parametrize(
+    ("others", "gone"),
+    [({"r/unused.conf": rule(3)}, rule(2)), ({}, rule(1, "@rx b"))],
+    ids=["some are listed", "it cannot load beside them"],
+)
+def test_a_deleted_file_that_may_not_have_been_listed_is_a_warning(repo, others, gone):
+    commit(repo, {"r/1.conf": rule(1), "r/2.conf": gone} | others)
+    (repo / "r/2.conf").unlink()
+    ids, _, notes = load("r/1.conf")
+    assert ids == [1]
+    assert "not named for the baseline: r/2.conf" in notes
+
+
+def test_a_deleted_file_that_was_included_loads_once(repo):
+    commit(repo, {"a.conf": "Include b.conf\n" + rule(1), "b.conf": rule(2)})
+    write_files(repo, {"a.conf": rule(1)})
+    (repo / "b.conf").unlink()
+    ids, _, notes = load("a.conf")
+    assert (ids, "Deleted" in notes) == ([2, 1], False)
+
+
+def test_a_renamed_and_edited_file_is_followed_to_its_old_place_in_the_order(repo):
+    commit(repo, {"r/1.conf": rule(1), "r/2.conf": rule(2) + rule(3), "r/unused.conf": rule(4)})
+    (repo / "r/2.conf").unlink()
+    write_files(repo, {"r/0.conf": rule(2) + rule(3, "@rx broken")})
+    ids, _, notes = load("r/0.conf", "r/1.conf")
+    assert ids == [1, 2, 3]
+    assert "Renamed since HEAD: r/2.conf to r/0.conf" in notes
+    assert "New since" not in notes
+
+
+@pytest.mark.parametrize("name", ["waf", "waf/*.conf"])
+def test_a_renamed_directory_is_followed(repo, name):
+    commit(repo, {"r/1.conf": rule(1), "r/2.conf": rule(2)})
+    (repo / "r").rename(repo / "waf")
+    assert load(name)[0] == [1, 2]
 
 
 @pytest.mark.parametrize("ignored", ["", "crs/\nsetup.conf"])

@@ -41,7 +41,9 @@ class WorkChange:
 
 @dataclass(frozen=True, slots=True)
 class Culprit:
-    """A rule that a check holds responsible. The place of a removed one is in the baseline."""
+    """A rule or other edit that a check holds responsible. The place of a removed one is in the
+    baseline. It `affects` the rules through which it changed verdicts.
+    """
 
     id: str
     file: str
@@ -53,6 +55,11 @@ class Culprit:
     cost: CostFigure | None = None
     work: WorkChange | None = None
     replaces: str | None = None
+    kind: Literal["rule", "setting", "directive", "file"] = "rule"
+    affects: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.kind.capitalize()} {self.id} ({self.edit})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,10 +105,26 @@ class TimingFacts:
 
 
 @dataclass(frozen=True, slots=True)
+class SettingEdit:
+    """None is a setting that is not made. `file` is empty if the new rules do not make it."""
+
+    name: str
+    before: str | None
+    after: str | None
+    change: str
+    file: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
 class Edits:
+    """`enforcement` has the edits after which the firewall may only log what it would block."""
+
     added: list[str]
     removed: list[str]
     changed: list[str]
+    settings: list[SettingEdit] = field(default_factory=list)
+    enforcement: list[Culprit] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,10 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from wafsim.analysis.gate.result import Check, ListedRequest, Status
+from wafsim.analysis.gate.result import Check, Culprit, ListedRequest, Status
 from wafsim.analysis.gate.sides import Sides
 from wafsim.analysis.requests import shown_uri
 from wafsim.analysis.verdict_changes import VerdictChange, verdict_changes
@@ -14,6 +14,9 @@ from wafsim.model.display import counted, printable
 from wafsim.runs.schema import restored
 
 MAX_LISTED = 1000
+
+# Given changes of verdict, and whether they are all that a check found.
+EditsBehind = Callable[[Sequence[VerdictChange], bool], list[Culprit]]
 
 _MOST_NAMED = 100
 _ENDINGS = {"timeout": "timed out", "crashed": "crashed", "error": "raised an error"}
@@ -26,6 +29,7 @@ class _Tally:
     count: int = 0
     requests: list[ListedRequest] = field(default_factory=list)
     blame: Counter[tuple[str, bool, str]] = field(default_factory=Counter)
+    changes: list[VerdictChange] = field(default_factory=list)
 
     def add(self, request: ListedRequest, blame: Iterable[tuple[str, bool, str]]) -> None:
         self.count += 1
@@ -35,6 +39,8 @@ class _Tally:
             self.requests.append(replace(request, id=printable(request.id), rules=rules))
 
     def add_change(self, each: VerdictChange, remark: str = "") -> None:
+        if len(self.changes) < MAX_LISTED:
+            self.changes.append(each)
         is_former = each.change == "newly_allowed"
         deed = "blocked {} that now pass" if is_former else "newly blocks {}"
         change = each.change.replace("_", " ") + remark
@@ -43,7 +49,14 @@ class _Tally:
             ((rule, is_former, deed) for rule in each.rules),
         )
 
-    def check(self, name: str, budget: int | None, summary: str, sides: Sides) -> Check:
+    def check(
+        self,
+        name: str,
+        budget: int | None,
+        summary: str,
+        sides: Sides,
+        behind: EditsBehind | None = None,
+    ) -> Check:
         status: Status = "reported" if self.count else "passed"
         if budget is not None:
             status = "failed" if self.count > budget else "passed"
@@ -54,10 +67,25 @@ class _Tally:
             name_it = sides.former_culprit if is_former else sides.culprit
             reason = deed.format(counted(count, "request"))
             culprits.append(replace(name_it(rule, reason), requests=count))
+        if behind and self.changes:
+            culprits = _edits_first(behind(self.changes, self.count <= MAX_LISTED), culprits)
         return Check(name, status, summary, budget, None, self.count, culprits, self.requests)
 
 
-def verdict_checks(sides: Sides, budgets: Budgets, show_secrets: bool) -> list[Check]:
+def _edits_first(edits: list[Culprit], judges: list[Culprit]) -> list[Culprit]:
+    """`judges` are the rules that match otherwise. An edited one is named once, with its count."""
+    known = {each.id for each in judges}
+    others = [each for each in edits if each.kind != "rule" or each.id not in known]
+    ranked = sorted(
+        others + judges,
+        key=lambda e: (e.edit == "unchanged", e.kind != "directive", -(e.requests or 0)),
+    )
+    return ranked[:_MOST_NAMED]
+
+
+def verdict_checks(
+    sides: Sides, budgets: Budgets, show_secrets: bool, behind: EditsBehind
+) -> list[Check]:
     blocked, doubtful, missed, unlabelled, gains = (
         _Tally(),
         _Tally(),
@@ -87,6 +115,7 @@ def verdict_checks(sides: Sides, budgets: Budgets, show_secrets: bool) -> list[C
                 budgets.max_false_positives,
                 benign + _gained(gains["benign"], "allowed"),
                 sides,
+                behind,
             ),
             doubtful,
         ),
@@ -95,10 +124,11 @@ def verdict_checks(sides: Sides, budgets: Budgets, show_secrets: bool) -> list[C
             budgets.max_missed_attacks,
             attacks + _gained(gains["attack"], "blocked"),
             sides,
+            behind,
         ),
         _unfinished(sides, show_secrets),
         _expectations(sides, show_secrets),
-        unlabelled.check("unlabelled", budgets.max_unlabelled_changes, others, sides),
+        unlabelled.check("unlabelled", budgets.max_unlabelled_changes, others, sides, behind),
     ]
     for place, label in enumerate(("benign", "attack")):
         if not sizes[label]:

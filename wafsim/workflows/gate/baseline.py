@@ -16,6 +16,8 @@ from wafsim.workflows.stored.rules import stored_options
 
 GIT = "git:"
 
+_LISTED = 3
+
 
 @dataclass(frozen=True, slots=True)
 class Baseline:
@@ -59,8 +61,8 @@ def saved_run(names: Sequence[str]) -> Run | None:
     return Run.open(Path(_alone(runs, names)).expanduser()) if runs else None
 
 
-def of_rules(names: Sequence[str], options: EngineOptions) -> Baseline:
-    return Baseline(lambda engine: spec_of(engine, replace(options, rules=tuple(names))))
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:_LISTED]) + " and others" * (len(names) > _LISTED)
 
 
 @contextmanager

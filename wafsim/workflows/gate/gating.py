@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wafsim._version import SCHEMA
 from wafsim.analysis.caveats import notes_on, warnings_on
-from wafsim.analysis.gate.result import Edits, GateResult, TimingFacts
+from wafsim.analysis.gate.result import GateResult, TimingFacts
 from wafsim.analysis.gate.sides import Sides
 from wafsim.analysis.gate.verdict_checks import verdict_checks
 from wafsim.analysis.requests import count_requests, error_of_every_request, limits_hit
@@ -22,14 +22,17 @@ from wafsim.replay.driver import ReplayOptions, replay
 from wafsim.runs.outputs import check_outputs
 from wafsim.runs.run import Run
 from wafsim.traffic import ReadOptions, Source, SpooledTraffic, Traffic
-from wafsim.workflows.diffing.rule_changes import rule_changes
-from wafsim.workflows.gate.baseline import Baseline, git_ref, of_rules, of_run, saved_run, spec_of
-from wafsim.workflows.gate.git_baseline import GitCommit
+from wafsim.workflows.gate.baseline import Baseline, git_ref, of_run, saved_run, spec_of
+from wafsim.workflows.gate.edits import RuleEdits
+from wafsim.workflows.gate.git_baseline import GitCommit, SettingsSource
+from wafsim.workflows.gate.path_baseline import of_rules, shared_files
 from wafsim.workflows.gate.timing import Replayed, TimingOptions, timed_checks
+from wafsim.workflows.stored.rules import ran_seclang
 
 # Told what is being done, and the share of that step which is done if that is known.
 StepListener = Callable[[str, float | None], None]
 
+_WOULD_BLOCK = "Under DetectionOnly, the checks count what would have been blocked as blocked."
 _SAMPLED_STATE = (
     "These rules keep state, and the timing used a sample, which reaches a rate limit later than "
     "the whole traffic does."
@@ -54,6 +57,7 @@ class GateJob:
     jobs: int = 1
     outputs: Sequence[Path] = ()
     show_secrets: bool = False
+    settings: SettingsSource | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,13 +66,17 @@ class _Side:
     run: Run
     seconds: float
 
+    @property
+    def files(self) -> list[Path]:
+        return [*self.spec.files, *self.run.files_read]
+
 
 def run_gate(job: GateJob, on_step: StepListener = lambda *_: None) -> GateResult:
     with ExitStack() as stack:
         gate = _Gate(job, stack, on_step)
-        baseline, replayed = gate.replay_both()
+        baseline, edits, replayed = gate.replay_both()
         sides = replayed.sides
-        of_verdicts = verdict_checks(sides, job.budgets, job.show_secrets)
+        of_verdicts = verdict_checks(sides, job.budgets, job.show_secrets, edits.behind)
         of_costs, timing = timed_checks(
             replayed, job.budgets, job.timing, lambda n: on_step(f"Timing pair {n}", None)
         )
@@ -113,7 +121,7 @@ class _Gate:
             yardstick_ns=local_yardstick_ns(),
         )
 
-    def replay_both(self) -> tuple[Baseline, Replayed]:
+    def replay_both(self) -> tuple[Baseline, RuleEdits, Replayed]:
         job, start = self._job, time.monotonic()
         spec = spec_of(self._engine, self._options)
         self._check_outputs([*spec.files, *map(Path, job.baseline)])
@@ -126,8 +134,8 @@ class _Gate:
             commit = GitCommit(ref, self._options.rules)
             # Scripts show which files they need only as they run.
             new = self._replay("rules", spec)
-            used = [*spec.files, *new.run.files_read]
-            baseline = self._stack.enter_context(commit.baseline(self._options, used))
+            then = commit.baseline(self._options, new.files, job.settings)
+            baseline = self._stack.enter_context(then)
             old_spec = self._old_spec(baseline)
         with baseline.blamed():
             old = self._replay("baseline", old_spec)
@@ -136,12 +144,19 @@ class _Gate:
         if failure := error_of_every_request(old.run):
             cause = baseline.shown(failure[1])
             raise WafsimError(f"the baseline's script failed on every request: {cause}")
-        changes = rule_changes(old.run, new.run)
-        edits = Edits(changes.added, changes.removed, list(changes.changed))
-        sides = Sides(old.run, new.run, edits, changes.moved, baseline.origin)
+        edits = RuleEdits((old.run, new.run), baseline, self._options, new.files, job.show_secrets)
+        sides = edits.sides
+        is_path = ref is None and self._saved is None
+        if is_path and (
+            words := shared_files(job.baseline, job.options.rules, old.files, new.files)
+        ):
+            # Two SecLang rule sets often include the same CRS.
+            is_usual = ran_seclang(new.run) and not sides.are_identical
+            (baseline.notes if is_usual else baseline.warnings).append(words)
         seconds = max(old.seconds, new.seconds)
         loading = max(time.monotonic() - start - old.seconds - new.seconds, 0)
-        return baseline, Replayed(sides, (old.spec, new.spec), self._traffic, seconds, loading)
+        specs = old.spec, new.spec
+        return baseline, edits, Replayed(sides, specs, self._traffic, seconds, loading)
 
     def _baseline_in_files(self) -> AbstractContextManager[Baseline]:
         if self._saved is None:
@@ -195,6 +210,8 @@ class _Gate:
 
 
 def _warnings(sides: Sides, baseline: Baseline) -> Iterator[str]:
+    for each in sides.edits.enforcement:
+        yield f"ENFORCEMENT IS REDUCED. {each} {each.reason}. {_WOULD_BLOCK}"
     yield from baseline.warnings
     own = list(warnings_on(sides.after, limits_hit(sides.after)))
     yield from own

@@ -19,7 +19,17 @@ from wafsim.workflows.git.repository import SUBMODULE, SYMLINK, Repository, Tree
 WHOLE_TREE_FILES = 5000
 WHOLE_TREE_BYTES = 64 * 2**20
 
-_LIKELY_SUFFIXES = {".conf", ".example", ".load", ".data", ".lua", ".mapping", ".xsd", ".dtd"}
+_LIKELY_SUFFIXES = {
+    ".conf",
+    ".example",
+    ".load",
+    ".data",
+    ".lua",
+    ".mapping",
+    ".xsd",
+    ".dtd",
+    ".toml",
+}
 _NAMES_A_FILE = (
     rb"(?i:\bInclude(?:Optional)?|\bServerRoot|FromFile|@pmf|@ipMatchF|@inspectFile|@fuzzyHash"
     rb"""|\bSecRuleScript|\bexec:|\bSecUnicodeMapFile|\bSecGeoLookupDb)\s*["']?"""
