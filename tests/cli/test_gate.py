@@ -111,11 +111,10 @@ def test_no_report_replaces_the_settings(job_of, tmp_path):
         job_of("--markdown", "../wafsim.toml")
 
 
-@pytest.mark.parametrize("value", ["nan", "inf"])
-def test_a_timeout_must_be_finite(job_of, tmp_path, value):
+def test_a_timeout_must_be_a_number(job_of, tmp_path):
     with pytest.raises(click.BadParameter, match="not finite"):
-        job_of("--timeout", value)
-    write_files(tmp_path, {"wafsim.toml": f"timeout = {value}"})
+        job_of("--timeout", "nan")
+    write_files(tmp_path, {"wafsim.toml": "timeout = nan"})
     with pytest.raises(WafsimError, match="not finite"):
         job_of()
 

@@ -18,10 +18,17 @@ class FiniteRange(click.FloatRange):
     """A range alone lets nan through, and inf."""
 
     name = "number"
+    takes_infinity = False
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         number = super().convert(value, param, ctx)
-        return number if math.isfinite(number) else self.fail(f"{value} is not finite.", param, ctx)
+        if math.isfinite(number) or (self.takes_infinity and number == math.inf):
+            return number
+        self.fail(f"{value} is not finite.", param, ctx)
+
+
+class _Patience(FiniteRange):
+    takes_infinity = True
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
@@ -68,7 +75,7 @@ format_option = click.option(
 )  # fmt: skip
 timeout_option = click.option(
     "--timeout",
-    type=FiniteRange(0, min_open=True),
+    type=_Patience(0, min_open=True),
     default=10.0,
     metavar="SECONDS",
     help="Give up on a request that spends this long (default 10) in one rule.",
