@@ -22,9 +22,9 @@ class FiniteRange(click.FloatRange):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         number = super().convert(value, param, ctx)
-        if math.isfinite(number) or (self.takes_infinity and number == math.inf):
-            return number
-        self.fail(f"{value} is not finite.", param, ctx)
+        if not (math.isfinite(number) or (self.takes_infinity and number == math.inf)):
+            self.fail(f"{value} is not finite.", param, ctx)
+        return number
 
 
 class _Patience(FiniteRange):
