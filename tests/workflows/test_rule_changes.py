@@ -6,11 +6,16 @@ from tests.small_runs import SCORING, edited, run_of
 from wafsim.workflows.diffing.rule_changes import (
     RuleChanges,
     SettingChange,
+    changes_between,
     difference,
-    rule_changes,
 )
+from wafsim.workflows.stored.definitions import definitions_of
 
 STRICT = 'SecRule ARGS "@contains strict" "id:15,phase:2,pass,setvar:tx.anomaly_score=+5"\n'
+
+
+def rule_changes(before, after):
+    return changes_between(before, after, definitions_of(before), definitions_of(after))
 
 
 def after_edit(old, new, dialect="v3"):

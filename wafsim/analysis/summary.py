@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from typing import Self
 
 from wafsim._version import SCHEMA
 from wafsim.analysis.benign_groups import BenignGroups, group_benign
@@ -46,6 +47,11 @@ class EngineSummary:
     version: str
     dialect: str | None
     library: str | None
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        engine = run.facts.engine
+        return cls(engine.name, engine.version, engine.dialect, engine.library)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +108,7 @@ def group_matches(
 
 def summarize(run: Run, show_secrets: bool = False, others: Sequence[Run] = ()) -> Summary:
     """`others` are runs of the same traffic through other engines."""
-    facts, engine, counts = run.facts, run.facts.engine, count_requests(run)
+    facts, counts = run.facts, count_requests(run)
     labels, false_positives = judge_labels(run)
     limits = limits_hit(run)
     warnings, notes = list(warnings_on(run, limits)), list(dict.fromkeys(notes_on(run)))
@@ -116,7 +122,7 @@ def summarize(run: Run, show_secrets: bool = False, others: Sequence[Run] = ()) 
     groups, suspected = group_matches(run, show_secrets)
     return Summary(
         schema=SCHEMA,
-        engine=EngineSummary(engine.name, engine.version, engine.dialect, engine.library),
+        engine=EngineSummary.of(run),
         partial=facts.partial,
         requests=counts.requests,
         skipped=sum(recording.skipped for recording in facts.recordings),

@@ -19,7 +19,6 @@ from wafsim.workflows.stored.definitions import (
     Aspects,
     Definitions,
     actions_of,
-    definitions_of,
     reads_severities,
     skips_to,
     variables_read_by,
@@ -70,14 +69,10 @@ class RuleChanges:
     files: list[str] = field(default_factory=list)
 
 
-def rule_changes(before: Run, after: Run) -> RuleChanges:
-    return changes_between(before, after, definitions_of(before), definitions_of(after))
-
-
 def changes_between(
     before: Run, after: Run, old: Definitions | None, new: Definitions | None
 ) -> RuleChanges:
-    """For a caller that has the runs' definitions already."""
+    """`old` and `new` are the runs' definitions."""
     files = _changed_files(before, after)
     if old and new:
         return _in_seclang(after, old, new, [f for f in files if not _DATA_FILE.fullmatch(f)])

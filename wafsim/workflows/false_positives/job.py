@@ -125,11 +125,11 @@ def _is_cheap(run: Run, grid: Grid) -> bool:
 def _report(
     run: Run, levels: LevelTable, options: ReplayOptions, show_secrets: bool
 ) -> FalsePositiveReport:
-    counts, engine = count_requests(run), run.facts.engine
+    counts = count_requests(run)
     traced, remarks = _trace(run, replace(options, timed=False))
     return FalsePositiveReport(
         SCHEMA,
-        EngineSummary(engine.name, engine.version, engine.dialect, engine.library),
+        EngineSummary.of(run),
         run.facts.partial,
         counts.requests,
         counts.matched,

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from wafsim.engines.seclang_rules import assignments
 from wafsim.model.display import counted
 from wafsim.model.errors import WafsimError
 from wafsim.runs.run import Run
-from wafsim.seclang.actions import engine_mode, parse_assignment, split_control
+from wafsim.seclang.actions import engine_mode, split_control
 from wafsim.seclang.dialect import V2, V3
 from wafsim.seclang.effective import EffectiveRule, effective_rules
 from wafsim.seclang.finder import RuleFinder
@@ -199,12 +200,10 @@ def reads_severities(rule: EffectiveRule) -> bool:
 
 
 def tx_assignments(rule: EffectiveRule) -> Iterator[tuple[str, str]]:
-    for action in actions_of(rule):
-        if action.name == "setvar":
-            assignment = parse_assignment(action.value or "")
-            if assignment.collection == "TX" and not assignment.deletes:
-                value = "1" if assignment.value is None else assignment.value
-                yield assignment.key.lower(), value.strip("'")
+    for assignment in assignments(rule):
+        if assignment.collection == "TX" and not assignment.deletes:
+            value = "1" if assignment.value is None else assignment.value
+            yield assignment.key.lower(), value.strip("'")
 
 
 def skips_to(rule: EffectiveRule) -> str | None:

@@ -11,6 +11,7 @@ _LONGEST_LINE = 300
 
 
 def stored_name(file: str, names: Iterable[str]) -> str | None:
+    """The longest name that the file's path ends in."""
     parts = PurePath(file).parts
     endings = (
         each for each in names if parts[-len(PurePath(each).parts) :] == PurePath(each).parts

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from statistics import median
 
-from wafsim.engines.kinds import ENGINES
 from wafsim.engines.protocol import EngineOptions
 from wafsim.engines.registry import engine_spec
 from wafsim.model.errors import WafsimError
@@ -17,7 +16,7 @@ from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.run import Run
 from wafsim.seclang.dialect import V2, V3
 from wafsim.workflows.stored.files import stored_name
-from wafsim.workflows.stored.rules import stored_rules, stored_tracer
+from wafsim.workflows.stored.rules import ran_seclang, stored_rules, stored_tracer
 
 _TIMEOUT = ReplayOptions().timeout
 _REPEATS = 5
@@ -76,7 +75,7 @@ def _as_named(run: Run, entry: Path) -> tuple[str, ...]:
     """The stored files in the form in which their engine takes them."""
     names = list(run.rule_files())
     folder = entry.parents[len(PurePath(names[0]).parts) - 1]
-    if run.facts.engine.name in ENGINES["seclang"]:
+    if ran_seclang(run):
         return (str(entry),)
     if all(rule in names for rule in run.rules):
         return tuple(str(folder / script) for script in run.rules)

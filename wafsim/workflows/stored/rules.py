@@ -12,6 +12,7 @@ from wafsim.engines.native.tracing import TracingSpec
 from wafsim.engines.protocol import EngineOptions
 from wafsim.model.errors import WafsimError
 from wafsim.runs.run import Run
+from wafsim.workflows.stored.files import stored_name
 
 
 @contextmanager
@@ -44,7 +45,7 @@ def stored_options(run: Run, like: EngineOptions) -> Iterator[tuple[Path, Engine
         folder = entry.parents[len(PurePosixPath(names[0]).parts) - 1]
 
         def stored(paths: Sequence[str]) -> tuple[str, ...]:
-            found = (_stored_name(path, names) for path in paths)
+            found = (stored_name(path, names) for path in paths)
             return tuple(str(folder / name) for name in found if name)
 
         named = run.facts.rule_set
@@ -57,13 +58,6 @@ def stored_options(run: Run, like: EngineOptions) -> Iterator[tuple[Path, Engine
         mapping = tuple(each.partition("=")[0] for each in like.lua.map)
         lua = replace(like.lua, init=init, map=mapping)
         yield folder, replace(like, rules=rules, paranoia=None, lua=lua)
-
-
-def _stored_name(path: str, names: Sequence[str]) -> str | None:
-    """The longest name that the path ends in."""
-    parts = Path(path).parts
-    endings = ("/".join(parts[start:]) for start in range(len(parts)))
-    return next((ending for ending in endings if ending in names), None)
 
 
 def ran_seclang(run: Run) -> bool:

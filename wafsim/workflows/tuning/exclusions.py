@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from wafsim.analysis.excerpts import Excerpt
 from wafsim.model.paths import split_uri
 from wafsim.workflows.tuning.cases import Case, Casebook, Reach
 from wafsim.workflows.tuning.causes import (
@@ -76,9 +77,9 @@ class Exclusion:
 
     @property
     def changes(self) -> list[Change]:
-        changes = {cause.change for cause in self.causes if cause.change}
         if self.form != "setting":
             return []
+        changes = {cause.change for cause in self.causes if cause.change}
         limits = [change for change in changes if change.kind == "raise"]
         return [max(limits, key=lambda each: int(each.value))] if limits else sorted(changes)
 
@@ -89,6 +90,18 @@ class Exclusion:
         if not parsers or self.condition is None:
             return None
         return parsers.pop() if len(parsers) == 1 else "none"
+
+    @property
+    def suspected(self) -> int:
+        return sum(case.suspected for case in self.cases)
+
+    @property
+    def clients(self) -> int:
+        return len({case.client for case in self.cases} - {None})
+
+    @property
+    def example(self) -> Excerpt | None:
+        return next((each.example for _, each in self.sightings() if each.example), None)
 
     @property
     def paths(self) -> int:

@@ -1,6 +1,6 @@
 """What `wafsim tune` reports. Field names are the keys of `--format json`."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -15,7 +15,7 @@ from wafsim.runs.run import Run
 from wafsim.runs.schema import restored
 from wafsim.workflows.tuning.bench import Trial
 from wafsim.workflows.tuning.cases import Casebook
-from wafsim.workflows.tuning.causes import Cause, Form
+from wafsim.workflows.tuning.causes import Form
 from wafsim.workflows.tuning.exclusions import Field
 from wafsim.workflows.tuning.free_text import free_text_warnings, unsettled_fields
 from wafsim.workflows.tuning.search import Search
@@ -102,7 +102,7 @@ def report(
     show_secrets: bool,
 ) -> Tuning:
     run, final, cases = baseline.run, search.trial, search.casebook.cases
-    engine = run.facts.engine
+    before = _tally(baseline, suspected)
     labels = dict(run.query("SELECT label, count(*) FROM requests GROUP BY label"))
 
     def row(number: int, reason: str | None = None) -> RequestRow:
@@ -118,19 +118,19 @@ def report(
     held = (number for number in sorted(cases) if number in final.blocked)
     return Tuning(
         SCHEMA,
-        EngineSummary(engine.name, engine.version, engine.dialect, engine.library),
+        EngineSummary.of(run),
         files,
         sum(labels.values()),
         labels.get("benign", 0),
         len(suspected),
         labels.get("attack", 0),
-        _tally(baseline, suspected),
+        before,
         _tally(final, suspected),
         list(map(_exclusion_row, search.files.entries)),
         _left_out(search.casebook),
         [row(number, cases[number].held) for number in islice(held, MAX_LISTED)],
         list(map(row, islice(freed, MAX_LISTED))),
-        list(dict.fromkeys(_warnings(baseline, search))),
+        list(dict.fromkeys(_warnings(baseline, before, search))),
         list(dict.fromkeys(_notes(run, search))),
     )
 
@@ -153,20 +153,17 @@ def _exclusion_row(written: Written) -> ExclusionRow:
         next((f"tx.{change.setting}" for change in exclusion.changes), None),
         effect_of(exclusion),
         len(cases),
-        sum(case.suspected for case in cases),
-        len({case.client for case in cases} - {None}),
+        exclusion.suspected,
+        exclusion.clients,
         [case.id for case in cases[:_IDS_LISTED]],
-        next((each.example for _, each in exclusion.sightings() if each.example), None),
+        exclusion.example,
         list(remarks_on(exclusion)),
         written.text,
     )
 
 
 def _left_out(casebook: Casebook) -> list[LeftOut]:
-    requests: dict[Cause, int] = defaultdict(int)
-    for case in casebook.cases.values():
-        for cause in case.sightings:
-            requests[cause] += 1
+    requests = Counter(cause for case in casebook.cases.values() for cause in case.sightings)
     return [
         LeftOut(
             cause.rule,
@@ -180,9 +177,9 @@ def _left_out(casebook: Casebook) -> list[LeftOut]:
     ]
 
 
-def _warnings(baseline: Trial, search: Search) -> Iterator[str]:
+def _warnings(baseline: Trial, before: Tally, search: Search) -> Iterator[str]:
     count = len(search.files.entries)
-    if count and not _blocked_attacks(baseline.run):
+    if count and not before.attacks_blocked:
         yield (
             "No labelled attack is blocked by these rules, so nothing shows what the exclusions "
             "let through. Add some with --attack."
@@ -207,7 +204,3 @@ def _notes(run: Run, search: Search) -> Iterator[str]:
             "its score can block it as on a server. 'wafsim replay' may count fewer blocks."
         )
     yield from notes_on(run)
-
-
-def _blocked_attacks(run: Run) -> int:
-    return int(run.value("SELECT count(*) FROM requests WHERE blocked AND label = 'attack'"))

@@ -17,7 +17,7 @@ def comment_on(exclusion: Exclusion, book: Rulebook) -> Iterator[str]:
     yield _title(exclusion, book)
     yield effect_of(exclusion)
     yield f"Evidence: {evidence_for(exclusion)}."
-    if example := next((s.example for _, s in exclusion.sightings() if s.example), None):
+    if example := exclusion.example:
         parts = (example.before, example.matched, example.after)
         yield "Example: {}>>{}<<{}".format(*(comment_word(each, " ") for each in parts))
     yield from remarks_on(exclusion)
@@ -47,13 +47,11 @@ def effect_of(exclusion: Exclusion) -> str:
 
 
 def evidence_for(exclusion: Exclusion) -> str:
-    cases = exclusion.cases
-    suspected = sum(case.suspected for case in cases)
+    cases, suspected, clients = exclusion.cases, exclusion.suspected, exclusion.clients
     counts = [
         *([counted(len(cases) - suspected, "benign request")] if suspected < len(cases) else []),
         *([f"{counted(suspected, 'request')} only suspected to be benign"] if suspected else []),
     ]
-    clients = len({case.client for case in cases} - {None})
     source = f" from {counted(clients, 'client')}" if clients else ""
     spread = f" on {exclusion.paths:,} paths" if exclusion.paths > 1 else ""
     ids = ", ".join(comment_word(case.id[:60]) for case in cases[:_IDS_SHOWN])
