@@ -57,6 +57,7 @@ def tui(against: str | None, **options: Any) -> int:
 
 
 def explore_replay(arguments: ReplayArguments, against: str | None, is_demo: bool = False) -> int:
+    from wafsim.model.urls import file_behind
     from wafsim.runs.outputs import check_outputs, is_standard_output
     from wafsim.tui.launch import check_terminal, explore, open_lanes
     from wafsim.tui.state import State
@@ -80,7 +81,7 @@ def explore_replay(arguments: ReplayArguments, against: str | None, is_demo: boo
             arguments = replace(arguments, rules=(str(copy),))
         job = arguments.job(is_demo)
         job.target()
-        first, *others = (Path(source.path) for source in job.sources)
+        first, *others = (Path(file_behind(each.name) or each.name) for each in job.sources)
         state = State(
             Subject(Path(folder, "to come"), arguments.show_secrets),
             "demo" if is_demo else first.name + f" +{len(others)}" * bool(others),

@@ -8,7 +8,6 @@ from wafsim.model.exchange import Exchange
 from wafsim.traffic.chunks import CHUNK_BYTES
 from wafsim.traffic.compression import decompressed
 from wafsim.traffic.content import Content
-from wafsim.traffic.disk import file_chunks
 from wafsim.traffic.formats import recognise
 from wafsim.traffic.formats.unknown import diagnose
 from wafsim.traffic.reading import Reading
@@ -26,7 +25,7 @@ def read_file(file: Input, reading: Reading) -> Iterator[Exchange]:
         return
     # Small steps through a small file, or its progress would leap ahead of the replay.
     step = min(CHUNK_BYTES, max(1024, file.size // 100)) if file.size else CHUNK_BYTES
-    with closing(file_chunks(file.path, reading, step)) as raw:
+    with closing(file.chunks(reading, step)) as raw:
         content = Content(decompressed(raw, reading), reading)
         found = recognise(content)
         if found is not None:

@@ -5,37 +5,52 @@ import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wafsim.model.errors import Position, WafsimError
 from wafsim.model.exchange import Label
+from wafsim.model.urls import file_behind, local_path, masked_url
 from wafsim.traffic.audit.finder import Finder
 from wafsim.traffic.audit.store import Store
 from wafsim.traffic.disk import STDIN as STDIN
-from wafsim.traffic.disk import shown_name, unreadable
+from wafsim.traffic.disk import file_chunks, shown_name, unreadable
+from wafsim.traffic.reading import Reading
+from wafsim.traffic.remote import RemoteFile, remote_files
 
 _ROTATED = re.compile(r"(.*log)\.([0-9]{1,3})(?:\.[a-z][a-z0-9]*)?", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """A file, directory, glob or `-`. `label` goes to the exchanges that have none of their own."""
+    """A file, directory or glob, local or as a URL; or `-`.
+
+    `label` goes to the exchanges that have none of their own.
+    """
 
     path: str
     label: Label | None = None
 
+    @property
+    def name(self) -> str:
+        """For messages and run files: without a URL's credentials."""
+        return masked_url(os.fspath(self.path))
+
 
 @dataclass(frozen=True, slots=True)
 class Input:
-    """One recording: a file, or all the files of a `store`. `size` is None for a pipe."""
+    """One recording: a file, or all the files of a `store`. `size` is None for a pipe.
+
+    The `path` of a `remote` file is only its name.
+    """
 
     path: str
     size: int | None
     in_directory: bool = False
     store: Store | None = None
+    remote: RemoteFile | None = None
 
     @property
     def name(self) -> str:
@@ -43,12 +58,19 @@ class Input:
 
     @property
     def paths(self) -> Iterator[str]:
-        """Every file that is read for it. A concurrent audit log can have a great many."""
-        if self.store is None:
+        """Every local file that is read for it. A concurrent audit log can have a great many."""
+        if self.remote is not None:
+            yield from filter(None, [file_behind(self.path)])
+        elif self.store is None:
             yield self.path
         else:
             yield from self.store.indexes
             yield from (path for path, _ in self.store.entries())
+
+    def chunks(self, reading: Reading, step: int) -> Generator[bytes, None, None]:
+        if self.remote is not None:
+            return self.remote.chunks(reading, step)
+        return file_chunks(self.path, reading, step)
 
 
 def resolve(sources: Sequence[Source]) -> list[tuple[Source, list[Input]]]:
@@ -61,9 +83,10 @@ def resolve(sources: Sequence[Source]) -> list[tuple[Source, list[Input]]]:
     found = [_files(source, number, finders[source.label]) for number, source in enumerate(sources)]
     for finder in finders.values():
         for number, store in finder.stores(_reading_order):
-            found[number].append(_store_input(store, os.path.isdir(sources[number].path)))
+            is_directory = os.path.isdir(local_path(os.fspath(sources[number].path)) or "")
+            found[number].append(_store_input(store, is_directory))
     return [
-        (source, sorted(inputs, key=lambda each: _reading_order(each.path)))
+        (source, sorted(inputs, key=_input_order))
         for source, inputs in zip(sources, found, strict=True)
         if inputs
     ]
@@ -71,7 +94,10 @@ def resolve(sources: Sequence[Source]) -> list[tuple[Source, list[Input]]]:
 
 def _files(source: Source, number: int, finder: Finder) -> list[Input]:
     """The source's files, but for those that the finder takes."""
-    path = os.fspath(source.path)
+    path = local_path(os.fspath(source.path))
+    if path is None:
+        files = remote_files(source.path)
+        return [Input(each.name, each.size, each.in_directory, remote=each) for each in files]
     if path == STDIN:
         return [Input(STDIN, None)]
     is_pattern = not os.path.lexists(path) and re.search(r"[*?\[]", path)
@@ -122,6 +148,10 @@ def _size(path: str) -> int | None:
         return None  # To open a FIFO and close it again would end its writer.
     Path(path).open("rb").close()
     return status.st_size
+
+
+def _input_order(file: Input) -> tuple[list[str], int]:
+    return _reading_order(file.remote.path if file.remote else file.path)
 
 
 def _reading_order(path: str) -> tuple[list[str], int]:

@@ -120,6 +120,6 @@ def _check_source(source: Source, recordings: Sequence[Recording]) -> None:
     if not formats:
         last = recordings[-1].skips[-1]
         cause = f"no file here holds requests ({last.first}: {last.reason})"
-        raise WafsimError(cause, Position(str(source.path)))
+        raise WafsimError(cause, Position(source.name))
     if len({(name.startswith("audit"), name.startswith("error")) for name in formats}) > 1:
-        recordings[0].warnings.append(_READ_TWICE.format(source.path))
+        recordings[0].warnings.append(_READ_TWICE.format(source.name))

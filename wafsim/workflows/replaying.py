@@ -128,7 +128,7 @@ def origin_of(
         folder = os.getcwd()
     return Origin(
         folder,
-        tuple((os.fspath(source.path), source.label) for source in sources),
+        tuple((source.name, source.label) for source in sources),
         reading,
         entry.engine,
         engine.dialect,

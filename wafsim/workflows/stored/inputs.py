@@ -7,6 +7,7 @@ from pathlib import Path
 
 from wafsim.engines.registry import engine_spec
 from wafsim.model.errors import WafsimError
+from wafsim.model.urls import file_behind
 from wafsim.runs.run import Run
 from wafsim.runs.schema import restored
 from wafsim.workflows.stored.origin import own_options, working_folder
@@ -17,7 +18,7 @@ def inputs_of(run: Run, with_labels: bool = True) -> Iterator[Path]:
     """As far as they can be found from here: a run may have been moved."""
     folder, origin = working_folder(run), run.facts.origin
     names = {
-        *(each.path for each in run.facts.recordings),
+        *filter(None, (file_behind(each.path) for each in run.facts.recordings)),
         *(restored(path) for (path,) in run.query("SELECT path FROM files")),
         *(rule.file for rule in run.rules.values()),
         *run.facts.rule_set,

@@ -8,6 +8,7 @@ from pathlib import Path
 from wafsim.engines.protocol import EngineOptions
 from wafsim.engines.shared_library import OVERRIDE_VARIABLE, is_installed
 from wafsim.model.errors import Position, WafsimError
+from wafsim.model.urls import local_path
 from wafsim.replay.driver import ReplayOptions
 from wafsim.runs.run import Run
 from wafsim.traffic.sources import STDIN, Source
@@ -18,6 +19,7 @@ _NEEDS_FFI = (
     "this run was made with --lua-allow-ffi, which a run file cannot switch on; give that option "
     "to 'wafsim replay' yourself"
 )
+_FROM_URL = "a run file cannot make wafsim open a URL; give it to 'wafsim replay' yourself"
 _STREAMS = ("/dev/stdin", "/dev/fd/", "/proc/")
 
 
@@ -28,7 +30,9 @@ def job_again(run: Run, out: Path | None) -> ReplayJob:
         raise WafsimError(_TOO_OLD)
     options, folder = rules_today(run), working_folder(run)
     reading = origin.reading
-    for path in (*(path for path, _ in origin.sources), *reading.keylogs, *reading.labels):
+    for name in (*(path for path, _ in origin.sources), *reading.keylogs, *reading.labels):
+        if (path := local_path(name)) is None:
+            raise WafsimError(_FROM_URL, Position(name))
         if path == STDIN or path.startswith(_STREAMS):
             raise WafsimError("this run read standard input or a pipe, which cannot be read again")
         _check_present(path, folder)
