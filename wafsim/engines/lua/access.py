@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from wafsim.engines.lua.disk import disk
 from wafsim.engines.lua.files import ScriptFiles
 from wafsim.engines.lua.limits import MAX_SNAPSHOT_BYTES
 from wafsim.engines.lua.remarks import Remarks
@@ -25,7 +26,7 @@ class FileAccess:
     def find(self, name: str) -> Path | None:
         """The regular file that a script means."""
         path = self.files.locate(name)
-        return path if path is not None and os.path.isfile(path) else None
+        return path if path is not None and disk().is_file(path) else None
 
     def complain(self, name: str) -> None:
         """Says why a file was not found. A firewall without its rule files lets everything pass."""
@@ -44,7 +45,7 @@ class FileAccess:
         self._discoveries.files.add(path)
         name, room = self.files.short_name(path), MAX_SNAPSHOT_BYTES - self._snapshot_bytes
         try:
-            with path.open("rb") as file:
+            with disk().readable(path).open("rb") as file:
                 content = file.read(room + 1)
         except OSError:
             return

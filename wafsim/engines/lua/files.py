@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Self
 
+from wafsim.engines.lua.disk import disk
 from wafsim.engines.lua.limits import MAX_SOURCE_BYTES
 from wafsim.model.errors import Position, WafsimError
 from wafsim.model.small_files import read_small_file
@@ -45,7 +46,7 @@ class ScriptFiles:
             if given.is_relative_to(prefix)
         ]
         for place in (*places, self.roots[0] / name):
-            real = Path(os.path.realpath(place))
+            real = disk().real_path(place)
             if any(map(real.is_relative_to, self.roots)):
                 return real
         return None
@@ -60,7 +61,7 @@ class ScriptFiles:
         parts = PurePosixPath(name).parts
         for cut in range(2, len(parts)) if name.startswith("/") else ():
             found = self.locate("/".join(parts[cut:]))
-            if found is not None and os.path.isfile(found):
+            if found is not None and disk().is_file(found):
                 return str(PurePosixPath(*parts[:cut]))
         return None
 
@@ -78,7 +79,10 @@ def read_source(path: Path) -> bytes:
     """A script's text, with its lines in place and nothing before it that only a shell reads."""
     position = Position(str(path))
     if_larger = f"a script may have at most {MAX_SOURCE_BYTES >> 20} MiB"
-    source = read_small_file(path, MAX_SOURCE_BYTES, if_larger)
+    try:
+        source = read_small_file(disk().readable(path), MAX_SOURCE_BYTES, if_larger)
+    except WafsimError as error:
+        raise WafsimError(error.cause, position) from None
     if kind := _OTHER_ENCODINGS.get(source[:2]):
         raise WafsimError(f"this file is {kind}; save the script as plain UTF-8 text", position)
     source = source.removeprefix(_BYTE_ORDER_MARK)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from wafsim.engines.lua.access import FileAccess
+from wafsim.engines.lua.disk import disk
 from wafsim.engines.lua.files import read_source
 from wafsim.engines.lua.limits import MAX_MEMORY_BYTES
 from wafsim.engines.lua.runtimes import line_and_cause, lupa_module
@@ -82,7 +83,7 @@ class Vm:
 
     def load(self, path: Path) -> Any:
         """Compiles a script into a function. A syntax error is the user's."""
-        real = path.resolve()
+        real = disk().real_path(path)
         source = read_source(path)
         self.access.record(real)
         for text in dict.fromkeys((source, self._rewritten(real, source))):
@@ -113,7 +114,7 @@ class Vm:
     def _find_data(self, name: bytes) -> bytes | None:
         if path := self.access.find(os.fsdecode(name)):
             self.access.record(path, is_data=True)
-            return os.fsencode(path)
+            return os.fsencode(disk().readable(path))
         return None
 
 

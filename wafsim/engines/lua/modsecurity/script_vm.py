@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from wafsim.engines.lua.access import FileAccess
+from wafsim.engines.lua.disk import disk
 from wafsim.engines.lua.limits import MAX_MEMORY_BYTES
 from wafsim.engines.lua.modsecurity.api import Api, Visit
 from wafsim.engines.lua.modsecurity.errors import cause_of, is_out_of_memory
@@ -46,7 +47,7 @@ class ScriptVm:
         self, script: Script, library: ScriptLibrary, api: Api, access: FileAccess, is_kept: bool
     ) -> None:
         self._script, self._api, self._is_kept = script, api, is_kept
-        self._real_path = script.path.resolve()
+        self._real_path = disk().real_path(script.path)
         self._sources = {self._real_path: script.source}
         allow_ffi = library.options.lua.allow_ffi
         self._new_vm = partial(Vm, library.runtime, access, allow_ffi, rewrite=self._keep_source)

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from wafsim.engines.lua.access import FileAccess
+from wafsim.engines.lua.disk import disk
 from wafsim.engines.lua.limits import MAX_MEMORY_BYTES
 from wafsim.engines.lua.profile.blame import culprits
 from wafsim.engines.lua.profile.catalog import Catalog
@@ -47,7 +48,7 @@ class Court:
         self._timeout, self._started = timeout, started
         self.judge = Judge(program, catalog, timeout, access)
         self.judge.start(started, state)
-        self._is_module = catalog.outline(program.access_script.resolve()).is_module
+        self._is_module = catalog.outline(disk().real_path(program.access_script)).is_module
         self._pristine = self.judge.worker.vm.host[b"pristine"]
 
     @property

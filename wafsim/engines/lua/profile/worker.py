@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wafsim.engines.lua.access import FileAccess
+from wafsim.engines.lua.disk import disk
 from wafsim.engines.lua.files import ScriptFiles
 from wafsim.engines.lua.nginx.request import ParsedRequest
 from wafsim.engines.lua.nginx.scripts import INIT_SCRIPT
@@ -35,7 +36,7 @@ class Program:
     @property
     def unused_init(self) -> Path | None:
         beside = self.access_script.with_name(INIT_SCRIPT)
-        return beside if beside.is_file() and not self.init_scripts else None
+        return beside if disk().is_file(beside) and not self.init_scripts else None
 
 
 class Arrival(NamedTuple):
