@@ -10,6 +10,7 @@ from wafsim.model.recording import Gap, Recording, Skipped
 from wafsim.model.rules import EngineInfo
 from wafsim.model.score import Score
 from wafsim.runs.origin import Origin
+from wafsim.runs.sampling import Sampling
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,7 @@ class Facts:
 
     `speed_variation` is the relative standard deviation of the machine's speed during the run.
     `rule_set` has the rules as the user named them. Runs before format 6 have no `origin`.
+    With `sampling`, only some requests have a cost, and `engine` is the one that timed those.
     """
 
     wafsim_version: str
@@ -65,6 +67,11 @@ class Facts:
     rule_set: list[str] = field(default_factory=list)
     secret_names: list[str] = field(default_factory=list)
     origin: Origin | None = None
+    sampling: Sampling | None = None
+
+    @property
+    def verdict_engine(self) -> EngineInfo:
+        return self.sampling.verdict_engine if self.sampling else self.engine
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
@@ -73,6 +80,7 @@ class Facts:
             "host": _host(values["host"]),
             "recordings": [_recording(each) for each in values["recordings"]],
             "origin": Origin.from_json(values["origin"]) if values.get("origin") else None,
+            "sampling": (found := values.get("sampling")) and Sampling.from_json(found),
         }
         return cls(**values | nested)
 

@@ -30,6 +30,7 @@ class Origin:
     jobs: int
     timeout: float
     is_demo: bool
+    budget: float | None = None
 
     def __post_init__(self) -> None:
         # The command line's options are a subclass, with much else in it.

@@ -22,7 +22,7 @@ _SQLITE = b"SQLite format 3\0"
 
 
 class Timed(NamedTuple):
-    """The requests that have a cost."""
+    """The requests that have a cost, or that a sample stands for."""
 
     requests: int
     total_ns: int
@@ -117,8 +117,18 @@ class Run:
     @cached_property
     def timed(self) -> Timed:
         """Asked once, because it reads every request."""
-        sql = "SELECT count(cost_ns), ifnull(sum(cost_ns), 0) FROM requests"
-        return Timed(*next(self.query(sql)))
+        if sampling := self.facts.sampling:
+            return Timed(sampling.requests, sampling.total_ns)
+        return self.timed_where("TRUE")
+
+    def timed_where(self, condition: str, parameters: Sequence[object] = ()) -> Timed:
+        """Of the requests that meet a condition in SQL."""
+        # Without the weights, the index of costs is all that is read.
+        sums = "count(cost_ns), ifnull(sum(cost_ns), 0)"
+        if self.facts.sampling:
+            sums = "total(weight), total(weight * cost_ns)"
+        row = next(self.query(f"SELECT {sums} FROM requests WHERE {condition}", parameters))
+        return Timed(*map(round, row))
 
     @cached_property
     def errors(self) -> dict[str, int]:
@@ -130,8 +140,16 @@ class Run:
 
     def exchange(self, number: int) -> Exchange | None:
         """None unless the request is among the slowest, flagged or sampled ones that were kept."""
-        text = self.value("SELECT json FROM exchanges WHERE request = ?", (number,))
-        return None if text is None else exchange_from_json(json.loads(text))
+        for text, path, place in self.query(
+            "SELECT json, path, position FROM exchanges JOIN requests ON requests.number = request"
+            " LEFT JOIN files ON files.number = file WHERE request = ?",
+            (number,),
+        ):
+            exchange = exchange_from_json(json.loads(text))
+            # The native engine derives UNIQUE_ID from it.
+            exchange.position = None if path is None else Position(restored(path), place)
+            return exchange
+        return None
 
 
 def is_run_file(name: str) -> bool:
