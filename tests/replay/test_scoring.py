@@ -21,9 +21,10 @@ def test_samples_fall_between_requests_and_the_supervisor_still_sees_each(monkey
 
     # It times whole requests, and only its split is modeled.
     engine = SimpleNamespace(loaded=LoadedRules(EngineInfo("a", "1", basis="modeled"), ()), run=run)
-    _, pace = Scorer(engine, heartbeat, True).run("ab")
+    scorer = Scorer(engine, heartbeat)
+    scorer.run("ab")
     assert events[1:6] == ["sample", 0, "sample", 1, "sample"]
-    score = score_of([pace])
+    score = score_of([scorer.pace])
     assert (score.regex, score.bytes, score.modeled) == (1, 3, None)
 
 

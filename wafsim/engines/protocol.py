@@ -97,6 +97,11 @@ class BatchResult:
     state: dict[Hashable, object] = field(default_factory=dict)
     discoveries: Discoveries = field(default_factory=Discoveries)
 
+    def extend(self, later: "BatchResult") -> None:
+        self.outcomes += later.outcomes
+        self.totals.add(later.totals)
+        self.discoveries.add(later.discoveries)
+
 
 class Engine(Protocol):
     @property

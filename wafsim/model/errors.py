@@ -12,6 +12,9 @@ class Position:
     number: int = 0
     unit: Literal["line", "packet", "entry"] = "line"
 
+    def __reduce__(self) -> tuple[type, tuple[str, int, str]]:
+        return Position, (self.file, self.number, self.unit)
+
     def __str__(self) -> str:
         if not self.number:
             return self.file

@@ -1,6 +1,9 @@
 """One request with its response, as bytes, and how much of it the recording really held."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from operator import attrgetter
 from typing import Literal
 
 from wafsim.model.errors import Position
@@ -45,8 +48,17 @@ class Provenance:
             return "absent"
         return "recorded" if part in self.recorded else None
 
+    def __reduce__(self) -> tuple[object, tuple[frozenset[str], ...]]:
+        return shared_provenance, (self.assumed, self.truncated, self.absent, self.recorded)
+
 
 FULLY_RECORDED = Provenance()
+
+
+@lru_cache(maxsize=256)
+def shared_provenance(*marks: frozenset[str]) -> Provenance:
+    """Nearly all exchanges of a recording have the same."""
+    return Provenance(*marks) if any(marks) else FULLY_RECORDED
 
 
 def header_part(name: bytes) -> str:
@@ -55,7 +67,11 @@ def header_part(name: bytes) -> str:
 
 def find_header(headers: Headers, name: bytes) -> bytes | None:
     """The first value of a header. `name` is in lower case."""
-    return next((value for key, value in headers if key.lower() == name), None)
+    size = len(name)
+    for key, value in headers:
+        if len(key) == size and key.lower() == name:
+            return value
+    return None
 
 
 def declared_length(headers: Headers) -> int | None:
@@ -75,6 +91,9 @@ class Response:
     status: int = 200
     headers: Headers = ()
     body: bytes = b""
+
+    def __reduce__(self) -> tuple[type, tuple[int, Headers, bytes]]:
+        return Response, (self.status, self.headers, self.body)
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +138,10 @@ class Exchange:
     production: Production | None = None
     wire_sent: int | None = None
     wire_received: int | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        # A dataclass pickles five times as slowly.
+        return Exchange, _FIELDS(self)
 
     def mark(self, part: str) -> Mark:
         """How far a part can be trusted."""
@@ -188,5 +211,8 @@ class Exchange:
         return held + max(length - len(self.body), 0) if length <= MAX_WIRE_BYTES else held
 
 
+_FIELDS = attrgetter(*Exchange.__match_args__)
+
+
 def _head_bytes(headers: Headers) -> int:
-    return sum(len(name) + len(value) + 4 for name, value in headers) + 2
+    return len(b"".join(chain.from_iterable(headers))) + 4 * len(headers) + 2 if headers else 2

@@ -64,6 +64,9 @@ class LoadedRules:
 
     `snapshot` holds the rules as files that load with nothing else; the first is the entry file.
     `secret_names` are the query parameters that the rules declare to be credentials.
+    With `state_is_by_client`, nothing that one client's requests leave behind can change the
+    outcomes of another's. With `follows_clock`, outcomes can depend on the recording's time, which
+    a request without one takes from those before it.
     """
 
     engine: EngineInfo
@@ -72,6 +75,8 @@ class LoadedRules:
     snapshot: dict[str, bytes] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     secret_names: tuple[str, ...] = ()
+    state_is_by_client: bool = False
+    follows_clock: bool = False
 
 
 @dataclass(slots=True)

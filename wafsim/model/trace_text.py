@@ -50,6 +50,11 @@ def trace_text(e: Exchange) -> str:
     )
 
 
+def with_id(text: str, identifier: str) -> str:
+    """`text` is that of an exchange without one."""
+    return f'{{"id": {quoted(identifier)}, {text[1:]}'
+
+
 def _string(data: bytes) -> str:
     return quoted(data.decode("utf-8", "surrogateescape"))
 

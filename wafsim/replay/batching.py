@@ -1,42 +1,56 @@
-"""Cuts traffic into batches that each take a worker a second or two.
+"""Says how much traffic a task gets.
 
-Handing over a batch's totals costs about as much as ten requests, so batches should be long. But
-progress shows, and a crash is made good, only batch by batch.
+Each task has a price, so tasks should be long. But progress shows task by task, and at the end all
+workers wait for the last. So they start small, and grow with the time that the replay has taken.
 """
 
 from collections.abc import Iterable, Iterator
 
 from wafsim.model.exchange import Exchange
 
-_FIRST_REQUESTS = 8
-_MOST_REQUESTS = 1024
-_BYTES_PER_REQUEST = 2048
-_SHORT_SECONDS = 1.5
-_LONG_SECONDS = 5.0
+_BYTES_PER_REQUEST = 256
+_FIRST_BYTES = 8 * _BYTES_PER_REQUEST
+_MOST_BYTES = 2**19
+# A body's bytes cost less than those of a line.
+_HELD_BYTES_PER_BYTE = 8
+_MOST_GROWTH = 8
+_SHARE_OF_TIME_SO_FAR = 0.05
+_SHORTEST_SECONDS = 0.02
+# Handing over a timed batch's totals costs about as much as ten requests.
+_SHORTEST_TIMED_SECONDS = 0.75
+_LONGEST_SECONDS = 2.0
 
 
 class Batcher:
-    """Starts small, so that progress shows at once."""
+    """`size` is in bytes of a file. For an exchange, its `weight` stands in."""
 
-    def __init__(self) -> None:
-        self._limit = _FIRST_REQUESTS
+    def __init__(self, timed: bool = True, workers: int = 1) -> None:
+        self.size = _FIRST_BYTES
+        self._shortest = _SHORTEST_TIMED_SECONDS if timed else _SHORTEST_SECONDS
+        self._workers = workers
+        self._seconds = 0.0
 
     def batches(self, exchanges: Iterable[Exchange]) -> Iterator[list[Exchange]]:
         batch: list[Exchange] = []
         size = 0
         for exchange in exchanges:
             batch.append(exchange)
-            size += exchange.total_bytes
-            if len(batch) >= self._limit or size >= self._limit * _BYTES_PER_REQUEST:
+            size += weight(exchange)
+            if size >= self.size:
                 yield batch
                 batch, size = [], 0
         if batch:
             yield batch
 
-    def note_time(self, seconds: float) -> None:
-        """How long the latest batch took."""
-        if seconds < _SHORT_SECONDS:
-            growth = 4 if seconds < _SHORT_SECONDS / 4 else 2
-            self._limit = min(growth * self._limit, _MOST_REQUESTS)
-        elif seconds > _LONG_SECONDS:
-            self._limit = max(self._limit // 2, _FIRST_REQUESTS)
+    def note_time(self, size: int, seconds: float) -> None:
+        """How long a task of that size took."""
+        self._seconds += seconds / self._workers
+        wanted = min(max(self._seconds * _SHARE_OF_TIME_SO_FAR, self._shortest), _LONGEST_SECONDS)
+        fitting = size * wanted / max(seconds, wanted / _MOST_GROWTH)
+        # A short task, such as the end of a file, says little about a long one.
+        if fitting > self.size or seconds > wanted:
+            self.size = min(max(int(fitting), _FIRST_BYTES), _MOST_BYTES)
+
+
+def weight(exchange: Exchange) -> int:
+    return max(_BYTES_PER_REQUEST, exchange.total_bytes // _HELD_BYTES_PER_BYTE)

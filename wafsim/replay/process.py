@@ -21,11 +21,16 @@ _CLOSED = object()
 
 
 class WorkerLostError(Exception):
-    """Has the heartbeat's last `request`, `rule` and `rule_name`."""
+    """Has the heartbeat's last `request`, `rule` and `rule_name`.
 
-    def __init__(self, status: Status, cause: str, heartbeat: Heartbeat) -> None:
+    A worker that `has_vanished` ended without a word, which need not be its own fault.
+    """
+
+    def __init__(
+        self, status: Status, cause: str, heartbeat: Heartbeat, has_vanished: bool = False
+    ) -> None:
         super().__init__(cause)
-        self.status, self.cause = status, cause
+        self.status, self.cause, self.has_vanished = status, cause, has_vanished
         self.request, self.rule = heartbeat.request, heartbeat.rule
         self.rule_name = heartbeat.rule_name
 
@@ -69,7 +74,7 @@ class WorkerProcess:
                 if silence >= patience:
                     raise self._lost("timeout", f"no progress for {patience:g} s") from None
         if reply is _CLOSED:
-            raise self._lost("crashed", _describe_exit(self._process.wait()))
+            raise WorkerLostError("crashed", _describe_exit(self._process.wait()), heartbeat, True)
         if isinstance(reply, WafsimError):
             raise reply
         if isinstance(reply, Exception):
@@ -84,8 +89,11 @@ class WorkerProcess:
             return False
         return True
 
-    def close(self) -> None:
+    def kill(self) -> None:
         self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
         self._process.wait()
         self._listener.join()
         for stream in (self._process.stdin, self._process.stdout):

@@ -31,21 +31,25 @@ class _GaugingHeartbeat(Heartbeat):
 
 
 class Scorer:
-    """Runs a worker's batches with a gauge."""
+    """Runs a worker's timed batches with a gauge."""
 
-    def __init__(self, engine: Engine, heartbeat: Heartbeat, timed: bool) -> None:
+    def __init__(self, engine: Engine, heartbeat: Heartbeat) -> None:
         from wafsim.hardware.kernels import sample_speed
 
-        self._engine, self._timed = engine, timed
-        self._modeled = _modeled_speed(engine) if timed else None
+        self._engine = engine
+        self._modeled = _modeled_speed(engine)
         self._gauge = Gauge(sample_speed)
         self._heartbeat = _GaugingHeartbeat(heartbeat.cells, self._gauge)
 
-    def run(self, batch: Sequence[Exchange]) -> tuple[BatchResult, Pace]:
+    @property
+    def pace(self) -> Pace:
+        return Pace(self._gauge.stretches, self._modeled)
+
+    def run(self, batch: Sequence[Exchange]) -> BatchResult:
         self._gauge.resume()
-        result = self._engine.run(batch, self._timed, self._heartbeat)
+        result = self._engine.run(batch, True, self._heartbeat)
         self._gauge.pause()
-        return result, Pace(self._gauge.stretches, self._modeled)
+        return result
 
 
 def _modeled_speed(engine: Engine) -> float | None:

@@ -1,6 +1,9 @@
 """Keeps one engine running. A crash or a hang costs the request that caused it, and no other."""
 
+import threading
 from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any, cast
 
 from wafsim.engines.protocol import NO_REQUEST, NO_RULE, BatchResult, EngineSpec
 from wafsim.model.cost import Totals
@@ -10,13 +13,16 @@ from wafsim.model.outcome import Outcome
 from wafsim.model.rules import LoadedRules
 from wafsim.replay.process import WorkerLostError, WorkerProcess
 from wafsim.replay.scoring import Pace
+from wafsim.replay.tasks import Answer, Judging, Task
 
 # Loading runs scripts, which can hang.
 _LEAST_SECONDS_TO_OPEN = 120.0
+# So many deaths in a row for which no request is to blame are the engine's own.
+_MOST_BLAMELESS_DEATHS = 3
 
 
 class Supervisor:
-    """Takes one batch at a time: `submit`, do other work, then `result`.
+    """Takes one task or batch at a time. Between `submit` and `result`, other work can be done.
 
     With `scores`, `paces` has the machine's speed as each worker saw it, by the worker's number.
     """
@@ -24,95 +30,147 @@ class Supervisor:
     def __init__(self, spec: EngineSpec, timed: bool, timeout: float, scores: bool = False) -> None:
         self.lost_state = False
         self.paces: dict[int, Pace] = {}
-        self._scores = scores
+        self._scores = scores and timed
         self._restarts = 0
         self._spec = spec
         self._timed = timed
         self._timeout = timeout
         self._state: dict[Hashable, object] = {}
-        self._died_idle = False
+        self._has_worked = False
+        self._blameless_deaths = 0
         self._batch: Sequence[Exchange] = ()
         self._loaded: LoadedRules | None = None
         self._core: int | None = None
+        self._changing_worker = threading.Lock()
+        self._is_abandoned = False
         self._worker = WorkerProcess()
-        self._worker.send((spec, None))
+        self._send_spec()
 
     def wait_until_open(self) -> LoadedRules:
         if self._loaded is None:
             self._loaded = self._await_opening()
         return self._loaded
 
+    def perform(self, task: Task[Answer]) -> Answer:
+        loaded = self.wait_until_open()
+        self._worker.send(task)
+        try:
+            return cast(Answer, self._answer())
+        except WorkerLostError as loss:
+            # Here its exchanges can be told apart.
+            return task.perform(loaded, partial(self._recover, loss=loss))
+
+    def run(self, batch: Sequence[Exchange]) -> BatchResult:
+        return self.perform(Judging(batch))[0] if batch else BatchResult([], Totals())
+
     def submit(self, batch: Sequence[Exchange]) -> None:
         self.wait_until_open()
         self._batch = batch
-        self._worker.send((batch, self._timed, self._scores))
+        self._worker.send(Judging(batch))
 
     def result(self) -> BatchResult:
-        batch = self._batch
         try:
-            return self._remember(*self._worker.receive(self._timeout))
+            return cast(BatchResult, self._answer()[0])
         except WorkerLostError as loss:
-            return self._recover(batch, loss)
+            return self._recover(self._batch, loss)
 
     def keep_on(self, core: int) -> bool:
         """Runs the engine on that core alone, also after a restart. False if it cannot."""
         self._core = core
         return self._worker.keep_on(core)
 
+    def abandon(self) -> None:
+        """For another thread to call: whatever is going on here soon ends with an error."""
+        with self._changing_worker:
+            self._is_abandoned = True
+            self._worker.kill()
+
     def close(self) -> None:
         self._worker.close()
 
+    def _send_spec(self) -> None:
+        state = self._state if self._has_worked else None
+        self._worker.send((self._spec, state, self._timed, self._scores))
+
     def _await_opening(self) -> LoadedRules:
-        try:
-            patience = max(self._timeout, _LEAST_SECONDS_TO_OPEN)
-            loaded, restored = self._worker.receive(patience, is_opening=True)
-        except WorkerLostError as loss:
-            raise WafsimError(f"the engine failed while it loaded the rules: {loss}") from None
+        patience, deaths = max(self._timeout, _LEAST_SECONDS_TO_OPEN), 0
+        while True:
+            try:
+                loaded, restored = self._worker.receive(patience, is_opening=True)
+                break
+            except WorkerLostError as loss:
+                deaths += 1
+                if not loss.has_vanished or deaths > 1:
+                    cause = f"the engine failed while it loaded the rules: {loss}"
+                    raise WafsimError(cause) from None
+                self._replace_worker()
         self.lost_state |= not restored
+        if self._core is not None:
+            self._worker.keep_on(self._core)
         assert isinstance(loaded, LoadedRules)
         return loaded
 
-    def _remember(self, result: BatchResult, pace: Pace | None) -> BatchResult:
-        self._died_idle = False
+    def _replace_worker(self) -> None:
+        with self._changing_worker:
+            if self._is_abandoned:
+                raise WafsimError("the replay has ended")
+            dead, self._worker = self._worker, WorkerProcess()
+        dead.close()
+        self._restarts += 1
+        self._send_spec()
+
+    def _answer(self) -> Any:
+        """If the worker is lost, another is ready by the time that is raised."""
+        try:
+            answer, state, pace = self._worker.receive(self._timeout)
+        except WorkerLostError as loss:
+            self._blameless_deaths += loss.request == NO_REQUEST
+            if self._blameless_deaths >= _MOST_BLAMELESS_DEATHS:
+                raise WafsimError(f"the engine keeps failing between requests: {loss}") from None
+            self._replace_worker()
+            self._await_opening()
+            raise
+        self._has_worked, self._blameless_deaths = True, 0
         if pace:
             self.paces[self._restarts] = pace
-        for key, value in result.state.items():
+        for key, value in state.items():
             if value is None:
                 self._state.pop(key, None)
             else:
                 self._state[key] = value
-        return result
+        return answer
 
     def _recover(self, batch: Sequence[Exchange], loss: WorkerLostError) -> BatchResult:
-        """The dead worker took its results with it, so the rest of the batch runs again."""
-        self._restart()
-        if loss.request == NO_REQUEST:
-            # It died while idle, so no request is to blame. Twice in a row, the engine is.
-            if self._died_idle:
-                raise WafsimError(f"the engine keeps failing between requests: {loss}")
-            self._died_idle = True
-            return self.run(batch)
+        """The dead worker took its results with it, so the batch runs again, in pieces."""
+        whole = BatchResult([], Totals())
+        pieces = self._around(batch, loss, is_suspect=False)
+        while pieces:
+            piece, is_suspect = pieces.pop()
+            if isinstance(piece, Outcome):
+                whole.outcomes.append(piece)
+            elif piece:
+                self._worker.send(Judging(piece))
+                try:
+                    whole.extend(self._answer()[0])
+                except WorkerLostError as again:
+                    pieces += self._around(piece, again, is_suspect)
+        return whole
+
+    def _around(
+        self, batch: Sequence[Exchange], loss: WorkerLostError, is_suspect: bool
+    ) -> list[tuple[Sequence[Exchange] | Outcome, bool]]:
+        """The pieces, last first, and whether each is a request that a worker has died on.
+
+        It may have been killed from outside, or in work that the engine does ahead for a whole
+        batch. So unless a rule hung on the request, that is first tried again, alone.
+        """
+        at = loss.request
+        if at == NO_REQUEST:
+            return [(batch, is_suspect)]
+        middle: Sequence[Exchange] | Outcome = batch[at : at + 1]
         rules = self.wait_until_open().rules
         rule = (loss.rule_name or None) if loss.rule == NO_RULE else rules[loss.rule].id
-        result = self.run(batch[: loss.request])
-        result.outcomes.append(Outcome(loss.status, failure=loss.cause, failed_rule=rule))
-        rest = self.run(batch[loss.request + 1 :])
-        result.outcomes += rest.outcomes
-        result.totals.add(rest.totals)
-        result.discoveries.add(rest.discoveries)
-        return result
-
-    def _restart(self) -> None:
-        dead, self._worker = self._worker, WorkerProcess()
-        dead.close()
-        self._restarts += 1
-        self._worker.send((self._spec, self._state))
-        self._await_opening()
-        if self._core is not None:
-            self._worker.keep_on(self._core)
-
-    def run(self, batch: Sequence[Exchange]) -> BatchResult:
-        if not batch:
-            return BatchResult([], Totals())
-        self.submit(batch)
-        return self.result()
+        is_plain = len(batch) == 1 or (loss.status == "timeout" and rule is not None)
+        if is_suspect or (is_plain and not loss.has_vanished):
+            middle = Outcome(loss.status, failure=loss.cause, failed_rule=rule)
+        return [(batch[at + 1 :], False), (middle, True), (batch[:at], False)]

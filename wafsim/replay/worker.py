@@ -8,15 +8,19 @@ import mmap
 import pickle
 import signal
 import sys
+import time
+from collections.abc import Sequence
 from typing import BinaryIO
 
-from wafsim.engines.protocol import Heartbeat
+from wafsim.engines.protocol import BatchResult, Heartbeat
 from wafsim.model.errors import WafsimError
+from wafsim.model.exchange import Exchange
 from wafsim.replay.scoring import Scorer
 from wafsim.replay.signals import STOP_SIGNALS
 from wafsim.replay.spawning import die_with_parent, take_over_streams
 
 _HEAP_RESERVE = 8 * 2**20
+_SECONDS_BETWEEN_SWEEPS = 10
 
 
 def main(heartbeat_path: str) -> None:
@@ -38,23 +42,33 @@ def main(heartbeat_path: str) -> None:
 
 
 def _serve(requests: BinaryIO, replies: BinaryIO, heartbeat: Heartbeat) -> None:
-    spec, state = pickle.load(requests)
+    spec, state, timed, scores = pickle.load(requests)
     engine = spec.open()
     restored = state is None or engine.restore(state)
     # A collection in mid-request would be charged to whichever rule was running.
     gc.freeze()
     gc.disable()
     _grow_heap()
+    scorer = Scorer(engine, heartbeat) if scores else None
     _reply(replies, (engine.loaded, restored))
-    scorer = None
+    state = {}
+
+    def evaluate(batch: Sequence[Exchange]) -> BatchResult:
+        result = scorer.run(batch) if scorer else engine.run(batch, timed, heartbeat)
+        heartbeat.rest()
+        state.update(result.state)
+        return result
+
+    swept = time.monotonic()
     while True:
-        batch, timed, scores = pickle.load(requests)
-        if scores:
-            scorer = scorer or Scorer(engine, heartbeat, timed)
-        _reply(
-            replies, scorer.run(batch) if scorer else (engine.run(batch, timed, heartbeat), None)
-        )
-        gc.collect()
+        answer = pickle.load(requests).perform(engine.loaded, evaluate)
+        _reply(replies, (answer, state, scorer and scorer.pace))
+        del answer
+        state.clear()
+        # The caches of an engine are many objects, and seldom garbage.
+        sweeps = timed or time.monotonic() - swept > _SECONDS_BETWEEN_SWEEPS
+        gc.collect(2 if sweeps else 0)
+        swept = time.monotonic() if sweeps else swept
 
 
 def _grow_heap() -> None:

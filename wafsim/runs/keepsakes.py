@@ -2,7 +2,7 @@
 
 import heapq
 import random
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from wafsim.model.exchange import Exchange
 from wafsim.model.noise import RuleTimes
@@ -16,6 +16,13 @@ MAX_FLAGGED_KEPT = 10_000
 MAX_FLAGGED_BYTES = 64 * 2**20
 
 _Item = TypeVar("_Item")
+
+
+class Room(NamedTuple):
+    """For so many more flagged requests, of so many bytes."""
+
+    requests: int
+    size: int
 
 
 class _Reservoir(Generic[_Item]):
@@ -42,8 +49,7 @@ class Keepsakes:
         self._vector_lot = _Reservoir(self.sample, SAMPLE_SIZE)
         self._ordinary_lot = _Reservoir(self.ordinary, ORDINARY_KEPT)
         self._slowest_bytes = 0
-        self._flagged = 0
-        self._flagged_bytes = 0
+        self.room = Room(MAX_FLAGGED_KEPT, MAX_FLAGGED_BYTES)
 
     def offer_vector(self, number: int, vector: RuleTimes) -> None:
         self._vector_lot.offer((number, vector))
@@ -62,11 +68,9 @@ class Keepsakes:
         while len(self.slowest) > SLOWEST_KEPT or self._slowest_bytes > MAX_SLOWEST_BYTES:
             self._slowest_bytes -= heapq.heappop(self.slowest)[2].total_bytes
 
-    def has_room_for_flagged(self, exchange: Exchange) -> bool:
+    def has_room_for_flagged(self, size: int) -> bool:
         """Takes the room if there is."""
-        size = exchange.total_bytes
-        if self._flagged >= MAX_FLAGGED_KEPT or self._flagged_bytes + size > MAX_FLAGGED_BYTES:
+        if not self.room.requests or size > self.room.size:
             return False
-        self._flagged += 1
-        self._flagged_bytes += size
+        self.room = Room(self.room.requests - 1, self.room.size - size)
         return True

@@ -1,37 +1,29 @@
 """Writes a run as outcomes arrive. Rows go to a temporary database, so memory stays flat."""
 
 import json
+import random
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 from wafsim.model.cost import Totals
-from wafsim.model.exchange import Exchange, Expectation, find_header
+from wafsim.model.exchange import Exchange
 from wafsim.model.noise import RuleTimes
 from wafsim.model.outcome import Outcome
-from wafsim.model.production import Production
 from wafsim.model.rules import Discoveries, LoadedRules
-from wafsim.model.trace_text import trace_text
-from wafsim.model.variables import alert_evidence
+from wafsim.model.trace_text import trace_text, with_id
 from wafsim.runs import schema
 from wafsim.runs.facts import Facts
-from wafsim.runs.fingerprints import fingerprint
-from wafsim.runs.keepsakes import Keepsakes
+from wafsim.runs.keepsakes import Keepsakes, Room
 from wafsim.runs.run import Run
 from wafsim.runs.schema import stored
-
-MAX_URI_BYTES = 2048
-
-_MAX_TOKEN_BYTES = 256
-_MAX_ALERT_BYTES = 1024
-_BLOCK = "(block)"
-_OFTEN_ABSENT = ("body", "header:cookie", "response.headers", "response.body")
+from wafsim.runs.sheets import OFTEN_ABSENT, Sheet, sheet_of
 
 
 class Recorder:
     def __init__(self, loaded: LoadedRules, checks_expectations: bool = True) -> None:
-        self._checks_expectations = checks_expectations
+        self.checks_expectations, self._rules = checks_expectations, loaded.rules
         self.requests = 0
         self.discovered = Discoveries(
             {rule.id: rule for rule in loaded.rules}, snapshot=dict(loaded.snapshot)
@@ -40,21 +32,62 @@ class Recorder:
         self._database.executescript(schema.CREATE)
         self._totals = Totals()
         self._keepsakes = Keepsakes()
-        self._absent_parts = list(_OFTEN_ABSENT)
+        self._absent_parts = list(OFTEN_ABSENT)
         self._files: dict[str, int] = {}
 
+    @property
+    def room(self) -> Room:
+        return self._keepsakes.room
+
     def add(self, batch: Sequence[Exchange], outcomes: Sequence[Outcome], totals: Totals) -> None:
+        sheet = sheet_of(batch, outcomes, self._rules, self.checks_expectations, self.room)
+        self.add_sheet(sheet, totals)
+
+    def add_sheet(self, sheet: Sheet, totals: Totals, ordinals: int = 0, lines: int = 0) -> None:
+        """So many `ordinals` and `lines` are added to those in the sheet."""
         self._totals.add(totals)
-        for exchange, outcome in zip(batch, outcomes, strict=True):
-            self.requests += 1
-            self._add_request(self.requests, exchange, outcome)
-            self._add_findings(self.requests, outcome)
-            self._keep(self.requests, exchange, outcome)
-            if exchange.expect is not None and self._checks_expectations:
-                self._add_expectation(self.requests, exchange.expect, outcome)
-            if exchange.production is not None:
-                self._add_production(self.requests, exchange, exchange.production)
-            self._absent_parts = [p for p in self._absent_parts if exchange.mark(p) == "absent"]
+        if sheet.rows is None:
+            return
+        earlier = self.requests
+        files = [self._files.setdefault(path, len(self._files) + 1) for path in sheet.files]
+        cases = "".join(f"WHEN {own} THEN {file} " for own, file in enumerate(files, 1))
+        changes = {(table, 0): "{0} + :earlier" for table in sheet.rows.selections} | {
+            ("requests", 1): "CASE typeof({0}) WHEN 'integer' THEN {0} + :ordinals ELSE {0} END",
+            ("requests", 2): f"CASE {{0}} {cases} END" if files else "NULL",
+            ("requests", 3): "{0} + :lines",
+        }
+        sheet.rows.copy_to(self._database, changes, earlier=earlier, ordinals=ordinals, lines=lines)
+        self.requests += sheet.requests
+        self._absent_parts = [part for part in self._absent_parts if part in sheet.absent_parts]
+        self._keep(sheet, earlier, ordinals)
+
+    def add_sample(
+        self,
+        strata: Iterable[tuple[int, int]],
+        timed: Iterable[tuple[int, Exchange, Outcome, float]],
+        heaviest: float,
+        totals: Totals,
+    ) -> None:
+        """Gives costs to a run of verdicts. `strata` has the stratum of each request by its number,
+        and `timed` those that have a cost, with their weights. `totals` are weighted already.
+        """
+        self._database.executemany("INSERT INTO strata VALUES (?, ?)", strata)
+        keepsakes, chance = self._keepsakes, random.Random(0)
+        sql = "UPDATE requests SET cost_ns = ?, weight = ? WHERE number = ?"
+        for number, exchange, outcome, weight in timed:
+            self._database.execute(sql, (outcome.cost_ns, weight, number))
+            exchange.id = self.id_of(number)
+            keepsakes.offer_slow(number, exchange, outcome.cost_ns or 0, outcome.rule_ns)
+            # This thins the sample to a uniform one.
+            if chance.random() < weight / heaviest:
+                keepsakes.offer_ordinary(number, exchange)
+                if outcome.rule_ns is not None:
+                    keepsakes.offer_vector(number, outcome.rule_ns)
+        self._totals.add_estimates(totals)
+
+    def id_of(self, number: int) -> str:
+        rows = self._database.execute("SELECT id FROM requests WHERE number = ?", (number,))
+        return schema.restored(rows.fetchone()[0])
 
     @contextmanager
     def so_far(self, facts: Facts) -> Iterator[Run]:
@@ -90,7 +123,7 @@ class Recorder:
         self._insert("rules", self._rule_rows(facts))
         self._insert("figures", self._totals.figures.items())
         self._insert("work", self._work_rows())
-        if facts.engine.basis == "modeled" or self._totals.noise.comparisons:
+        if facts.engine.basis == "modeled" or self._totals.noise.comparisons or facts.sampling:
             engine = facts.engine
             errors = self._totals.standard_errors(engine.systematic_error, engine.least_error_ns)
             self._insert("errors", errors.items())
@@ -100,86 +133,22 @@ class Recorder:
             slots = ", ".join("?" * len(rows[0]))
             self._database.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({slots})", rows)
 
-    def _add_request(self, number: int, exchange: Exchange, outcome: Outcome) -> None:
-        position, host = exchange.position, find_header(exchange.headers, b"host")
-        row = (
-            number,
-            stored(exchange.id),
-            position and self._files.setdefault(position.file, len(self._files) + 1),
-            position and position.number,
-            exchange.time,
-            stored(exchange.client),
-            exchange.method[:_MAX_TOKEN_BYTES],
-            host and host[:_MAX_TOKEN_BYTES],
-            exchange.uri[:MAX_URI_BYTES],
-            exchange.request_bytes,
-            exchange.response_bytes,
-            exchange.response and exchange.response.status,
-            exchange.label,
-            outcome.status,
-            outcome.blocked,
-            outcome.blocking_rule,
-            outcome.inbound_score,
-            outcome.outbound_score,
-            outcome.cost_ns,
-            0.0 if outcome.cost_ns is None else 1.0,
+    def _keep(self, sheet: Sheet, earlier: int, ordinals: int) -> None:
+        keepsakes = self._keepsakes
+        texts = (
+            (earlier + number, text if ordinal is None else with_id(text, str(ordinals + ordinal)))
+            for number, ordinal, size, text in sheet.flagged
+            if keepsakes.has_room_for_flagged(size)
         )
-        self._insert("requests", [row])
-        wire = exchange.received_bytes, exchange.sent_bytes, fingerprint(exchange)
-        self._insert("wire", [(number, *wire)])
-
-    def _add_findings(self, number: int, outcome: Outcome) -> None:
-        for match in outcome.matches:
-            self._insert("matches", [(number, match.rule, match.logs, match.score, match.evidence)])
-            self._insert(
-                "hits",
-                (
-                    (number, match.rule, h.variable, h.value, *(h.span or (None, None)))
-                    for h in match.hits
-                ),
-            )
-        self._insert("limits", ((number, h.kind, h.rule, h.variable) for h in outcome.limits))
-        self._insert("warnings", ((number, stored(text)) for text in outcome.warnings))
-        if outcome.http_status is not None:
-            self._insert("answers", [(number, outcome.http_status)])
-        if outcome.status != "finished":
-            self._insert("failures", [(number, stored(outcome.failure or ""), outcome.failed_rule)])
-
-    def _add_expectation(self, number: int, expect: Expectation, outcome: Outcome) -> None:
-        logged = set(outcome.logged_rules)
-        missing = [rule for rule in expect.match if rule not in logged]
-        unexpected = [rule for rule in expect.no_match if rule in logged]
-        if expect.isolated:
-            unexpected = [rule for rule in outcome.logged_rules if rule not in expect.match]
-        if expect.blocked is not None and expect.blocked != outcome.blocked:
-            (missing if expect.blocked else unexpected).append(_BLOCK)
-        passed = outcome.status == "finished" and not missing and not unexpected
-        self._insert(
-            "expectations", [(number, passed, json.dumps(missing), json.dumps(unexpected))]
-        )
-
-    def _add_production(self, number: int, exchange: Exchange, production: Production) -> None:
-        source = stored(production.engine), stored(production.rule_set)
-        self._insert("production", [(number, production.blocked, production.complete, *source)])
-        for alert in production.alerts:
-            texts = (
-                each[:_MAX_ALERT_BYTES] for each in (alert.message, alert.variable, alert.data)
-            )
-            rule = self.discovered.rules.get(alert.rule)
-            evidence = alert_evidence(exchange, alert, rule.parts if rule else ())
-            self._insert("alerts", [(number, stored(alert.rule), *texts, evidence)])
-
-    def _keep(self, number: int, exchange: Exchange, outcome: Outcome) -> None:
-        if outcome.rule_ns is not None:
-            self._keepsakes.offer_vector(number, outcome.rule_ns)
-        if outcome.cost_ns is not None:
-            self._keepsakes.offer_slow(number, exchange, outcome.cost_ns, outcome.rule_ns)
-            self._keepsakes.offer_ordinary(number, exchange)
-        flagged = (
-            outcome.matches or outcome.blocked or outcome.limits or outcome.status != "finished"
-        )
-        if flagged and self._keepsakes.has_room_for_flagged(exchange):
-            self._add_exchange(number, exchange)
+        self._insert("exchanges", texts)
+        for own, ordinal, exchange, cost_ns, rule_ns in sheet.costed:
+            if ordinal is not None:
+                exchange.id = str(ordinals + ordinal)
+            if rule_ns is not None:
+                keepsakes.offer_vector(earlier + own, rule_ns)
+            if cost_ns is not None:
+                keepsakes.offer_slow(earlier + own, exchange, cost_ns, rule_ns)
+                keepsakes.offer_ordinary(earlier + own, exchange)
 
     def _add_exchange(self, number: int, exchange: Exchange) -> None:
         self._insert("exchanges", [(number, trace_text(exchange))])
@@ -188,7 +157,7 @@ class Recorder:
         counts_evaluations = facts.timed and facts.engine.times_rules
         for rule in self.discovered.rules.values():
             cost = self._totals.rules.get(rule.id)
-            is_observable = facts.engine.sees_silent_rules or rule.logs or rule.blocks
+            is_observable = facts.verdict_engine.sees_silent_rules or rule.logs or rule.blocks
             yield (
                 stored(rule.id),
                 stored(rule.file),

@@ -8,6 +8,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from wafsim.model.addresses import Address, parsed_address
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange, Provenance
+from wafsim.model.read_options import ReadOptions
 from wafsim.traffic.reading import Reading
 
 # Not `is_private`, which also covers the ranges that are set aside for examples.
@@ -50,6 +51,14 @@ class ClientHeader:
         # The recorded port is the proxy's.
         marks = _with_client(exchange.provenance)
         return replace(exchange, client=str(client), client_port=None, provenance=marks)
+
+
+def client_header(options: ReadOptions) -> ClientHeader | None:
+    if options.client_header is not None:
+        return ClientHeader(options.client_header, options.trusted_proxies)
+    if options.trusted_proxies:
+        raise WafsimError("--trusted-proxy needs --client-header")
+    return None
 
 
 def _with_client(marks: Provenance) -> Provenance:

@@ -4,7 +4,7 @@ Text that an editor or a shell saved with a byte order mark is turned back into 
 """
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 
@@ -18,9 +18,11 @@ from wafsim.traffic.reading import Reading
 _PADDING = b" \t\r\0\x1a"
 _SAMPLE_LINES = 1000
 
+Lines = Iterator[tuple[Position, bytes]]
+
 
 class Content:
-    """`chunks` and `lines` each give the whole content; a reader uses one of them, once."""
+    """`chunks`, `blocks` and `lines` each give the whole content; a reader uses one, once."""
 
     def __init__(self, chunks: Iterator[bytes], reading: Reading) -> None:
         self.options = reading.options
@@ -44,28 +46,48 @@ class Content:
         lines = self.head.lstrip().split(self.newline, _SAMPLE_LINES)[:_SAMPLE_LINES]
         return [line for line in map(trimmed, lines) if line]
 
-    def lines(self, limit: int, *, trim: bool = True) -> Iterator[tuple[Position, bytes]]:
-        """Each line that is not blank. One of more than `limit` bytes is skipped."""
-        path = self._reading.path
-        number = 0
+    def blocks(self, limit: int) -> Iterator[bytes]:
+        """Whole lines, many at a time. The last block is what follows the last newline, if only
+        nothing. A line of more than `limit` bytes may be shortened, but stays too long.
+        """
         unfinished = bytearray()
-        for chunk in chain(self.chunks, [self.newline]):
-            if not unfinished and chunk.isspace():
-                number += chunk.count(self.newline)
-                continue
-            *lines, rest = chunk.split(self.newline)
-            if lines:
-                lines[0] = bytes(unfinished) + lines[0]
+        for chunk in self.chunks:
+            end = chunk.rfind(self.newline) + 1
+            if end:
+                yield b"".join((unfinished, memoryview(chunk)[:end]))
                 unfinished.clear()
             if len(unfinished) <= limit:
-                unfinished += rest
-            for line in lines:
-                number += 1
-                if len(line) > limit:
-                    reason = f"the line is longer than {limit // limits.MIB} MiB"
-                    self._reading.skip(reason, Position(path, number))
-                elif line and (line := trimmed(line) if trim else line):
-                    yield Position(path, number), line
+                unfinished += chunk[end:]
+        yield bytes(unfinished)
+
+    def lines(self, limit: int, *, trim: bool = True) -> Lines:
+        """Each line that is not blank. One of more than `limit` bytes is skipped."""
+        return numbered_lines(self.blocks(limit), self.newline, limit, self._reading, trim=trim)
+
+
+def numbered_lines(
+    blocks: Iterable[bytes],
+    newline: bytes,
+    limit: int,
+    reading: Reading,
+    before: int = 0,
+    *,
+    trim: bool = True,
+) -> Lines:
+    """Like `Content.lines`, for blocks that have so many lines `before` them."""
+    path = reading.path
+    for block in blocks:
+        if len(block) <= limit and block.isspace():
+            before += block.count(newline)
+            continue
+        lines = block.split(newline)
+        for number, line in enumerate(lines, before + 1):
+            if len(line) > limit:
+                reason = f"the line is longer than {limit // limits.MIB} MiB"
+                reading.skip(reason, Position(path, number))
+            elif line and (line := trimmed(line) if trim else line):
+                yield Position(path, number), line
+        before += len(lines) - 1
 
 
 def trimmed(line: bytes) -> bytes:

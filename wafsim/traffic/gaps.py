@@ -1,6 +1,7 @@
 """Counts the exchanges of a recording that lack a part which rules inspect."""
 
 from collections import Counter
+from typing import Self
 
 from wafsim.model.exchange import FULLY_RECORDED, Exchange, Mark, Provenance, find_header
 from wafsim.model.recording import Gap
@@ -36,6 +37,10 @@ class GapTally:
             if len(self._by_shape) < _MAX_SHAPES:
                 self._by_shape[shape] = lacking
         self._counts[lacking] += 1
+
+    def absorb(self, other: Self) -> None:
+        self._counts.update(other._counts)
+        self._unanswered += other._unanswered
 
     def gaps(self, remedies: Remedies) -> list[Gap]:
         totals = {

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
 from fnmatch import translate
+from typing import Self
 from urllib.parse import unquote_to_bytes
 
 from wafsim.model.errors import WafsimError
@@ -25,9 +26,13 @@ _LOCAL_TIME = (
 
 
 class Selection:
-    """An exchange must pass each kind of test that is given."""
+    """An exchange must pass each kind of test that is given.
 
-    def __init__(self, options: ReadOptions) -> None:
+    One that `is_partial` sees only a stretch of the traffic, and is absorbed by another.
+    """
+
+    def __init__(self, options: ReadOptions, is_partial: bool = False) -> None:
+        self._is_partial = is_partial
         self._hosts = [_host_pattern(host) for host in options.hosts]
         self._paths = [_path_pattern(path) for path in options.paths]
         self._since = _moment(options.since, "--since", float("-inf"))
@@ -48,6 +53,12 @@ class Selection:
         # Every test looks at every exchange, so that `why_none` can speak for all of them.
         return False not in [test(exchange, reading) for test in self._tests]
 
+    def absorb(self, later: Self) -> None:
+        for name, requests in later._hosts_seen.items():
+            self._see_host(name, requests)
+        self._earliest = min(self._earliest, later._earliest)
+        self._latest = max(self._latest, later._latest)
+
     def why_none(self, requests: int) -> str:
         causes = [f"none of the {requests:,} requests is selected"]
         if self._hosts:
@@ -59,6 +70,11 @@ class Selection:
             causes.append(span or "no time was recorded")
         return "; ".join(causes)
 
+    def _see_host(self, name: str, requests: int) -> None:
+        seen = self._hosts_seen
+        if name in seen or len(seen) < _HOSTS_REMEMBERED or self._is_partial:
+            seen[name] += requests
+
     def _is_for_host(self, exchange: Exchange, reading: Reading) -> bool:
         # Servers believe an absolute target before the Host header.
         host = _split_target(exchange.uri)[0]
@@ -66,8 +82,8 @@ class Selection:
             reading.count(_NO_HOST)
             return False
         name, port = _split_host((host or find_header(exchange.headers, b"host") or b"")[:300])
-        if name and (name in self._hosts_seen or len(self._hosts_seen) < _HOSTS_REMEMBERED):
-            self._hosts_seen[name] += 1
+        if name:
+            self._see_host(name, 1)
         port = port or exchange.server_port
         return any(names.match(name) and wanted in (None, port) for names, wanted in self._hosts)
 

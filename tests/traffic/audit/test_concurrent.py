@@ -7,7 +7,7 @@ from tests.traffic.audit.writers import line, noted, uris, v2_entry, v2_record
 from tests.traffic.support import LOG_LINE, skips
 from wafsim.model.errors import WafsimError
 from wafsim.traffic import ReadOptions, Source, Traffic
-from wafsim.traffic.files import read_file
+from wafsim.traffic.files import opened
 from wafsim.traffic.reading import Reading
 from wafsim.traffic.sources import resolve
 
@@ -91,7 +91,8 @@ def test_sources_are_joined(home, tmp_path):
     resolved = resolve([Source(str(name)) for name in names])
     assert [source.path for source, _ in resolved] == [str(other), str(entry(home, "a"))]
     (store,) = resolved[1][1]
-    assert uris(read_file(store, Reading(store.name))) == INDEXED
+    with opened(store, Reading(store.name)) as file:
+        assert uris(file.exchanges) == INDEXED
     assert list(store.paths) == [str(index), *(str(entry(home, id)) for id in "bca")]
 
 

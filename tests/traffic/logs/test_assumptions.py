@@ -66,6 +66,7 @@ def test_one_note_names_all_that_was_assumed():
     known = frozenset([b"user-agent", b"accept", b"accept-language", b"accept-encoding"])
     builder.exchange(Logged(RequestLine(b"GET", b"/", b"HTTP/2.0"), not_sent=known), None)
     exchange = builder.exchange(Logged(POST, not_sent=known, time=Moment(5, True)), None)
+    reading.finish()
     headers, zone = reading.recording.notes
     assert headers.endswith(": Host, Connection, Content-Length.")
     assert (exchange.time, exchange.mark("time"), "UTC" in zone) == (5, "assumed", True)

@@ -14,8 +14,10 @@ from wafsim.engines.native.transformations.text import before_nul
 from wafsim.model.exchange import Headers
 from wafsim.seclang.syntax import to_bytes
 
+# It takes the place of the Host header.
+APACHE_AUTHORITY = re.compile(rb"[A-Za-z][\w+.-]*://([^/?#]*)")
+
 _AUTHORITY = re.compile(rb"[^/:][^:]*://([^/]*)(?=/)")
-_APACHE_AUTHORITY = re.compile(rb"[A-Za-z][\w+.-]*://([^/?#]*)")
 _QUOTED_COOKIE = re.compile(rb'([^=;,]*+)(?:=\s*+(?:"((?:[^"\\]|\\.)*+)[^;,]*+|([^;,]*+)))?')
 _PROCESSORS = {
     b"application/x-www-form-urlencoded": b"URLENCODED",
@@ -26,16 +28,29 @@ _PROCESSORS = {
 def load_request_head(transaction: Transaction) -> None:
     if "REMOTE_ADDR" not in transaction.scalars:
         load_connection(transaction)
+    load_request_line(transaction)
+    load_headers(transaction)
+
+
+def load_request_line(transaction: Transaction) -> None:
     if transaction.dialect.apache_request:
-        headers = _load_apache_request_line(transaction)
+        _load_apache_request_line(transaction)
     else:
-        headers = _load_request_line(transaction)
-    for name, value in headers:
-        transaction.add_named("REQUEST_HEADERS", name, value)
-        _interpret_header(transaction, name.lower(), value)
+        _load_library_request_line(transaction)
     query = transaction.scalars.get("QUERY_STRING", b"")
     if not add_urlencoded(transaction, query, "ARGS_GET") and transaction.dialect.apache_request:
         transaction.scalars |= {"REQBODY_ERROR": b"1", "REQBODY_PROCESSOR_ERROR": b"1"}
+
+
+def load_headers(transaction: Transaction) -> None:
+    headers = transaction.exchange.headers
+    if transaction.dialect.apache_request:
+        headers = merged(headers)
+        if authority := APACHE_AUTHORITY.match(transaction.exchange.uri):
+            headers = tuple((n, authority[1] if n.lower() == b"host" else v) for n, v in headers)
+    for name, value in headers:
+        transaction.add_named("REQUEST_HEADERS", name, value)
+        _interpret_header(transaction, name.lower(), value)
 
 
 def resolve_apache_path(transaction: Transaction) -> None:
@@ -59,7 +74,9 @@ def merged(headers: Headers) -> Headers:
 def load_connection(transaction: Transaction) -> None:
     exchange, is_apache = transaction.exchange, transaction.dialect.apache_request
     connection = Connection.of(exchange)
-    identity = repr((exchange.id, exchange.time, exchange.uri[:200])).encode()
+    # A worker that reads a stretch of a log knows the numbers of its lines, but not their ids.
+    place = exchange.position.number if exchange.position else exchange.id
+    identity = repr((place, exchange.time, exchange.uri[:200])).encode()
     transaction.scalars |= {
         "REMOTE_ADDR": connection.client,
         "REMOTE_HOST": connection.client,
@@ -77,7 +94,7 @@ def load_connection(transaction: Transaction) -> None:
     }
 
 
-def _load_request_line(transaction: Transaction) -> Headers:
+def _load_library_request_line(transaction: Transaction) -> None:
     exchange = transaction.exchange
     method, uri = before_nul(exchange.method), before_nul(exchange.uri)
     protocol = b"HTTP/" + before_nul(protocol_number(exchange))
@@ -95,19 +112,15 @@ def _load_request_line(transaction: Transaction) -> Headers:
         "QUERY_STRING": located.partition(b"?")[2],
         "PATH_INFO": path,
         "REQUEST_FILENAME": path,
-        "REQUEST_BASENAME": _basename(path) if re.search(rb"[/\\]", path) else b"",
+        "REQUEST_BASENAME": _basename(path) if b"/" in path or b"\\" in path else b"",
     }
-    return exchange.headers
 
 
-def _load_apache_request_line(transaction: Transaction) -> Headers:
+def _load_apache_request_line(transaction: Transaction) -> None:
     exchange = transaction.exchange
-    headers, located = merged(exchange.headers), exchange.uri.partition(b"#")[0]
-    if authority := _APACHE_AUTHORITY.match(located):
+    located = exchange.uri.partition(b"#")[0]
+    if authority := APACHE_AUTHORITY.match(located):
         located = located[authority.end() :]
-        headers = tuple(
-            (name, authority[1] if name.lower() == b"host" else value) for name, value in headers
-        )
     else:
         located = re.sub(rb"\A/+", b"/", located)
     path, has_query, query = located.partition(b"?")
@@ -120,7 +133,6 @@ def _load_apache_request_line(transaction: Transaction) -> Headers:
     if has_query:
         transaction.scalars["QUERY_STRING"] = query
     _set_apache_path(transaction, path or b"/")
-    return headers
 
 
 def _set_apache_path(transaction: Transaction, path: bytes) -> None:

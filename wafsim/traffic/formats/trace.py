@@ -1,7 +1,8 @@
 """Traces: JSON Lines, one exchange a line. An array or `jq`'s output is read too."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from wafsim.model.errors import Position, WafsimError
@@ -9,7 +10,8 @@ from wafsim.model.exchange import Exchange
 from wafsim.model.trace import exchange_from_json
 from wafsim.model.trace_text import trace_text
 from wafsim.traffic import json_stream, limits
-from wafsim.traffic.content import Content
+from wafsim.traffic.content import Content, numbered_lines
+from wafsim.traffic.format import ByLine
 from wafsim.traffic.loose_json import Repeating, decode_line
 from wafsim.traffic.reading import Reading
 
@@ -31,10 +33,25 @@ def recognises(content: Content) -> bool:
     return any(_has_request(line) for line in content.sample if line.startswith(b"{"))
 
 
-def read(content: Content, reading: Reading) -> Iterator[Exchange]:
+def read(content: Content, reading: Reading) -> Iterable[Exchange]:
     if json_stream.starts_document(content):
         return _exchanges(json_stream.records(content, reading), _parse_record, reading)
-    return _exchanges(content.lines(limits.MAX_TRACE_LINE_BYTES), parse_line, reading)
+    return ByLine(_TraceLines(content.newline, limits.MAX_TRACE_LINE_BYTES), content, reading)
+
+
+@dataclass(frozen=True, slots=True)
+class _TraceLines:
+    newline: bytes
+    limit: int
+
+    def read(
+        self, blocks: Iterable[bytes], reading: Reading, before: int, is_last: bool
+    ) -> Iterator[Exchange]:
+        lines = numbered_lines(blocks, self.newline, self.limit, reading, before)
+        return _exchanges(lines, parse_line, reading)
+
+    def learned(self) -> None:
+        return None
 
 
 def _exchanges(

@@ -83,7 +83,6 @@ class Builder:
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._assumed: dict[bytes, None] = {}
         self._noted: set[tuple[bytes, ...]] = set()
 
     def exchange(self, logged: Logged, position: Position | None) -> Exchange:
@@ -111,7 +110,8 @@ class Builder:
             (logged.assumed, logged.truncated, logged.absent),
         )
         if assumed_names not in self._noted:
-            self._note_headers(assumed_names)
+            self._noted.add(assumed_names)
+            self._reading.note_names(_HEADERS_ASSUMED, map(bytes.decode, assumed_names))
         if time is not None and time.zone_is_assumed:
             self._reading.note(_ZONE_ASSUMED)
         # Keywords would slow reading.
@@ -139,18 +139,6 @@ class Builder:
         if logged.received_body and logged.received is None:
             exchange.wire_received = with_request_head(exchange, logged.received_body)
         return exchange
-
-    def _note_headers(self, names: tuple[bytes, ...]) -> None:
-        self._noted.add(names)
-        notes, earlier = self._reading.recording.notes, self._sentence()
-        self._assumed.update(dict.fromkeys(names))
-        if earlier in notes:
-            notes[notes.index(earlier)] = self._sentence()
-        elif names:
-            self._reading.note(self._sentence())
-
-    def _sentence(self) -> str:
-        return _HEADERS_ASSUMED.format(b", ".join(self._assumed).decode())
 
 
 def _host(logged: Logged) -> bytes | None:

@@ -29,6 +29,17 @@ class Dialect:
     def __init__(self, sample: list[bytes], reading: Reading) -> None:
         self.reading = reading
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy reports to a reading of its own."""
+        return {name: value for name, value in vars(self).items() if name != "reading"}
+
+    def learned(self) -> dict[str, object]:
+        """Its attributes as they are now. Lines may replace one, or change a set, list or dict."""
+        return {
+            name: value.copy() if isinstance(value, set | list | dict) else value
+            for name, value in self.__getstate__().items()
+        }
+
     @staticmethod
     def claims_line(line: bytes) -> bool:
         return False

@@ -1,6 +1,6 @@
 """The formats of access logs, in the order in which they are tried."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import partial
 
 from wafsim.model.exchange import Exchange
@@ -48,7 +48,7 @@ def _is_unknown_text(content: Content) -> bool:
     )
 
 
-def _read_custom(content: Content, reading: Reading) -> Iterator[Exchange]:
+def _read_custom(content: Content, reading: Reading) -> Iterable[Exchange]:
     fit = best_fit(content, content.options.log_format or "")
     return read_lines(CustomLog(fit, reading), content, wrapped=fit.unwrapped)
 
@@ -57,11 +57,13 @@ def _is(dialect: type[Dialect], content: Content) -> bool:
     return kind_of(content) is dialect
 
 
-def _read(dialect: type[Dialect], content: Content, reading: Reading) -> Iterator[Exchange]:
+def _read(dialect: type[Dialect], content: Content, reading: Reading) -> Iterable[Exchange]:
     if reading.options.log_format is not None:
         reading.recording.warnings.append(_UNUSED)
-    read = read_document if json_stream.starts_document(content) else read_lines
-    return read(dialect(unwrapped_sample(content), reading), content)
+    log = dialect(unwrapped_sample(content), reading)
+    if json_stream.starts_document(content):
+        return read_document(log, content)
+    return read_lines(log, content)
 
 
 FORMATS = (

@@ -1,30 +1,50 @@
 """Reads an access log of any kind: line by line, or as a JSON document of records."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 from typing import Any
 
 from wafsim.model.errors import Position, WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.traffic import json_stream
-from wafsim.traffic.content import Content
+from wafsim.traffic.content import Content, numbered_lines
+from wafsim.traffic.format import ByLine
 from wafsim.traffic.logs.assumptions import Builder, Logged
 from wafsim.traffic.logs.dialect import Dialect
 from wafsim.traffic.logs.escapes import without_colours
 from wafsim.traffic.logs.messages import is_message, is_message_record
-from wafsim.traffic.logs.wrappers import unwrapped_lines
+from wafsim.traffic.logs.wrappers import Unwrapper
+from wafsim.traffic.reading import Reading
 
 _NO_TIME = "Lines without a time that could be read, which are replayed without one: {}."
 _MESSAGES = "Lines that are the server's own messages, or connections that were not HTTP: {}."
 
 
-def read_lines(dialect: Dialect, content: Content, *, wrapped: bool = True) -> Iterator[Exchange]:
-    if wrapped:
-        lines = unwrapped_lines(content, dialect.reading, dialect.line_limit)
-    else:
-        lines = content.lines(dialect.line_limit)
-    if not dialect.keeps_colours:
-        lines = ((position, without_colours(line)) for position, line in lines)
-    return _read(dialect, lines, dialect.parse_line, is_message)
+def read_lines(dialect: Dialect, content: Content, *, wrapped: bool = True) -> ByLine:
+    return ByLine(_LogLines(dialect, content, wrapped), content, dialect.reading)
+
+
+class _LogLines:
+    def __init__(self, dialect: Dialect, content: Content, wrapped: bool) -> None:
+        self.newline, self.limit = content.newline, dialect.line_limit
+        self._dialect = dialect
+        self._unwrapper = Unwrapper(content, self.limit) if wrapped else None
+
+    def read(
+        self, blocks: Iterable[bytes], reading: Reading, before: int, is_last: bool
+    ) -> Iterator[Exchange]:
+        dialect = self._dialect
+        dialect.reading = reading
+        if self._unwrapper:
+            lines = self._unwrapper.lines(blocks, reading, before, is_last)
+        else:
+            lines = numbered_lines(blocks, self.newline, self.limit, reading, before)
+        if not dialect.keeps_colours:
+            lines = ((position, without_colours(line)) for position, line in lines)
+        return _read(dialect, lines, dialect.parse_line, is_message)
+
+    def learned(self) -> object:
+        return self._dialect.learned(), self._unwrapper and deepcopy(self._unwrapper.unfinished)
 
 
 def read_document(dialect: Dialect, content: Content) -> Iterator[Exchange]:

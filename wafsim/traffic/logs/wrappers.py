@@ -4,13 +4,13 @@ Wrappers may be nested. A line without one passes unchanged.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from wafsim.model.errors import Position, WafsimError
-from wafsim.traffic.content import Content, trimmed
+from wafsim.traffic.content import Content, Lines, numbered_lines, trimmed
 from wafsim.traffic.limits import MAX_JSON_RECORD_BYTES, MIB
 from wafsim.traffic.logs import limits
 from wafsim.traffic.loose_json import as_bytes, load_line
@@ -52,7 +52,6 @@ _DOCKER_KEYS = frozenset(["log", "stream", "time", "attrs"])
 _BRACE = ord("{")
 _SAMPLE_LINES = 1000
 
-_Lines = Iterator[tuple[Position, bytes]]
 _samples: WeakKeyDictionary[Content, list[bytes]] = WeakKeyDictionary()
 
 
@@ -68,49 +67,57 @@ def unwrapped_sample(content: Content) -> list[bytes]:
     """Like `Content.sample`."""
     if content not in _samples:
         lines = ((Position(""), line) for line in content.sample)
-        unwrapper = _Unwrapper(content, Reading(""), MAX_JSON_RECORD_BYTES)
-        _samples[content] = [line for _, line in islice(unwrapper.run(lines), _SAMPLE_LINES)]
+        unwrapped = Unwrapper(content, MAX_JSON_RECORD_BYTES).run(lines, Reading(""))
+        _samples[content] = [line for _, line in islice(unwrapped, _SAMPLE_LINES)]
     return _samples[content]
 
 
-def unwrapped_lines(content: Content, reading: Reading, limit: int) -> _Lines:
+def unwrapped_lines(content: Content, reading: Reading, limit: int) -> Lines:
     """Like `Content.lines`. A line that was split has the position of its first piece."""
-    is_cri = content.newline == b"\n" and any(map(_CRI_LINE.match, content.sample))
-    lines = _untrimmed(content, limit) if is_cri else content.lines(limit)
-    return _Unwrapper(content, reading, limit).run(lines)
+    return Unwrapper(content, limit).lines(content.blocks(limit), reading)
 
 
-def _untrimmed(content: Content, limit: int) -> _Lines:
+def _trimmed_but_pieces(lines: Lines) -> Lines:
     """A piece of a split line can end in a space."""
-    for position, line in content.lines(limit, trim=False):
+    for position, line in lines:
         if line := line.removesuffix(b"\r") if _CRI_LINE.match(line) else trimmed(line):
             yield position, line
 
 
-class _Unwrapper:
-    def __init__(self, content: Content, reading: Reading, limit: int) -> None:
-        self._reading, self._limit = reading, limit
+class Unwrapper:
+    """`unfinished` has the pieces of lines whose ends are still to come."""
+
+    def __init__(self, content: Content, limit: int) -> None:
+        self._newline, self._limit = content.newline, limit
+        self._is_cri = content.newline == b"\n" and any(map(_CRI_LINE.match, content.sample))
         # Docker ends a whole line with its newline, which a shipper may have taken off.
         self._keeps_newlines = b'\\n"' in content.head
-        self._unfinished: dict[tuple[int, bytes], tuple[Position, bytearray]] = {}
+        self.unfinished: dict[tuple[int, bytes], tuple[Position, bytearray]] = {}
 
-    def run(self, lines: Iterable[tuple[Position, bytes]]) -> _Lines:
+    def lines(
+        self, blocks: Iterable[bytes], reading: Reading, before: int = 0, is_last: bool = True
+    ) -> Lines:
+        trim = not self._is_cri
+        lines = numbered_lines(blocks, self._newline, self._limit, reading, before, trim=trim)
+        return self.run(lines if trim else _trimmed_but_pieces(lines), reading, is_last)
+
+    def run(self, lines: Lines, reading: Reading, is_last: bool = True) -> Lines:
         wrapped = _PREFIX.match
         for numbered in lines:
             line = numbered[1]
             if wrapped(line) or (line[0] == _BRACE and _PAYLOAD.search(line)):
-                yield from self._unwrap(*numbered, 0)
+                yield from self._unwrap(*numbered, 0, reading)
             else:
                 yield numbered
-        while self._unfinished:
-            depth, stream = min(self._unfinished)
-            position, _ = self._unfinished[depth, stream]
-            yield from self._inside(position, _Inner(b"", stream), depth)
+        while is_last and self.unfinished:
+            depth, stream = min(self.unfinished)
+            position, _ = self.unfinished[depth, stream]
+            yield from self._inside(position, _Inner(b"", stream), depth, reading)
 
-    def _unwrap(self, position: Position, line: bytes, depth: int) -> _Lines:
+    def _unwrap(self, position: Position, line: bytes, depth: int, reading: Reading) -> Lines:
         inner = self._open(line) if depth < limits.MAX_WRAPPERS else None
         if inner is not None:
-            yield from self._inside(position, inner, depth)
+            yield from self._inside(position, inner, depth, reading)
         elif line := trimmed(line):
             repeated = _REPEATED.fullmatch(line) if depth else None  # By rsyslog.
             if repeated and int(repeated[1]) <= limits.MAX_REPEATS:
@@ -118,23 +125,23 @@ class _Unwrapper:
             else:
                 yield position, line
 
-    def _inside(self, position: Position, inner: _Inner, depth: int) -> _Lines:
+    def _inside(self, position: Position, inner: _Inner, depth: int, reading: Reading) -> Lines:
         text = inner.text
-        if inner.stream and (inner.continues or (depth, inner.stream) in self._unfinished):
+        if inner.stream and (inner.continues or (depth, inner.stream) in self.unfinished):
             key = depth, inner.stream
-            position, pieces = self._unfinished.setdefault(key, (position, bytearray()))
+            position, pieces = self.unfinished.setdefault(key, (position, bytearray()))
             if len(pieces) <= self._limit:
                 pieces += text
             if inner.continues:
                 return
-            del self._unfinished[key]
+            del self.unfinished[key]
             if len(pieces) > self._limit:
-                self._reading.skip(f"the line is longer than {self._limit // MIB} MiB", position)
+                reading.skip(f"the line is longer than {self._limit // MIB} MiB", position)
                 return
             text = bytes(pieces)
         for line in text.split(b"\n"):
             if line:
-                yield from self._unwrap(position, line.lstrip(b" "), depth + 1)
+                yield from self._unwrap(position, line.lstrip(b" "), depth + 1, reading)
 
     def _open(self, line: bytes) -> _Inner | None:
         if prefix := _PREFIX.match(line):
