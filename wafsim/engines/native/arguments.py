@@ -16,21 +16,25 @@ def add_arguments(
 ) -> bool:
     """`origin` is ARGS_GET, ARGS_POST or None. Returns False if a limit left some out."""
     limit = transaction.settings.arguments_limit
-    known = transaction.fields("ARGS")
+    known, size = transaction.fields("ARGS"), transaction.arguments_size
+    room = None if limit is None else max(limit - len(known.entries), 0)
+    taken: list[tuple[bytes, bytes]] = []
     try:
         for name, value in arguments:
-            if limit is not None and len(known.entries) >= limit:
+            if len(taken) == room:
                 transaction.hit_limit("SecArgumentsLimit")
                 return False
-            if transaction.arguments_size + len(name) > MAX_ARGUMENT_BYTES:
+            if size + len(name) > MAX_ARGUMENT_BYTES:
                 transaction.hit_limit("size of all argument names")
                 return False
-            transaction.add_named("ARGS", name, value)
-            if origin:
-                transaction.add_named(origin, name, value)
-            transaction.arguments_size += len(name) + len(value)
+            taken.append((name, value))
+            size += len(name) + len(value)
         return True
     finally:
+        transaction.add_named("ARGS", taken)
+        if origin:
+            transaction.add_named(origin, taken)
+        transaction.arguments_size = size
         if known.entries:
             # libmodsecurity keeps the size as a float, and prints it as one.
             form = b"%d" if transaction.dialect.apache_request else b"%f"
@@ -38,6 +42,8 @@ def add_arguments(
 
 
 def add_urlencoded(transaction: Transaction, text: bytes, origin: str) -> bool:
+    if not text:
+        return True
     if BAD_URL_ESCAPE.search(text):
         transaction.scalars["URLENCODED_ERROR"] = b"1"
     separator = to_bytes(transaction.settings.argument_separator)

@@ -20,7 +20,7 @@ from wafsim.engines.native.timeline import Timeline
 from wafsim.engines.native.transaction import Transaction
 from wafsim.engines.protocol import BatchResult, EngineOptions, Heartbeat
 from wafsim.engines.rehearsals import LAYOUT_ERROR
-from wafsim.engines.seclang_rules import INBOUND_SCORES, OUTBOUND_SCORES, keeps_state
+from wafsim.engines.seclang_rules import INBOUND_SCORES, OUTBOUND_SCORES, keeps_state, reads_clock
 from wafsim.model.cost import Totals
 from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Outcome
@@ -56,7 +56,9 @@ class NativeSpec:
         return (*self.ruleset.files, *self.library.files, *self.costing.files)
 
     def open(self) -> "NativeEngine":
-        return NativeEngine(self)
+        from wafsim.engines.native.fast.engine import FastEngine
+
+        return FastEngine(self)
 
 
 class NativeEngine:
@@ -88,7 +90,11 @@ class NativeEngine:
             notes += (_NOT_APACHE,)
         rules = tuple(rule.info for rule in plan.rules)
         self.loaded = LoadedRules(
-            engine, rules, notes, scripts.snapshot if scripts else ruleset.snapshot()
+            engine,
+            rules,
+            notes,
+            scripts.snapshot if scripts else ruleset.snapshot(),
+            follows_clock=engine.keeps_state or any(map(reads_clock, plan.effective)),
         )
 
     def run(self, batch: Sequence[Exchange], timed: bool, heartbeat: Heartbeat) -> BatchResult:

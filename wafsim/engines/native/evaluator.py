@@ -5,13 +5,13 @@ The profiler overrides the methods under "Steps" to put a clock around each.
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from copy import copy
+from dataclasses import astuple
 
 from wafsim.engines.evidence import evidence_for
 from wafsim.engines.native.fields import Entry, Store
 from wafsim.engines.native.operators.base import FOUND, Found
 from wafsim.engines.native.persistent import Persistence
-from wafsim.engines.native.plan import Plan, PlannedLink, PlannedRule
+from wafsim.engines.native.plan import Phase, Plan, PlannedLink, PlannedRule
 from wafsim.engines.native.regex import RegexLimitError
 from wafsim.engines.native.request_body import load_request_body
 from wafsim.engines.native.request_head import (
@@ -25,6 +25,7 @@ from wafsim.engines.native.transaction import Effect, Transaction
 from wafsim.engines.protocol import NO_RULE, Heartbeat
 from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import MAX_HITS_PER_MATCH, MAX_NAME_BYTES, REGEX_LIMIT, Hit, Match
+from wafsim.seclang.settings import Settings
 
 _APACHE_CAPTURES = 10
 
@@ -38,19 +39,24 @@ class Evaluator:
         self._plan = plan
         self._dialect = plan.ruleset.dialect
         self._persistence = persistence
+        self._settings = astuple(plan.ruleset.settings)
 
-    def evaluate(self, exchange: Exchange, now: float) -> Transaction:
-        """Changes nothing but the transaction that it returns, so it can be repeated."""
+    def begin(self, exchange: Exchange, now: float) -> Transaction:
+        """A transaction into which nothing is loaded yet."""
         hashed = self._dialect.hash_table_order
-        transaction = Transaction(
+        return Transaction(
             exchange,
             self._dialect,
-            copy(self._plan.ruleset.settings),
+            Settings(*self._settings),
             self._persistence,
             now,
             Store("TX", hashed),
             Store("ENV", hashed),
         )
+
+    def evaluate(self, exchange: Exchange, now: float) -> Transaction:
+        """Changes nothing but the transaction that it returns, so it can be repeated."""
+        transaction = self.begin(exchange, now)
         for phase in self._reach_phases(transaction):
             self._run_phase(transaction, phase)
             self.heartbeat.begin_step(NO_RULE)
@@ -87,31 +93,40 @@ class Evaluator:
             yield 5
 
     def _run_phase(self, transaction: Transaction, number: int) -> None:
-        phase = self._plan.phases[number]
         if not self._dialect.skips_cross_phases:
             transaction.skip_count, transaction.skip_marker = 0, None
-        if number <= transaction.allowed_through_phase:
-            return
+        if number > transaction.allowed_through_phase:
+            self._run_rules(transaction, self._plan.phases[number])
+
+    def _run_rules(self, transaction: Transaction, phase: Phase) -> None:
         rules, at = phase.rules, 0
+        while (at := self._next_due(transaction, phase, at)) < len(rules):
+            self.heartbeat.begin_step(rules[at].index)
+            self._run_rule(transaction, rules[at])
+            at += 1
+
+    @staticmethod
+    def _next_due(transaction: Transaction, phase: Phase, at: int) -> int:
+        """The first position from `at` on whose rule is to run, or that past the last rule."""
+        rules = phase.rules
         while not transaction.interrupted:
             if transaction.skip_marker is not None:
                 landings = phase.landings.get(transaction.skip_marker, [])
                 nearest = bisect_left(landings, at)
                 if nearest == len(landings):
-                    return
+                    break
                 at, transaction.skip_marker = landings[nearest], None
             if at >= len(rules):
-                return
-            rule = rules[at]
-            at += 1
+                break
             if transaction.skip_count:
                 transaction.skip_count -= 1
-            elif number <= transaction.allowed_through_phase:
+            elif phase.number <= transaction.allowed_through_phase:
                 # Only now, because the rest of an allowed phase still uses up a skip.
-                return
-            elif rule.links and rule.index not in transaction.removed_rules:
-                self.heartbeat.begin_step(rule.index)
-                self._run_rule(transaction, rule)
+                break
+            elif rules[at].links and rules[at].index not in transaction.removed_rules:
+                return at
+            at += 1
+        return len(rules)
 
     def _run_rule(self, transaction: Transaction, rule: PlannedRule) -> None:
         transaction.rule_fields = rule.fields
@@ -145,13 +160,8 @@ class Evaluator:
     def _after_miss(
         self, transaction: Transaction, rule: PlannedRule, findings: list[list[Finding]]
     ) -> None:
-        if (
-            self._dialect.matched_vars_outlive_rule
-            and "MATCHED_VAR" in transaction.scalars
-            and not rule.is_odd_script
-        ):
+        if self._dialect.matched_vars_outlive_rule and not rule.is_odd_script:
             self._forget_matches(transaction)
-            del transaction.scalars["MATCHED_VAR"], transaction.scalars["MATCHED_VAR_NAME"]
         if findings:
             logs = self._dialect.multimatch_logs_at_once and any(
                 link.multi_match for link in rule.links[: len(findings)]
@@ -232,13 +242,15 @@ class Evaluator:
     def _remember_match(self, transaction: Transaction, name: bytes, value: bytes) -> None:
         transaction.scalars["MATCHED_VAR"] = value
         transaction.scalars["MATCHED_VAR_NAME"] = name
-        transaction.add_named("MATCHED_VARS", name, value)
+        transaction.fields("MATCHED_VARS").add(name, value)
+        transaction.fields("MATCHED_VARS_NAMES").add(name, name)
 
-    @staticmethod
-    def _forget_matches(transaction: Transaction) -> None:
+    def _forget_matches(self, transaction: Transaction) -> None:
         if (matched := transaction.collections.get("MATCHED_VARS")) and matched.entries:
             matched.clear()
             transaction.collections["MATCHED_VARS_NAMES"].clear()
+            if self._dialect.matched_vars_outlive_rule:
+                del transaction.scalars["MATCHED_VAR"], transaction.scalars["MATCHED_VAR_NAME"]
 
     def _record(
         self, transaction: Transaction, rule: PlannedRule, findings: list[list[Finding]], logs: bool
@@ -266,9 +278,9 @@ class Evaluator:
 
     def _load(self, transaction: Transaction, load: Callable[[Transaction], object]) -> object:
         result = load(transaction)
-        # Ordered now, or the first rule to read a collection would pay for it.
+        # Or the first rule to read a collection would pay for it.
         for collection in transaction.collections.values():
-            collection.walk()
+            collection.settle()
         return result
 
     def _collect(self, transaction: Transaction, link: PlannedLink) -> list[Entry]:

@@ -1,48 +1,58 @@
 """Collections of named values. Keys ignore case, and every entry carries its full name."""
 
 from collections.abc import Iterable
+from itertools import count
 
 Entry = tuple[bytes, bytes]
 
 # The sizes through which libstdc++ grows a table that was made for ten entries.
 _BUCKET_COUNTS = (11, 23, 47, 97, 199, 409, 823, 1741, 3739, 7517, 15173, 30727, 62233)
 _STORE_BUCKETS = 1031
+FIRST_BUCKETS = _BUCKET_COUNTS[0]
 
 
 class Fields:
     """A collection filled from traffic, such as ARGS. A key may repeat."""
 
-    __slots__ = ("_bucket_counts", "_by_key", "_hashed", "_walk", "entries", "prefix")
+    __slots__ = ("_bucket_counts", "_by_key", "_hashed", "_indexed", "_walk", "entries", "prefix")
 
     def __init__(self, name: str, hashed: bool) -> None:
         self.prefix = name.encode() + b":"
         self.entries: list[Entry] = []
         self._hashed = hashed
         self._by_key: dict[bytes, list[Entry]] = {}
-        self._walk: list[Entry] | None = None
+        self._indexed = 0
+        self._walk: list[Entry] = []
         self._bucket_counts: tuple[int, ...] = _BUCKET_COUNTS
 
     def add(self, key: bytes, value: bytes) -> None:
-        entry = (self.prefix + key, value)
-        self.entries.append(entry)
-        self._by_key.setdefault(key.lower(), []).append(entry)
-        self._walk = None
+        self.entries.append((self.prefix + key, value))
+
+    def settle(self) -> None:
+        """Does now what the first reader would have to."""
+        self.get(b"")
+        self.walk()
 
     def clear(self) -> None:
         """The table keeps the size that it has grown to, and with it another order."""
-        while len(self._bucket_counts) > 1 and self._bucket_counts[0] < len(self.entries):
+        while self._bucket_counts[0] < len(self.entries) and len(self._bucket_counts) > 1:
             self._bucket_counts = self._bucket_counts[1:]
-        self.entries, self._by_key, self._walk = [], {}, None
+        self.entries, self._by_key, self._indexed, self._walk = [], {}, 0, []
 
     def get(self, lower_key: bytes) -> list[Entry]:
+        if self._indexed < len(self.entries):
+            start = len(self.prefix)
+            for entry in self.entries[self._indexed :]:
+                self._by_key.setdefault(entry[0][start:].lower(), []).append(entry)
+            self._indexed = len(self.entries)
         found = self._by_key.get(lower_key, [])
         return found[::-1] if self._hashed and len(found) > 1 else found
 
     def walk(self) -> list[Entry]:
-        if self._walk is None:
-            self._walk = self.entries
-            if self._hashed and len(self.entries) > 1:
-                self._walk = hash_order(self.entries, len(self.prefix), self._bucket_counts)
+        if not self._hashed or len(self.entries) < 2:
+            return self.entries
+        if len(self._walk) < len(self.entries):
+            self._walk = hash_order(self.entries, len(self.prefix), self._bucket_counts)
         return self._walk
 
     def arrange(self, selected: list[Entry]) -> list[Entry]:
@@ -89,8 +99,8 @@ class Store:
         """Orders only what a rule selected, since a store changes too often to keep ordered."""
         if not self._hashed or len(selected) < 2:
             return selected
-        places = {bucket: n for n, bucket in enumerate(dict.fromkeys(map(_bucket, self.by_key)))}
-        start = len(self.prefix)
+        buckets = [total % _STORE_BUCKETS for total in map(sum, self.by_key)]
+        places, start = dict(zip(dict.fromkeys(buckets), count())), len(self.prefix)
         return sorted(selected, key=lambda entry: places[_bucket(entry[0][start:].lower())])
 
 
@@ -110,7 +120,7 @@ def hash_order(entries: list[Entry], key_start: int, bucket_counts: tuple[int, .
     start = 0
     for buckets in bucket_counts:
         end = len(keyed) if buckets == bucket_counts[-1] else min(buckets, len(keyed))
-        table = _rehashed(table, buckets)
+        table = _rehashed(table, buckets) if table else table
         for key, entry in keyed[start:end]:
             table.setdefault(sum(key) % buckets, {}).setdefault(key, []).append(entry)
         if (start := end) == len(keyed):

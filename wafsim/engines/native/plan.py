@@ -65,6 +65,7 @@ class PlannedRule:
 class Phase:
     """`landings` gives, for each marker, the positions in `rules` at which a skip to it ends."""
 
+    number: int
     rules: list[PlannedRule] = field(default_factory=list)
     landings: dict[str, list[int]] = field(default_factory=dict)
 
@@ -84,7 +85,7 @@ def compile_plan(ruleset: RuleSet, bind_script: ScriptBinder | None = None) -> P
     compiler = _Compiler(ruleset, live, bind_script)
     # Phase 0 is there only if a rule asks for it.
     numbers = sorted({*PHASES, *(each.phase for each in entries if not isinstance(each, Marker))})
-    plan = Plan(ruleset, [], {number: Phase() for number in numbers}, live)
+    plan = Plan(ruleset, [], {number: Phase(number) for number in numbers}, live)
     for entry in entries:
         if isinstance(entry, Marker):
             for phase in plan.phases.values():

@@ -164,7 +164,7 @@ def _add_files(transaction: Transaction, files: list[Part]) -> None:
     for number, part in enumerate(files):
         content = b"".join(part.pieces)
         total += len(content)
-        transaction.add_named("FILES", part.name, part.filename or b"")
+        transaction.add_named("FILES", [(part.name, part.filename or b"")])
         transaction.fields("FILES_SIZES").add(part.name, b"%d" % len(content))
         transaction.scalars["FILES_COMBINED_SIZE"] = b"%d" % total
         if keeps_uploads:
@@ -181,6 +181,5 @@ def _add_form_fields(transaction: Transaction, parts: list[Part]) -> None:
         add_arguments(transaction, fields, "ARGS_POST")
         return
     # libmodsecurity counts these toward neither SecArgumentsLimit nor ARGS_COMBINED_SIZE.
-    for name, value in fields:
-        transaction.add_named("ARGS", name, value)
-        transaction.add_named("ARGS_POST", name, value)
+    transaction.add_named("ARGS", fields)
+    transaction.add_named("ARGS_POST", fields)

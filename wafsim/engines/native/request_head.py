@@ -48,8 +48,8 @@ def load_headers(transaction: Transaction) -> None:
         headers = merged(headers)
         if authority := APACHE_AUTHORITY.match(transaction.exchange.uri):
             headers = tuple((n, authority[1] if n.lower() == b"host" else v) for n, v in headers)
+    transaction.add_named("REQUEST_HEADERS", headers)
     for name, value in headers:
-        transaction.add_named("REQUEST_HEADERS", name, value)
         _interpret_header(transaction, name.lower(), value)
 
 
@@ -73,17 +73,11 @@ def merged(headers: Headers) -> Headers:
 
 def load_connection(transaction: Transaction) -> None:
     exchange, is_apache = transaction.exchange, transaction.dialect.apache_request
-    connection = Connection.of(exchange)
+    load_addresses(transaction)
     # A worker that reads a stretch of a log knows the numbers of its lines, but not their ids.
     place = exchange.position.number if exchange.position else exchange.id
     identity = repr((place, exchange.time, exchange.uri[:200])).encode()
     transaction.scalars |= {
-        "REMOTE_ADDR": connection.client,
-        "REMOTE_HOST": connection.client,
-        "USERAGENT_IP": connection.client,
-        "REMOTE_PORT": b"%d" % connection.client_port,
-        "SERVER_ADDR": connection.server,
-        "SERVER_PORT": b"%d" % connection.server_port,
         # Derived, not random, so that rules which sample by it decide alike in every replay.
         "UNIQUE_ID": b"%d" % int.from_bytes(blake2s(identity, digest_size=8).digest()),
         "DURATION": b"0",
@@ -91,6 +85,18 @@ def load_connection(transaction: Transaction) -> None:
         "MODSEC_BUILD": b"020907900" if is_apache else b"030009100",
         "URLENCODED_ERROR": b"0",
         "WEBAPPID": to_bytes(transaction.settings.web_app_id or ("default" if is_apache else "")),
+    }
+
+
+def load_addresses(transaction: Transaction) -> None:
+    connection = Connection.of(transaction.exchange)
+    transaction.scalars |= {
+        "REMOTE_ADDR": connection.client,
+        "REMOTE_HOST": connection.client,
+        "USERAGENT_IP": connection.client,
+        "REMOTE_PORT": b"%d" % connection.client_port,
+        "SERVER_ADDR": connection.server,
+        "SERVER_PORT": b"%d" % connection.server_port,
     }
 
 
@@ -151,8 +157,7 @@ def _basename(path: bytes) -> bytes:
 def _interpret_header(transaction: Transaction, name: bytes, value: bytes) -> None:
     scalars, is_apache = transaction.scalars, transaction.dialect.apache_request
     if name == b"cookie":
-        for key, cookie in _cookies(transaction, value):
-            transaction.add_named("REQUEST_COOKIES", key, cookie)
+        transaction.add_named("REQUEST_COOKIES", list(_cookies(transaction, value)))
     elif name == b"host":
         host = value.partition(b":")[0]
         scalars["SERVER_NAME"] = host.lower() if is_apache else host

@@ -17,8 +17,8 @@ def load_response_head(transaction: Transaction) -> None:
         "STATUS_LINE": status,
         "RESPONSE_PROTOCOL": b"HTTP/1.1" if is_apache else response_protocol(exchange),
     }
+    transaction.add_named("RESPONSE_HEADERS", response.headers)
     for name, value in response.headers:
-        transaction.add_named("RESPONSE_HEADERS", name, value)
         if name.lower() == b"content-type":
             scalars["RESPONSE_CONTENT_TYPE"] = value if is_apache else value.partition(b";")[0]
 

@@ -59,10 +59,9 @@ class TargetList:
             tests = [
                 _key_exclusion(each, dialect) for each in own if _applies(each, target, dialect)
             ]
-            collect = _without(compile_variable(target, dialect, namespaces), tests)
+            collect = _without(compile_target(target, dialect, namespaces), tests)
             if target.counts:
                 self.count_names.add(reported_name(target, dialect))
-                collect = _counting(collect, reported_name(target, dialect))
             collect = _without(collect, [_updated_exclusion(e, target, dialect) for e in excluded])
             name = None if is_added or target.is_regex else target.name
             self._selections.append(_Selection(name, collect))
@@ -75,6 +74,14 @@ class TargetList:
         """Reads each target only once the values of those before it have been taken."""
         for selection in self._selections:
             yield from _collect([selection], transaction, rule)
+
+
+def compile_target(target: Target, dialect: Dialect, namespaces: Mapping[str, str]) -> Collector:
+    collect = compile_variable(target, dialect, namespaces)
+    if not target.counts:
+        return collect
+    name = reported_name(target, dialect)
+    return lambda transaction: [(name, b"%d" % len(collect(transaction)))]
 
 
 def _collect(
@@ -128,10 +135,6 @@ def _updated_exclusion(exclusion: Target, target: Target, dialect: Dialect) -> N
     if target.counts or target.variable not in COLLECTIONS - {"XML"}:
         return excludes_key
     return lambda name: excludes_key(name.partition(b":")[2])
-
-
-def _counting(collect: Collector, name: bytes) -> Collector:
-    return lambda transaction: [(name, b"%d" % len(collect(transaction)))]
 
 
 def _without(collect: Collector, tests: list[NameTest]) -> Collector:

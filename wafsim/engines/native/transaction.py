@@ -1,6 +1,6 @@
 """Everything that one exchange has, and gains, on its way through the rules."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -60,10 +60,12 @@ class Transaction:
             found = self.collections[name] = Fields(name, self.dialect.hash_table_order)
         return found
 
-    def add_named(self, name: str, key: bytes, value: bytes) -> None:
+    def add_named(self, name: str, pairs: Sequence[tuple[bytes, bytes]]) -> None:
         """Adds to a collection and to its `_NAMES` twin."""
-        self.fields(name).add(key, value)
-        self.fields(name + "_NAMES").add(key, key)
+        if pairs:
+            values, names = self.fields(name), self.fields(name + "_NAMES")
+            values.entries += [(values.prefix + key, value) for key, value in pairs]
+            names.entries += [(names.prefix + key, key) for key, _ in pairs]
 
     def store(self, name: str) -> Store | None:
         if name == "TX":

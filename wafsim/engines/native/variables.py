@@ -11,6 +11,7 @@ from wafsim.engines.native.fields import Entry, Fields, Store
 from wafsim.engines.native.transaction import Transaction
 from wafsim.model.errors import WafsimError
 from wafsim.model.outcome import MAX_NAME_BYTES
+from wafsim.model.remembered import Remembered
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.macros import split_macros
 from wafsim.seclang.syntax import Target, to_bytes
@@ -147,14 +148,14 @@ def _collection(target: Target, dialect: Dialect) -> Collector:
         return lambda transaction: (
             found.arrange(found.walk()) if (found := find(transaction)) else []
         )
-    wanted = compile_key_test(target, dialect)
-    key_start = len(target.variable) + 1
+    is_wanted, key_start = compile_key_test(target, dialect), len(target.variable) + 1
+    wanted = Remembered[bytes, bytes](lambda name: name * is_wanted(name[key_start:]), 1024)
 
     def collect(transaction: Transaction) -> list[Entry]:
         found = find(transaction)
         if found is None:
             return []
-        return found.arrange([entry for entry in found.walk() if wanted(entry[0][key_start:])])
+        return found.arrange([entry for entry in found.walk() if wanted[entry[0]]])
 
     return collect
 

@@ -11,24 +11,24 @@ _CHARACTERS = rb"""(?:
     | [\xc0-\xdf][\x80-\xbf] | [\xe0-\xef][\x80-\xbf]{2} | [\xf0-\xf7][\x80-\xbf]{3}
 )*+"""
 _UNFINISHED_STRING = re.compile(rb'\s*+"%s' % _CHARACTERS, re.VERBOSE)
-_TOKEN = re.compile(
+_SCALAR = (
     rb"""
-    \s*+(?:
-      (?P<mark>[][{}:,])
-    | "(?P<string>%s)"
+      "(?P<string>%s)"
     | (?P<literal>
           -?(?:0|[1-9][0-9]*+)(?:\.[0-9]++|(?!\.))(?:[eE][+-]?[0-9]++|(?![eE])) | true | false
       )
     | (?P<null>null)
-    | (?P<end>\Z)
-    )"""
-    % _CHARACTERS,
-    re.VERBOSE,
+    """
+    % _CHARACTERS
 )
+_TOKEN = re.compile(rb"\s*+(?: (?P<mark>[][{}:,]) | %s | (?P<end>\Z) )" % _SCALAR, re.VERBOSE)
+# The four tokens of which most of a document consists, for one step.
+_MEMBER = re.compile(rb'\s*+"(%s)" \s*+: \s*+(?>%s) \s*+,' % (_CHARACTERS, _SCALAR), re.VERBOSE)
 _ESCAPE = re.compile(
     rb"\\(?:u([dD][89abAB]..)(?:\\u(....)|(\\(?=.)|.?))|u(....)|(.))",
     re.DOTALL,
 )
+_BACKSLASH = ord("\\")
 _CONTROLS = bytes.maketrans(b"bfnrt", b"\b\f\n\r\t")
 
 _Expecting = Literal["value", "value or ]", "key", "key or }", ":", "more", "end"]
@@ -72,6 +72,9 @@ class IndexedNames:
         self._advance()
 
     def name_value(self) -> bytes:
+        if self._key and self._containers[-1][2] is None:
+            name, self._key = bytes(self._path) + self._key, b""
+            return name
         name = bytes(self._path) + self._take_key()
         self._advance()
         return name
@@ -130,7 +133,14 @@ def parse_json(body: bytes, namer: Namer, depth_limit: int) -> Iterator[tuple[by
     open_arrays: list[bool] = []
     expecting: _Expecting = "value"
     at = 0
-    while token := _TOKEN.match(body, at):
+    while True:
+        while expecting in ("key", "key or }") and (member := _MEMBER.match(body, at)):
+            key, string, literal, _ = member.groups()
+            namer.key(_unescape(key))
+            yield namer.name_value(), _unescape(string) if string else literal or b""
+            at, expecting = member.end(), "key"
+        if not (token := _TOKEN.match(body, at)):
+            break
         at = token.end()
         kind, mark = token.lastgroup, token["mark"]
         if kind == "end":
@@ -168,7 +178,7 @@ def _closer(open_arrays: list[bool]) -> bytes:
 
 
 def _unescape(text: bytes) -> bytes:
-    return _ESCAPE.sub(_escaped, text) if b"\\" in text else text
+    return _ESCAPE.sub(_escaped, text) if _BACKSLASH in text else text
 
 
 def _escaped(found: re.Match[bytes]) -> bytes:

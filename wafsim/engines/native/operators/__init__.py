@@ -1,5 +1,7 @@
 """Operators by name, and the macro expansion of their arguments."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
 
 from wafsim.engines.native.operators import (
@@ -13,9 +15,10 @@ from wafsim.engines.native.operators import (
     phrases,
     validation,
 )
-from wafsim.engines.native.operators.base import FOUND, Builder, Test
+from wafsim.engines.native.operators.base import FOUND, Builder, Found, Test
+from wafsim.engines.native.transaction import Transaction
 from wafsim.engines.native.transformations.text import before_nul
-from wafsim.engines.native.variables import compile_template
+from wafsim.engines.native.variables import Template, compile_template
 from wafsim.model.errors import WafsimError
 from wafsim.seclang.macros import MACRO
 from wafsim.seclang.ruleset import RuleSet
@@ -58,6 +61,19 @@ BUILDERS: dict[str, Builder] = _TAKE_MACROS | {
     "verifySSN": identifiers.verifier(identifiers.is_ssn),
     "verifySVNR": identifiers.verifier(identifiers.is_svnr),
 }
+# These look at more of the transaction than the value, or change it.
+IMPURE = frozenset(("geoLookup", "inspectFile", "validateDTD", "validateSchema"))
+
+
+@dataclass(frozen=True, slots=True)
+class MacroTest:
+    """An operator whose argument is known only as a request runs."""
+
+    expand: Template
+    test_for: Callable[[bytes], Test]
+
+    def __call__(self, value: bytes, transaction: Transaction) -> Found | None:
+        return self.test_for(self.expand(transaction))(value, transaction)
 
 
 def compile_operator(operator: Operator, ruleset: RuleSet) -> Test:
@@ -83,4 +99,4 @@ def compile_operator(operator: Operator, ruleset: RuleSet) -> Test:
             # A pattern that traffic made invalid matches nothing.
             return lambda *_: None
 
-    return lambda value, transaction: test_for(expand(transaction))(value, transaction)
+    return MacroTest(expand, test_for)

@@ -21,7 +21,13 @@ _GEO_FIELDS = {
 }
 
 
+_IPV4 = re.compile(rb"\.".join([rb"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"] * 4))
+
+
 def _address(value: bytes) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    if usual := _IPV4.fullmatch(value):
+        # Three times as fast as from text.
+        return ipaddress.IPv4Address(bytes(map(int, usual.groups())))
     try:
         return ipaddress.ip_address(value.decode("ascii"))
     except ValueError:

@@ -9,19 +9,23 @@ from wafsim.engines.native.transformations.text import before_nul
 from wafsim.seclang.ruleset import RuleSet
 
 _APACHE_DEFAULT_LIMIT = 1500
+_PCRE2_DEFAULT_LIMIT = 10_000_000
 
 
 def compile_pattern(pattern: bytes, ruleset: RuleSet) -> regex.Regex:
-    dialect, settings = ruleset.dialect, ruleset.settings
-    flags = regex.line_flags(dialect)
-    if not dialect.honours_match_limit:
-        return regex.Regex(pattern, flags)
-    return regex.Regex(
-        pattern,
-        flags,
-        settings.match_limit or _APACHE_DEFAULT_LIMIT,
-        settings.match_depth_limit or _APACHE_DEFAULT_LIMIT,
-    )
+    return regex.Regex(pattern, regex.line_flags(ruleset.dialect), *_limits(ruleset))
+
+
+def step_limit(ruleset: RuleSet) -> int:
+    """A pattern that takes fewer steps from each start reaches no limit."""
+    return min((_PCRE2_DEFAULT_LIMIT, *_limits(ruleset)))
+
+
+def _limits(ruleset: RuleSet) -> tuple[int, ...]:
+    settings = ruleset.settings
+    limits = settings.match_limit, settings.match_depth_limit
+    honoured = limits if ruleset.dialect.honours_match_limit else ()
+    return tuple(limit or _APACHE_DEFAULT_LIMIT for limit in honoured)
 
 
 def escaped_as_apache_does(pattern: bytes) -> bytes:

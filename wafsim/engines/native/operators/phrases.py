@@ -68,14 +68,22 @@ class Phrases:
 
 
 def from_argument(text: bytes, ruleset: RuleSet) -> Test:
-    return Phrases(_decode_snort_syntax(text, ruleset.dialect.apache_operators).split()).test
+    return Phrases(phrases_in_argument(text, ruleset)).test
 
 
 def from_files(keys: bytes, ruleset: RuleSet) -> Test:
+    return Phrases(phrases_in_files(keys, ruleset)).test
+
+
+def phrases_in_argument(text: bytes, ruleset: RuleSet) -> list[bytes]:
+    return _decode_snort_syntax(text, ruleset.dialect.apache_operators).split()
+
+
+def phrases_in_files(keys: bytes, ruleset: RuleSet) -> list[bytes]:
     lines = [line for key in keys.decode().split() for line in ruleset.data[key].split(b"\n")]
     if ruleset.dialect.apache_operators:
         lines = [line.strip() for line in lines]
-    return Phrases([line for line in lines if not line.lstrip().startswith(b"#")]).test
+    return [line for line in lines if line and not line.lstrip().startswith(b"#")]
 
 
 def _decode_snort_syntax(text: bytes, is_apache: bool) -> bytes:

@@ -58,6 +58,31 @@ _APACHE: dict[str, Transformation] = {
     "removeWhitespace": lambda value: value.translate(None, text.WHITESPACE + b"\xa0"),
     "sqlHexDecode": partial(binary.sql_hex_decode, drops_last_byte=False),
 }
+# In either dialect, these leave a value as it is unless it holds one of the bytes.
+_CAPITALS = bytes(range(ord("A"), ord("Z") + 1))
+TRIGGERS: dict[str, bytes] = {
+    "cmdLine": _CAPITALS + b"\"'\\^ ,;\t\r\n\0",
+    "compressWhitespace": text.WHITESPACE + b"\xa0",
+    "cssDecode": b"\\\0",
+    "escapeSeqDecode": b"\\",
+    "htmlEntityDecode": b"&",
+    "jsDecode": b"\\",
+    "lowercase": _CAPITALS,
+    "normalizePath": b"/.",
+    "normalizePathWin": b"/.\\",
+    "removeComments": b"*<-#",
+    "removeCommentsChar": b"*-#",
+    "removeNulls": b"\0",
+    "removeWhitespace": text.WHITESPACE + b"\xa0\xc2",
+    "replaceComments": b"*",
+    "replaceNulls": b"\0",
+    "trim": text.WHITESPACE,
+    "trimLeft": text.WHITESPACE,
+    "trimRight": text.WHITESPACE,
+    "urlDecode": b"%+",
+    "urlDecodeUni": b"%+",
+    "utf8toUnicode": b"\0" + bytes(range(0x80, 0x100)),
+}
 
 
 def transformation_table(

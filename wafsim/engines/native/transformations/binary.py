@@ -9,6 +9,7 @@ _ALPHABET = rb"A-Za-z0-9+/"
 _BASE64_PREFIX = re.compile(rb"[%s]*" % _ALPHABET)
 _NOT_BASE64 = re.compile(rb"[^%s]+" % _ALPHABET)
 _LINE_BREAK = re.compile(rb"(?<! ) *+(?:\r?\n|\Z)")
+_LINE_FEED = ord("\n")
 _STRICT_BASE64 = re.compile(rb"[%s]*+={0,2}" % _ALPHABET)
 _PADDING_RUN = re.compile(rb"=+")
 _SQL_HEX = re.compile(rb"0[xX]((?:[0-9A-Fa-f]{2})+)(.?)", re.DOTALL)
@@ -23,9 +24,11 @@ _DIGIT_VALUE = [(b & 0xDF) - 55 if b >= 65 else b - 48 for b in range(256)]
 
 def base64_decode_strict(value: bytes) -> bytes:
     """Nothing at all for a stray character, and nothing of an unfinished last group."""
-    value = _LINE_BREAK.sub(b"", before_nul(value))
     if not _STRICT_BASE64.fullmatch(value):
-        return b""
+        value = before_nul(value)
+        value = _LINE_BREAK.sub(b"", value) if _LINE_FEED in value else value.rstrip(b" ")
+        if not _STRICT_BASE64.fullmatch(value):
+            return b""
     return _decode_groups(value[: len(value) // 4 * 4].rstrip(b"="))
 
 

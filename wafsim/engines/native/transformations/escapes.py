@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 from itertools import dropwhile
+from urllib.parse import unquote_to_bytes
 
 # As numbers, which `in` finds several times faster than one-byte strings.
 _PERCENT_SIGN, _AMPERSAND, _BACKSLASH = b"%&\\"
 
-_PERCENT = re.compile(rb"%([0-9A-Fa-f]{2})")
 _PERCENT_UNICODE = re.compile(rb"%(?:[uU]([0-9A-Fa-f]{4})|([0-9A-Fa-f]{2}))")
 _NOT_URL_SAFE = re.compile(rb"[^0-9A-Za-z* ]")
 _ENTITY = re.compile(
@@ -32,7 +32,7 @@ _NO_MAP: Mapping[int, int] = {}
 def percent_decode(value: bytes) -> bytes:
     if _PERCENT_SIGN not in value:
         return value
-    return _PERCENT.sub(lambda found: _BYTES[int(found[1], 16)], value)
+    return unquote_to_bytes(value)
 
 
 def url_decode(value: bytes) -> bytes:
@@ -43,6 +43,8 @@ def url_decode_unicode(value: bytes, best_fit: Mapping[int, int] = _NO_MAP) -> b
     value = value.replace(b"+", b" ")
     if _PERCENT_SIGN not in value:
         return value
+    if b"%u" not in value and b"%U" not in value:
+        return unquote_to_bytes(value)
 
     def decoded(found: re.Match[bytes]) -> bytes:
         if found[2]:

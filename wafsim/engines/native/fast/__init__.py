@@ -1,0 +1,1 @@
+"""Verdicts without timing: the same evaluator, spared the work that cannot change its result."""

@@ -1,0 +1,157 @@
+"""Which watches a value hits. Each distinct value is worked out once, while memory lasts."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from wafsim.engines.native.fast.alphabet import KIND_OF, SMALL_LETTERS, Kinds
+from wafsim.engines.native.fast.chains import Chain, Chains, idle_steps
+from wafsim.engines.native.fast.gates import LONGEST_GATED, Gate
+from wafsim.engines.native.fast.memory import Memory
+from wafsim.engines.native.fast.prefilter import Prefilter
+from wafsim.engines.native.operators import MacroTest
+from wafsim.engines.native.operators.base import Test
+from wafsim.engines.native.plan import PlannedLink
+from wafsim.engines.native.regex import RegexLimitError
+from wafsim.engines.native.transaction import Transaction
+
+# A longer value is left to the rules that do get it, since a pattern can take long over it.
+LONGEST_SIFTED = 4096
+
+_TRAITS_BYTES = 1500
+# So many patterns take about as long as the search for words that would spare them.
+_TESTS_PER_SEARCH = 2
+
+# Called for each new value, to show that the work goes on.
+Beat = Callable[[], None]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Watch:
+    """A link whose test is done ahead. It holds only while the link's macros give `argument`."""
+
+    bit: int
+    link: PlannedLink
+    test: Test
+    gates: Iterable[Gate] | None
+    argument: bytes | None
+
+    def holds_for(self, transaction: Transaction) -> bool:
+        test = self.link.test
+        return not isinstance(test, MacroTest) or test.expand(transaction) == self.argument
+
+
+class Hits(NamedTuple):
+    """Without `captures`, the watches are only those that the value may hit."""
+
+    watches: int
+    captures: tuple[object, ...] | None
+
+
+class _Traits(NamedTuple):
+    idle: frozenset[str]
+    passed: int
+    lacking: int
+
+
+class Sieves:
+    """One sieve for each set of watches. Their tests are pure, so any `transaction` will do."""
+
+    def __init__(
+        self, watches: Sequence[Watch], transaction: Transaction, memory: Memory, beat: Beat
+    ) -> None:
+        self.memory, self._transaction, self._beat = memory, transaction, beat
+        self._watches = watches
+        self._prefilter = Prefilter({watch.bit: watch.gates for watch in watches})
+        self._sieves: dict[int, Sieve] = {}
+        self._traits = memory.cache(self._traits_of, lambda _: _TRAITS_BYTES)
+        self._listed = memory.cache(self._list, lambda bits: 200 + 8 * bits.bit_count())
+        self._idle: dict[frozenset[str], frozenset[str]] = {}
+        self._chains: dict[object, Chains] = {}
+        memory.holds(self._idle, self._chains)
+
+    def sieve(self, watches: int) -> "Sieve":
+        if watches not in self._sieves:
+            self._sieves[watches] = Sieve(self, watches)
+            self.memory.holds(self._sieves[watches])
+        return self._sieves[watches]
+
+    def chains_of(self, watches: int) -> Chains:
+        ends: dict[Chain, int] = {}
+        for watch in self._list(watches):
+            steps = tuple(watch.link.steps)
+            for length in range(0 if watch.link.multi_match else len(steps), len(steps) + 1):
+                ends[steps[:length]] = ends.get(steps[:length], 0) | watch.bit
+        return Chains(ends, self._chains)
+
+    def sift(self, value: bytes, chains: Chains) -> Hits | None:
+        """Raises RegexLimitError."""
+        self._beat()
+        hit, captures, searched, by_words = 0, [], b"", 0
+        prefilter, transaction = self._prefilter, self._transaction
+        for form, (watches, (_, passed, lacking)) in self._forms(value, chains).items():
+            if len(form) <= LONGEST_GATED:
+                if (lowered := form.lower()) == searched:
+                    watches &= passed | by_words
+                elif (watches & prefilter.with_words).bit_count() > _TESTS_PER_SEARCH:
+                    searched, by_words = lowered, prefilter.by_words(lowered, lacking)
+                    watches &= passed | by_words
+                else:
+                    watches &= passed | prefilter.with_words
+            for watch in self._listed[watches]:
+                found = watch.test(form, transaction)
+                if (found is None) is watch.link.negated:
+                    hit |= watch.bit
+                    if found and watch.link.captures:
+                        captures.append((watch.bit, *found.captures))
+        return Hits(hit, tuple(captures)) if hit else None
+
+    def _forms(self, value: bytes, chains: Chains) -> dict[bytes, tuple[int, _Traits]]:
+        """Each form that the transformations give, with the watches that test it."""
+        traits_of = self._traits
+        forms: dict[bytes, tuple[int, _Traits]] = {}
+        pending = [(value, traits_of[frozenset(value.translate(KIND_OF, SMALL_LETTERS))], chains)]
+        for form, traits, left in pending:
+            watches, steps = left[traits[0]]
+            if watches:
+                forms[form] = watches | forms[form][0] if form in forms else watches, traits
+            for transform, rest in steps:
+                if (new := transform(form)) == form:
+                    pending.append((form, traits, rest))
+                else:
+                    kinds = frozenset(new.translate(KIND_OF, SMALL_LETTERS))
+                    pending.append((new, traits_of[kinds], rest))
+        return forms
+
+    def _traits_of(self, kinds: Kinds) -> _Traits:
+        idle = idle_steps(kinds)
+        return _Traits(self._idle.setdefault(idle, idle), *self._prefilter.by_kinds(kinds))
+
+    def _list(self, bits: int) -> list[Watch]:
+        watches = []
+        while bits:
+            watches.append(self._watches[bits.bit_length() - 1])
+            bits ^= watches[-1].bit
+        return watches
+
+
+class Sieve(dict[bytes, Hits | None]):
+    """None for a value that hits none of its watches."""
+
+    __slots__ = ("_chains", "_sieves", "_undecided")
+
+    def __init__(self, sieves: Sieves, watches: int) -> None:
+        self._sieves = sieves
+        self._chains = sieves.chains_of(watches)
+        self._undecided = Hits(watches, None) if watches else None
+
+    def __missing__(self, value: bytes) -> Hits | None:
+        if len(value) > LONGEST_SIFTED or self._undecided is None:
+            return self._undecided
+        try:
+            hits = self._sieves.sift(value, self._chains)
+        except RegexLimitError:
+            hits = self._undecided
+        self._sieves.memory.take(len(value) if hits is None else 3 * len(value) + 300)
+        self[value] = hits
+        return hits
