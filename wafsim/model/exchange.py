@@ -76,9 +76,9 @@ def find_header(headers: Headers, name: bytes) -> bytes | None:
 
 def declared_length(headers: Headers) -> int | None:
     """None for a body that is chunked, or whose length is not given as a number."""
-    if find_header(headers, b"transfer-encoding") is not None:
-        return None
     length = (find_header(headers, b"content-length") or b"").strip()
+    if not length or find_header(headers, b"transfer-encoding") is not None:
+        return None
     return int(length) if length.isdigit() and len(length) <= _MAX_LENGTH_DIGITS else None
 
 
@@ -149,7 +149,8 @@ class Exchange:
             return listed
         if part.startswith("header:"):
             whole = self.mark("headers")
-            sent = any(header_part(name) == part for name, _ in self.headers)
+            name = part.removeprefix("header:").encode("utf-8", "surrogateescape")
+            sent = find_header(self.headers, name) is not None
             return "recorded" if sent and whole != "assumed" else whole
         if part.startswith("response."):
             return self.mark("response")
@@ -200,7 +201,10 @@ class Exchange:
     @property
     def received_bytes(self) -> int:
         """What the request took on the wire, as far as is known. At least `request_bytes`."""
-        held = self.request_bytes
+        return self.received_for(self.request_bytes)
+
+    def received_for(self, held: int) -> int:
+        """`received_bytes`, for a caller that has `request_bytes` at hand."""
         if self.wire_received is not None:
             return max(held, self.wire_received)
         if self.provenance.listed("body") in (None, "recorded") or (

@@ -10,15 +10,14 @@ import re
 
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import (
-    FULLY_RECORDED,
     MAX_WIRE_BYTES,
     Exchange,
     Expectation,
     Headers,
     Label,
-    Provenance,
     Response,
     header_part,
+    shared_provenance,
 )
 from wafsim.model.production import Alert, Production
 
@@ -26,7 +25,9 @@ MARKS = ("assumed", "truncated", "absent", "recorded")
 ALERT_TEXTS = ("message", "variable", "data")
 _REQUEST_PARTS = {"time", "client", "method", "uri", "version", "headers", "body"}
 _PARTS = _REQUEST_PARTS | {"response", "response.headers", "response.body"}
+_NO_PARTS: frozenset[str] = frozenset()
 _HEADER_PREFIX = re.compile(r"\Aheaders?[:.]", re.IGNORECASE)
+_PLAIN_HEADER_PART = re.compile(r"header:[a-z-]+")
 _DECIMAL = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 END_OF_YEAR_9999 = 253_402_300_800
 
@@ -38,11 +39,12 @@ def exchange_from_json(obj: object) -> Exchange:
     for key in ("method", "uri"):
         if fields.get(key) is None:
             raise WafsimError(f'"{key}" is missing')
-    marks = {mark: _parts(fields.get(mark), mark) for mark in MARKS}
+    is_marked = not fields.keys().isdisjoint(MARKS)
+    marks = [_parts(fields.get(mark), mark) for mark in MARKS] if is_marked else [_NO_PARTS] * 4
     response = _response(fields.get("response"))
     if response is None and fields.get("status") is not None:
         response = Response(_integer(fields["status"], '"status"', 999))
-        marks["absent"] |= {"response.headers", "response.body"}
+        marks[MARKS.index("absent")] |= {"response.headers", "response.body"}
     version, identifier = fields.get("version"), fields.get("id")
     sent, received = fields.get("wire_sent"), fields.get("wire_received")
     return Exchange(
@@ -60,7 +62,7 @@ def exchange_from_json(obj: object) -> Exchange:
         server_port=_port(fields, "server_port"),
         label=_label(fields.get("label")),
         expect=_expectation(fields.get("expect")),
-        provenance=Provenance(**marks) if any(marks.values()) else FULLY_RECORDED,
+        provenance=shared_provenance(*marks),
         production=_production(fields.get("production")),
         wire_sent=None if sent is None else _integer(sent, '"wire_sent"', MAX_WIRE_BYTES),
         wire_received=None
@@ -154,6 +156,11 @@ def _label(value: object) -> Label | None:
 
 
 def _headers(value: object, what: str) -> Headers:
+    if type(value) is list and set(map(type, value)) <= {list}:
+        try:
+            return tuple([(name.encode(), text.encode()) for name, text in value])
+        except (AttributeError, ValueError):
+            pass  # Not all are pairs of plain strings.
     pairs: object = [] if value is None else value
     if isinstance(value, dict):
         pairs = [[name, one] for name, values in value.items() for one in _list(values)]
@@ -240,6 +247,8 @@ def _parts(value: object, mark: str) -> frozenset[str]:
 
 
 def _part(name: str) -> str:
+    if name in _PARTS or _PLAIN_HEADER_PART.fullmatch(name):
+        return name
     if name.lower() in _PARTS:
         return name.lower()
     return header_part(_bytes(_HEADER_PREFIX.sub("", name), "a part's name"))

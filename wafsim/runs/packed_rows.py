@@ -5,11 +5,13 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
 Columns = Sequence[Sequence[Any]]
 
+_ROWS_AT_ONCE = 16
 # It came with SQLite 3.36.
 _CAN_SERIALIZE = hasattr(sqlite3.Connection, "serialize")
 
@@ -36,20 +38,16 @@ class PackedRows:
                 selections[table] = selection = []
                 for place, column in enumerate(columns):
                     name = f"{table}_{place}"
-                    if isinstance(column, range) and column.step == 1:
-                        selection.append(f"(rowid + {column.start - 1})")
+                    if _counts_up(column):
+                        constants[name] = column[0] - 1
+                        selection.append(f"(rowid + :{name})")
                     elif column[-1] == column[0] and column.count(column[0]) == len(column):
                         constants[name] = column[0]
                         selection.append(f":{name}")
                     else:
                         bound[name] = _quick_to_bind(column)
                         selection.append(name)
-                bound = bound or {"unused": range(len(columns[0]))}
-                database.execute(f"CREATE TABLE {table} ({', '.join(bound)})")
-                database.executemany(
-                    f"INSERT INTO {table} VALUES ({', '.join('?' * len(bound))})",
-                    zip(*bound.values(), strict=True),
-                )
+                _fill(database, table, bound or {"unused": range(len(columns[0]))})
             database.commit()
             return cls(_image_of(database), selections, constants)
 
@@ -85,6 +83,24 @@ class PackedRows:
             )
         database.commit()
         database.execute("DETACH packed")
+
+
+def _fill(database: sqlite3.Connection, table: str, columns: dict[str, Sequence[Any]]) -> None:
+    database.execute(f"CREATE TABLE {table} ({', '.join(columns)})")
+    values = chain.from_iterable(zip(*columns.values(), strict=True))
+    left, row = len(next(iter(columns.values()))), f"({', '.join('?' * len(columns))})"
+    for rows in (_ROWS_AT_ONCE, 1):
+        if times := left // rows:
+            sql = f"INSERT INTO {table} VALUES {', '.join([row] * rows)}"
+            groups = zip(*[values] * (rows * len(columns)), strict=False)
+            database.executemany(sql, islice(groups, times))
+            left %= rows
+
+
+def _counts_up(column: Sequence[Any]) -> bool:
+    first, last = column[0], column[-1]
+    is_likely = type(first) is type(last) is int and last - first == len(column) - 1
+    return is_likely and list(column) == list(range(first, last + 1))
 
 
 def _quick_to_bind(column: Sequence[Any]) -> Sequence[Any]:

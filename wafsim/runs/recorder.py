@@ -16,9 +16,10 @@ from wafsim.model.trace_text import trace_text, with_id
 from wafsim.runs import schema
 from wafsim.runs.facts import Facts
 from wafsim.runs.keepsakes import Keepsakes, Room
+from wafsim.runs.request_columns import OFTEN_ABSENT
 from wafsim.runs.run import Run
 from wafsim.runs.schema import stored
-from wafsim.runs.sheets import OFTEN_ABSENT, Sheet, sheet_of
+from wafsim.runs.sheets import Sheet, sheet_of
 
 
 class Recorder:

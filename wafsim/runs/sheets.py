@@ -6,22 +6,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wafsim.model.exchange import Exchange, Expectation, find_header
+from wafsim.model.exchange import Exchange, Expectation
 from wafsim.model.noise import RuleTimes
 from wafsim.model.outcome import Outcome
 from wafsim.model.production import Production
 from wafsim.model.rules import RuleInfo
 from wafsim.model.trace_text import trace_text
 from wafsim.model.variables import alert_evidence
-from wafsim.runs.fingerprints import fingerprint
 from wafsim.runs.keepsakes import Room
-from wafsim.runs.packed_rows import Columns, PackedRows
+from wafsim.runs.packed_rows import PackedRows
+from wafsim.runs.request_columns import OFTEN_ABSENT, RequestColumns
 from wafsim.runs.schema import stored
 
-MAX_URI_BYTES = 2048
-OFTEN_ABSENT = ("body", "header:cookie", "response.headers", "response.body")
-
-_MAX_TOKEN_BYTES = 256
 _MAX_ALERT_BYTES = 1024
 _BLOCK = "(block)"
 
@@ -73,8 +69,7 @@ def sheet_of(
     """
     if not batch:
         return Sheet(0, None, [], list(OFTEN_ABSENT), [], [])
-    files: dict[str, int] = {}
-    tables = _request_columns(batch, outcomes, ordinals, files)
+    columns = RequestColumns(batch, outcomes, ordinals)
     rows: defaultdict[str, list[_Row]] = defaultdict(list)
     flagged, costed = [], []
     parts = {rule.id: rule.parts for rule in rules} if any(e.production for e in batch) else {}
@@ -97,50 +92,9 @@ def sheet_of(
                 flagged.append(Flagged(number, ordinal, size, trace_text(exchange)))
             if is_costed:
                 costed.append(Costed(number, ordinal, exchange, outcome.cost_ns, outcome.rule_ns))
-    tables |= {table: list(zip(*each, strict=True)) for table, each in rows.items()}
-    absent = [part for part in OFTEN_ABSENT if all(e.mark(part) == "absent" for e in batch)]
-    return Sheet(len(batch), PackedRows.of(tables), list(files), absent, flagged, costed)
-
-
-def _request_columns(
-    batch: Sequence[Exchange],
-    outcomes: Sequence[Outcome],
-    ordinals: Sequence[int],
-    files: dict[str, int],
-) -> dict[str, Columns]:
-    numbers = range(1, len(batch) + 1)
-    ids: list[object] = [stored(e.id) for e in batch]
-    if ordinals:
-        ids = [each or ordinal for each, ordinal in zip(ids, ordinals, strict=True)]
-    requests = [
-        numbers,
-        ids,
-        [e.position and files.setdefault(e.position.file, len(files) + 1) for e in batch],
-        [e.position and e.position.number for e in batch],
-        [e.time for e in batch],
-        [stored(e.client) for e in batch],
-        [e.method[:_MAX_TOKEN_BYTES] for e in batch],
-        [(host := find_header(e.headers, b"host")) and host[:_MAX_TOKEN_BYTES] for e in batch],
-        [e.uri[:MAX_URI_BYTES] for e in batch],
-        [e.request_bytes for e in batch],
-        [e.response_bytes for e in batch],
-        [e.response and e.response.status for e in batch],
-        [e.label for e in batch],
-        [o.status for o in outcomes],
-        [o.blocked for o in outcomes],
-        [o.blocking_rule for o in outcomes],
-        [o.inbound_score for o in outcomes],
-        [o.outbound_score for o in outcomes],
-        [o.cost_ns for o in outcomes],
-        [0.0 if o.cost_ns is None else 1.0 for o in outcomes],
-    ]
-    wire = [
-        numbers,
-        [e.received_bytes for e in batch],
-        [e.sent_bytes for e in batch],
-        list(map(fingerprint, batch)),
-    ]
-    return {"requests": requests, "wire": wire}
+    tables = columns.tables | {table: list(zip(*each, strict=True)) for table, each in rows.items()}
+    packed = PackedRows.of(tables)
+    return Sheet(len(batch), packed, columns.files, columns.absent_parts, flagged, costed)
 
 
 def _findings(outcome: Outcome) -> Iterator[tuple[str, _Row]]:

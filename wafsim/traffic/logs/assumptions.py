@@ -189,10 +189,10 @@ def _response(logged: Logged) -> Response | None:
         return None
     if logged.response_headers or logged.response_body:
         return Response(logged.status, logged.response_headers or (), logged.response_body or b"")
-    return _bare_response(logged.status)
+    return bare_response(logged.status)
 
 
-_bare_response = lru_cache(maxsize=1000)(Response)
+bare_response = lru_cache(maxsize=1000)(Response)
 
 
 @lru_cache(maxsize=128)

@@ -45,9 +45,9 @@ class CommonLog(Dialect):
 
     def __init__(self, sample: list[bytes], reading: Reading) -> None:
         super().__init__(sample, reading)
-        self._wants_forwarded = reading.options.client_header is not None
+        self.wants_forwarded = reading.options.client_header is not None
         self._kept_by_traefik: set[bytes] = set()
-        self._head_bytes = 0 if _counts_headers(sample) else TYPICAL_RESPONSE_HEAD_BYTES
+        self.head_bytes = 0 if _counts_headers(sample) else TYPICAL_RESPONSE_HEAD_BYTES
 
     @staticmethod
     def claims_line(line: bytes) -> bool:
@@ -71,7 +71,7 @@ class CommonLog(Dialect):
         if request[2] >= b"100":  # nginx logs 000 or 009 where it sent no status line.
             logged.status = int(request[2])
             size = request[3]
-            logged.sent = self._head_bytes if size == b"-" else logged_size(size, self._head_bytes)
+            logged.sent = self.head_bytes if size == b"-" else logged_size(size, self.head_bytes)
         logged.time = parse_time(time)
         logged.client, port, host, server_port, forwarded = addresses
         if port or host or server_port:
@@ -84,7 +84,7 @@ class CommonLog(Dialect):
         self, request: bytes, line: bytes, end: int, fields: re.Match[bytes] | None
     ) -> Logged:
         if haproxy := _HAPROXY_TAIL.match(line, end):
-            self.remedies, self._head_bytes = remedies.HAPROXY, 0
+            self.remedies, self.head_bytes = remedies.HAPROXY, 0
             logged = Logged(request_line(unescape_haproxy(request)))
             logged.client_port = port_number(haproxy[1])
             restore_multiplexed_target(logged)
@@ -101,7 +101,7 @@ class CommonLog(Dialect):
         end = fields.end() if fields else end
         if ingress := _INGRESS_TAIL.match(line, end):
             logged.received, logged.id = logged_size(ingress[1]), ingress[2].decode()
-        if self._wants_forwarded:
+        if self.wants_forwarded:
             trailing = (field[1] for field in _ANY_QUOTED.finditer(line, end))
             add_forwarded(logged, next(filter(_is_forwarded, trailing), None), self.reading)
         return logged

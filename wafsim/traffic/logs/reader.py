@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
+from itertools import chain
 from typing import Any
 
 from wafsim.model.errors import Position, WafsimError
@@ -10,9 +11,11 @@ from wafsim.traffic import json_stream
 from wafsim.traffic.content import Content, numbered_lines
 from wafsim.traffic.format import ByLine
 from wafsim.traffic.logs.assumptions import Builder, Logged
+from wafsim.traffic.logs.common import CommonLog
 from wafsim.traffic.logs.dialect import Dialect
 from wafsim.traffic.logs.escapes import without_colours
 from wafsim.traffic.logs.messages import is_message, is_message_record
+from wafsim.traffic.logs.plain_lines import PlainLines
 from wafsim.traffic.logs.wrappers import Unwrapper
 from wafsim.traffic.reading import Reading
 
@@ -35,13 +38,25 @@ class _LogLines:
     ) -> Iterator[Exchange]:
         dialect = self._dialect
         dialect.reading = reading
+        builder = Builder(reading)
+        if isinstance(dialect, CommonLog):
+            plain = PlainLines(
+                dialect, self.newline, lambda text, at: self._read([text], builder, at, False)
+            )
+            return chain(plain.read(blocks, before), self._read([], builder, 0, is_last))
+        return self._read(blocks, builder, before, is_last)
+
+    def _read(
+        self, blocks: Iterable[bytes], builder: Builder, before: int, is_last: bool
+    ) -> Iterator[Exchange]:
+        dialect, reading = self._dialect, self._dialect.reading
         if self._unwrapper:
             lines = self._unwrapper.lines(blocks, reading, before, is_last)
         else:
             lines = numbered_lines(blocks, self.newline, self.limit, reading, before)
         if not dialect.keeps_colours:
             lines = ((position, without_colours(line)) for position, line in lines)
-        return _read(dialect, lines, dialect.parse_line, is_message)
+        return _read(dialect, builder, lines, dialect.parse_line, is_message)
 
     def learned(self) -> object:
         return self._dialect.learned(), self._unwrapper and deepcopy(self._unwrapper.unfinished)
@@ -53,18 +68,20 @@ def read_document(dialect: Dialect, content: Content) -> Iterator[Exchange]:
             raise WafsimError("the record is not a JSON object")
         return dialect.parse_record(record)
 
-    return _read(dialect, json_stream.records(content, dialect.reading), parse, is_message_record)
+    records = json_stream.records(content, dialect.reading)
+    return _read(dialect, Builder(dialect.reading), records, parse, is_message_record)
 
 
 def _read(
     dialect: Dialect,
+    builder: Builder,
     entries: Iterator[tuple[Position, Any]],
     parse: Callable[[Any], Logged | None],
     is_harmless: Callable[[Any], bool],
 ) -> Iterator[Exchange]:
     reading = dialect.reading
     reading.why_empty = "it holds only headings or the server's own messages"
-    build = Builder(reading).exchange
+    build = builder.exchange
     for position, entry in entries:
         try:
             logged = parse(entry)
