@@ -57,8 +57,8 @@ def test_endpoints_fold_ids_tokens_and_queries_and_pool_the_rest():
     )
     found = costliest_endpoints(run, 2, False)
     assert list(map(astuple, found.listed)) == [
-        ("GET", None, "/p/{id}", 3, 1, 60, 0.6, 30, 50, 2),
-        ("GET", None, "/r/{token}", 2, 0, 30, 0.3, 15, 15, found.listed[1].slowest),
+        ("GET", None, "/p/{id}", 3, 1, 60, 0.6, 30, 50, 2, None),
+        ("GET", None, "/r/{token}", 2, 0, 30, 0.3, 15, 15, found.listed[1].slowest, None),
     ]
     assert (found.others, found.other_requests, found.other_ns) == (2, 2, 10)
 

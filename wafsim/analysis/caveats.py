@@ -6,6 +6,7 @@ from wafsim.analysis.openapi import not_checked
 from wafsim.analysis.production import dialect_warnings
 from wafsim.analysis.reading import reading_notes, reading_warnings
 from wafsim.analysis.requests import LimitRow
+from wafsim.analysis.sampled import sample_notes, sample_warnings
 from wafsim.model.cost import REMOVAL_TRIALS, REPEATED_REQUESTS
 from wafsim.model.display import counted
 from wafsim.runs.run import Run
@@ -31,6 +32,7 @@ def warnings_on(run: Run, limits: Iterable[LimitRow]) -> Iterator[str]:
         count = run.value("SELECT count(*) FROM requests")
         yield f"This run is partial: it was interrupted after {counted(count, 'request')}."
     yield from run.facts.warnings
+    yield from sample_warnings(run.facts)
     by_reason: dict[str, list[str]] = {}
     for rule in run.rules.values():
         if rule.not_evaluated:
@@ -76,8 +78,9 @@ def warnings_on_requests(run: Run) -> Iterator[str]:
 
 
 def notes_on(run: Run) -> Iterator[str]:
+    yield from sample_notes(run.facts)
     yield from run.facts.notes
-    yield from sampling_notes(run)
+    yield from repetition_notes(run)
     for what, requests in not_checked(run).items():
         yield f"Not checked in {counted(requests, 'request')}: {what}."
     yield from reading_notes(run.facts.recordings)
@@ -87,12 +90,13 @@ def notes_on(run: Run) -> Iterator[str]:
         yield f"Not in this traffic: {lacking}. That left {_listed(blind)} nothing to inspect."
 
 
-def sampling_notes(run: Run) -> Iterator[str]:
+def repetition_notes(run: Run) -> Iterator[str]:
     """For an engine that finds the times of rules by running requests again."""
     figures = dict(run.query("SELECT name, value FROM figures"))
     if REPEATED_REQUESTS not in figures:
         return
-    repeated, timed = figures[REPEATED_REQUESTS], run.timed.requests
+    timed = run.facts.sampling.timed if run.facts.sampling else run.timed.requests
+    repeated = min(figures[REPEATED_REQUESTS], timed)
     trials = counted(figures.get(REMOVAL_TRIALS, 0), "trial")
     requests = counted(timed, "request")
     note = f"Rules were timed in {repeated:,} of {requests}, and by {trials} of removal."

@@ -6,7 +6,7 @@ machine did. Only the other rules can have changed in cost.
 
 import math
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -100,6 +100,9 @@ def cost_change(before: Run, after: Run, edits: Edits) -> CostChange | None:
         return None
     rules = _Rules(before, after, edits)
     speed = speed_between(list(rules.controls()), old.total_ns)
+    # What the draw does to a whole run would look like a change in its speed, or in its work.
+    draws = [run.facts.sampling.error for run in (before, after) if run.facts.sampling]
+    speed = replace(speed, error=math.hypot(speed.error, *draws))
     terms = list(rules.terms(speed))
     requests = before.timed.requests
     # An added or removed rule has changed the cost for certain. Of all the other intervals
@@ -107,6 +110,11 @@ def cost_change(before: Run, after: Run, edits: Edits) -> CostChange | None:
     tested = sum(term.is_in_both for term in terms)
     rows = [_row(term, tested if term.is_in_both else 1, speed, requests) for term in terms]
     significant = {row.id: row for row in rows if row.low_ns > 0 or row.high_ns < 0}
+    if draws:
+        # A rule that seldom runs can be in one sample alone.
+        for term in terms:
+            if not term.is_in_both and term.rule not in edits.rules:
+                significant.pop(term.rule or "", None)
     # Where the work hardly differs, its counts tell more than the clock, unless that objects.
     counted = [term for term in terms if term.drift and term.rule not in significant]
     timed = [term for term in terms if not term.drift or term.rule in significant]
@@ -124,8 +132,8 @@ def cost_change(before: Run, after: Run, edits: Edits) -> CostChange | None:
         low > 0 or high < 0,
         speed.factor if speed.share else None,
         speed.share,
-        _all_work(before),
-        _all_work(after),
+        None if draws else _all_work(before),
+        None if draws else _all_work(after),
         sorted(significant.values(), key=lambda row: -abs(row.change_ns)),
     )
 

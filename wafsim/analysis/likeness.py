@@ -52,13 +52,19 @@ def doubts_on(pairing: Pairing, unverified: int, compares_costs: bool) -> Iterat
         )
     if unfinished := pairing.finished_in_one():
         yield f"Left out: {counted(unfinished, 'request')} that finished in only one of the runs."
-    one, other = before.facts.engine, after.facts.engine
+    if compares_costs and (before.facts.sampling or after.facts.sampling):
+        yield (
+            "Costs are estimated from a sample, which hides a small change, and one in a few "
+            "requests. Replay with --budget all, or use 'wafsim gate'."
+        )
+    one, other = before.facts.verdict_engine, after.facts.verdict_engine
     if _title(one) != _title(other):
         yield (
             f"The engines differ ({_title(one)} and {_title(other)}), which can change verdicts "
             "by itself."
         )
-    elif compares_costs and (before.facts.host, one.library) != (after.facts.host, other.library):
+    builds = [(run.facts.host, run.facts.engine.library) for run in (before, after)]
+    if compares_costs and builds[0] != builds[1]:
         yield (
             "The runs were made on different machines or builds, which can favour some rules over "
             "others by more than the intervals allow for."

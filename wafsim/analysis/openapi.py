@@ -9,6 +9,7 @@ from typing import Any
 
 from wafsim.analysis.excerpts import Masking
 from wafsim.analysis.requests import shown_uri
+from wafsim.model.cost import ESTIMATED
 from wafsim.model.display import printable
 from wafsim.runs.run import Run
 from wafsim.runs.schema import restored
@@ -114,7 +115,7 @@ def summarize_openapi(run: Run, limit: int, show_secrets: bool) -> OpenApiSummar
     if run.facts.engine.name != "openapi":
         return None
     operations = sorted(_operations(run), key=lambda row: (-(row.total_ns or 0), -row.requests))
-    splits = [row.split.times for row in operations if row.split]
+    whole = Split(*(_figures(run, f"{part}_ns").total() for part in _PARTS))
     rejections = sorted(
         _rejections(run, show_secrets), key=lambda row: (-row.false_positives, -row.requests)
     )[:limit]
@@ -125,7 +126,7 @@ def summarize_openapi(run: Run, limit: int, show_secrets: bool) -> OpenApiSummar
     unrouted = sum(matches[rule] for rule in _UNROUTED)
     return OpenApiSummary(
         sum(rule.endswith(_ROUTE_SUFFIX) for rule in run.rules),
-        Split(*map(sum, zip(*splits, strict=True))) if splits else None,
+        whole if any(row.split for row in operations) else None,
         operations,
         rejections,
         matches.total() - unrouted - sum(row.requests for row in rejections),
@@ -148,9 +149,13 @@ def _figures(run: Run, kind: str) -> Counter[str]:
 def _operations(run: Run) -> Iterator[OperationRow]:
     rejected = _figures(run, "rejected")
     parts = [_figures(run, f"{part}_ns") for part in _PARTS]
-    for route, requests in sorted(_figures(run, "requests").items()):
-        rule = run.rules[route]
-        split = Split(*(part[route] for part in parts)) if run.facts.timed else None
+    counts = _figures(run, "requests")
+    # A sample gives an operation's mean time, but its count only roughly, or not at all.
+    costed = _figures(run, ESTIMATED + "requests") if run.facts.sampling else counts
+    for route, requests in sorted(counts.items()):
+        rule, split = run.rules[route], None
+        if run.facts.timed and costed[route]:
+            split = Split(*(part[route] * requests // costed[route] for part in parts))
         yield OperationRow(
             route.removesuffix(_ROUTE_SUFFIX),
             None if route in _UNROUTED else rule.message,

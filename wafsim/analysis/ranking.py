@@ -1,23 +1,31 @@
 """Where the time went: by request, rule and transformation."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from heapq import nlargest
+from itertools import accumulate
 
 from wafsim.analysis.excerpts import Masking
-from wafsim.analysis.uncertainty import standings
+from wafsim.analysis.sampled import SampleSummary, common_error, summarize_sample
+from wafsim.analysis.uncertainty import interval, standings
 from wafsim.model.cost import OTHER_VARIABLES, RuleCost, Work
 from wafsim.model.rules import RuleInfo
 from wafsim.runs.run import Run
 
 VARIABLES_LISTED = 5
 
+_PERCENTILES = (0.5, 0.95, 0.99, 1)
+
 
 @dataclass(frozen=True, slots=True)
 class CostSummary:
-    """`outside_rules_ns` is None where the engine cannot tell rules from the rest."""
+    """`outside_rules_ns` is None where the engine cannot tell rules from the rest.
+
+    Only costs from a sample have `sampling`, and 95% intervals of the total and the mean.
+    """
 
     basis: str
     meaning: str
@@ -30,11 +38,16 @@ class CostSummary:
     p99_ns: int
     max_ns: int
     speed_variation: float | None
+    sampling: SampleSummary | None = None
+    total_low_ns: int | None = None
+    total_high_ns: int | None = None
+    mean_low_ns: int | None = None
+    mean_high_ns: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class WorkCounts:
-    """Exact, and the same on every machine."""
+    """The same on every machine, and exact unless they come from a sample."""
 
     links: int
     values: int
@@ -82,6 +95,8 @@ class RuleRow:
     rank_best: int | None = None
     rank_worst: int | None = None
     variables: list[VariableRow] | None = None
+    total_low_ns: int | None = None
+    total_high_ns: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,28 +112,45 @@ def summarize_cost(run: Run) -> CostSummary | None:
     timed, total = run.timed
     if not timed:
         return None
-
-    def percentile(share: float) -> int:
-        """By nearest rank, so it is a time that some request took."""
-        sql = (
-            "SELECT cost_ns FROM requests WHERE cost_ns NOT NULL ORDER BY cost_ns LIMIT 1 OFFSET ?"
-        )
-        return int(run.value(sql, (math.ceil(round(share * timed, 6)) - 1,)))
-
     engine, outside = run.facts.engine, run.totals.outside_ns
-    return CostSummary(
+    p50, p95, p99, most = _percentiles(run)
+    summary = CostSummary(
         engine.basis,
         engine.cost_meaning,
         total,
         outside.total() if engine.times_rules else None,
         dict(outside.most_common()),
         round(total / timed),
-        percentile(0.5),
-        percentile(0.95),
-        percentile(0.99),
-        percentile(1),
+        p50,
+        p95,
+        p99,
+        most,
         run.facts.speed_variation,
     )
+    if run.facts.sampling is None:
+        return summary
+    low, high = interval(total, total * common_error(run.facts.sampling))
+    return replace(
+        summary,
+        sampling=summarize_sample(run.facts),
+        total_low_ns=round(low),
+        total_high_ns=round(high),
+        mean_low_ns=round(low / timed),
+        mean_high_ns=round(high / timed),
+    )
+
+
+def _percentiles(run: Run) -> Iterator[int]:
+    """By nearest rank, so each is a time that some request took."""
+    ascending = "FROM requests WHERE cost_ns >= 0 ORDER BY cost_ns"
+    if run.facts.sampling is None:
+        for share in _PERCENTILES:
+            rank = math.ceil(round(share * run.timed.requests, 6))
+            yield run.value(f"SELECT cost_ns {ascending} LIMIT 1 OFFSET ?", (rank - 1,))
+        return
+    costs, weights = zip(*run.query(f"SELECT cost_ns, weight {ascending}"), strict=True)
+    ranks = [round(rank, 6) for rank in accumulate(weights)]
+    yield from (costs[bisect_left(ranks, round(share * ranks[-1], 6))] for share in _PERCENTILES)
 
 
 def rank_rules(
@@ -139,6 +171,10 @@ def rank_rules(
             row = _with_cost(row, cost, timed or 1, total or 1)
             if run.facts.engine.splits_rules:
                 row = _with_steps(row, cost)
+            if run.facts.sampling and cost.total_ns:
+                common = cost.total_ns * common_error(run.facts.sampling)
+                low, high = interval(cost.total_ns, math.hypot(run.errors.get(info.id, 0), common))
+                row = replace(row, total_low_ns=round(low), total_high_ns=round(high))
         if standing := standing_of.get(info.id):
             row = replace(row, **standing._asdict())
         rows.append(replace(row, share=None) if info.id in without else row)

@@ -13,7 +13,9 @@ from wafsim.runs.schema import restored
 
 @dataclass(frozen=True, slots=True)
 class CostBin:
-    """The requests that cost at least `low_ns`, and less than `high_ns`."""
+    """The requests that cost at least `low_ns`, and less than `high_ns`. A sample's weights
+    are rounded in each bin.
+    """
 
     low_ns: int
     high_ns: int
@@ -43,11 +45,8 @@ def cost_histogram(run: Run, bins: int) -> list[CostBin]:
         return []
     start, end = run.value("SELECT min(cost_ns) FROM requests WHERE cost_ns > 0") or 1, most + 1
     inner = (round(start * (end / start) ** (step / bins)) for step in range(1, bins))
-    sql = (
-        "SELECT count(*), ifnull(sum(cost_ns), 0) FROM requests WHERE cost_ns >= ? AND cost_ns < ?"
-    )
     return [
-        CostBin(*edges, *next(run.query(sql, edges)))
+        CostBin(*edges, *run.timed_where("cost_ns >= ? AND cost_ns < ?", edges))
         for edges in pairwise(sorted({least, *inner, end}))
     ]
 

@@ -94,7 +94,7 @@ def rules_on_target(run: Run, target: Target) -> TargetView:
             copy.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
     total_ns = _rescale_work(copy, run, scale)
     _rescale_errors(copy, run, scale)
-    _mark_as_modeled(copy, run, target)
+    _rescale_facts(copy, run, target, total_ns)
     totals = Run(copy)
     totals.timed = run.timed._replace(total_ns=total_ns)
     return TargetView([totals], _summary(run, target, [scale]), scale.notes, scale.warnings)
@@ -128,7 +128,7 @@ def _rescaled(run: Run, target: Target, scale: Rescaling) -> Iterator[Run]:
                 _rescale_requests(copy, run, scale, total_ns)
                 _rescale_errors(copy, run, scale)
                 _rescale_figures(copy, run, scale)
-                _mark_as_modeled(copy, run, target)
+                _rescale_facts(copy, run, target, total_ns)
         except sqlite3.OperationalError as error:
             raise WafsimError(f"cannot rescale the run in a temporary file: {error}") from None
         with closing(Run.open(path)) as rescaled:
@@ -177,16 +177,23 @@ def _rescale_work(copy: sqlite3.Connection, run: Run, scale: Rescaling) -> int:
 
 
 def _rescale_requests(copy: sqlite3.Connection, run: Run, scale: Rescaling, total_ns: int) -> None:
-    """A request whose cost is known by rule, as the slowest ones' is, follows its own rules."""
+    """A request whose cost is known by rule, as the slowest ones' is, follows its own rules.
+
+    What is dealt out is each request's part of the total: its cost times its weight.
+    """
     known: dict[int, int] = {}
     others_ns = run.timed.total_ns
-    vectors = "SELECT number, cost_ns, json FROM cost_vectors JOIN requests ON number = request"
-    for number, cost_ns, text in run.query(vectors + " WHERE cost_ns NOT NULL"):
+    if run.facts.sampling:
+        others_ns = run.value("SELECT sum(CAST(cost_ns * weight AS INTEGER)) FROM requests")
+    vectors = "cost_vectors JOIN requests ON number = request WHERE cost_ns NOT NULL"
+    for number, cost_ns, weight, text in run.query(
+        f"SELECT number, cost_ns, weight, json FROM {vectors}"
+    ):
         before: Mapping[str, int] = json.loads(text)
         after = {r: round(ns * scale.rule_factors.get(r, scale.factor)) for r, ns in before.items()}
         outside = max(0, cost_ns - sum(before.values())) * scale.class_factors[BOOKKEEPING]
-        known[number] = sum(after.values()) + round(outside)
-        others_ns -= cost_ns
+        known[number] = round((sum(after.values()) + round(outside)) * weight)
+        others_ns -= int(cost_ns * weight)
         _update(
             copy, "cost_vectors SET json = ?2 WHERE request = ?1", [(number, json.dumps(after))]
         )
@@ -197,13 +204,17 @@ def _rescale_requests(copy: sqlite3.Connection, run: Run, scale: Rescaling, tota
         known_total = known_ns
     of_known, of_others = _Shares(known_total, known_ns), _Shares(total_ns - known_total, others_ns)
 
-    def rescaled(number: int, cost_ns: int) -> int:
-        return of_known.next(known[number]) if number in known else of_others.next(cost_ns)
+    def rescaled(number: int, cost_ns: int, weight: float) -> int:
+        if number in known:
+            return round(of_known.next(known[number]) / weight)
+        return round(of_others.next(int(cost_ns * weight)) / weight)
 
-    copy.create_function("rescaled", 2, rescaled)
+    copy.create_function("rescaled", 3, rescaled)
     # Making the index anew is much faster than keeping it up to date.
     copy.execute("DROP INDEX IF EXISTS requests_by_cost")
-    copy.execute("UPDATE requests SET cost_ns = rescaled(number, cost_ns) WHERE cost_ns NOT NULL")
+    copy.execute(
+        "UPDATE requests SET cost_ns = rescaled(number, cost_ns, weight) WHERE cost_ns NOT NULL"
+    )
     copy.execute("CREATE INDEX requests_by_cost ON requests (cost_ns)")
 
 
@@ -230,10 +241,14 @@ def _rescale_figures(copy: sqlite3.Connection, run: Run, scale: Rescaling) -> No
     _update(copy, "figures SET value = ?2 WHERE name = ?1", times.items())
 
 
-def _mark_as_modeled(copy: sqlite3.Connection, run: Run, target: Target) -> None:
+def _rescale_facts(copy: sqlite3.Connection, run: Run, target: Target, total_ns: int) -> None:
     meaning = f"{run.facts.engine.cost_meaning}; rescaled to {target.name}"
     engine = replace(run.facts.engine, basis="modeled", cost_meaning=meaning)
-    _update(copy, "facts SET json = ?2 WHERE name = ?1", [("engine", json.dumps(asdict(engine)))])
+    facts = {"engine": asdict(engine)}
+    if run.facts.sampling:
+        facts["sampling"] = asdict(replace(run.facts.sampling, total_ns=total_ns))
+    rows = ((name, json.dumps(value)) for name, value in facts.items())
+    _update(copy, "facts SET json = ?2 WHERE name = ?1", rows)
 
 
 def _update(copy: sqlite3.Connection, change: str, rows: Iterable[tuple[object, object]]) -> None:

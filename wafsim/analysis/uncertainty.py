@@ -19,6 +19,11 @@ class Standing(NamedTuple):
     rank_worst: int
 
 
+def interval(value: float, error: float) -> tuple[float, float]:
+    """Of 95%, for a time with that standard error. However wide, it stays above 0."""
+    return value * math.exp(-_Z * error / (value or 1)), value + _Z * error
+
+
 def standings(
     costs: Mapping[str, int], errors: Mapping[str, int], total_ns: float
 ) -> dict[str, Standing]:

@@ -69,6 +69,8 @@ def report(
             staged.write_bytes(document)
     # A CSV file has no place to say what it lacks.
     warn(filter(None, (more(result.left_out(name)) for name in tables)), "note")
+    if tables and result.sample:
+        warn([f"Costs are estimated from {result.sample.words}."], "note")
     of_capacity = result.capacity.warnings if result.capacity and tables else []
     warn(dict.fromkeys([*result.summary.warnings, *of_capacity]), "warning")
     return DONE

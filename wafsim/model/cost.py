@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from wafsim.model.noise import Noise
@@ -18,6 +18,8 @@ UNATTRIBUTED = "not attributed"
 # The `figures` of an engine that attributes time on a sample of the requests.
 REPEATED_REQUESTS = "requests repeated"
 REMOVAL_TRIALS = "trials with rules removed"
+# Before the name of a figure that a sampled run knows exactly: what its sample makes of it.
+ESTIMATED = "estimated "
 
 
 @dataclass(slots=True)
@@ -121,6 +123,16 @@ class Totals:
             if rule not in self.rules:
                 self.rules[rule] = RuleCost()
             self.rules[rule].add(cost)
+
+    def add_estimates(self, sampled: Self) -> None:
+        """To the counts of an untimed replay, which are exact and stay as they are."""
+        figures = {
+            ESTIMATED * (name in self.figures) + name: n for name, n in sampled.figures.items()
+        }
+        self.add(replace(sampled, matches=Counter(), figures=Counter(figures)))
+        for rule, matches in self.matches.items() if self.rules else ():
+            cost = self.rules.setdefault(rule, RuleCost())
+            cost.evaluations = max(cost.evaluations, matches)
 
     def standard_errors(self, systematic: float, least_ns: int = 0) -> dict[str, int]:
         """For each rule's total. No repetition shows the `systematic` error, which is relative,

@@ -5,7 +5,7 @@ stored file of every version.
 """
 
 APPLICATION_ID = 0x57414653  # "WAFS"
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 
 _ERRORS = "TABLE errors (rule TEXT PRIMARY KEY, ns INTEGER NOT NULL)"
 _PRODUCTION = """TABLE production (
@@ -24,6 +24,7 @@ _WIRE = """TABLE wire (
     fingerprint INTEGER
 )"""
 _SAMPLE = "TABLE sample (request INTEGER PRIMARY KEY)"
+_STRATA = "TABLE strata (request INTEGER PRIMARY KEY, stratum INTEGER NOT NULL)"
 # What makes a file of each version read like one of the next. The file itself stays as it is.
 MIGRATIONS = {
     1: f"CREATE TEMP {_ERRORS}",
@@ -31,6 +32,7 @@ MIGRATIONS = {
     3: f"CREATE TEMP {_ANSWERS}; CREATE TEMP {_WARNINGS}; CREATE TEMP {_FIGURES}",
     4: f"CREATE TEMP {_WIRE}",
     5: f"CREATE TEMP {_SAMPLE}",
+    6: f"CREATE TEMP {_STRATA}",
 }
 
 CREATE = f"""
@@ -81,6 +83,7 @@ CREATE {_ALERTS};
 CREATE TABLE cost_vectors (request INTEGER PRIMARY KEY, sampled INTEGER NOT NULL, json TEXT);
 CREATE TABLE exchanges (request INTEGER PRIMARY KEY, json TEXT NOT NULL);
 CREATE {_SAMPLE};
+CREATE {_STRATA};
 """
 
 # Made once the rows are in, which is faster than keeping them up to date.

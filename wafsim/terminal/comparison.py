@@ -72,7 +72,8 @@ def _costs(engine: EngineColumn) -> dict[str, str]:
     if (cost := engine.cost) is None:
         return {}
     times = {">Mean": cost.mean_ns, ">p50": cost.p50_ns, ">p99": cost.p99_ns, ">Max": cost.max_ns}
-    return {"Basis": cost.basis} | {heading: duration(ns) for heading, ns in times.items()}
+    basis = cost.basis + (f", sampled ±{cost.sampling.margin:.0%}" if cost.sampling else "")
+    return {"Basis": basis} | {heading: duration(ns) for heading, ns in times.items()}
 
 
 def _rules(comparison: Comparison, names: list[str], top: int) -> Section:

@@ -55,10 +55,10 @@ def _headline(found: RuleExplanation) -> Section:
     rule = found.rule
     yield text(f"Rule {rule.id}" + (f": {rule.message}" if rule.message else ""), "bold")
     facts = [f"{rule.file}:{rule.line}"] * bool(rule.file) + [f"phase {rule.phase}"]
-    if found.evaluations is not None:
-        facts.append(
-            f"ran {counted(found.evaluations, 'time')}" if found.evaluations else "never ran"
-        )
+    if found.evaluations:
+        facts.append(f"ran {'about ' * found.is_sampled}{counted(found.evaluations, 'time')}")
+    elif found.evaluations == 0:
+        facts.append("did not run in the sample" if found.is_sampled else "never ran")
     yield text(", ".join(facts))
 
 

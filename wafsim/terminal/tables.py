@@ -78,6 +78,12 @@ def _headline(summary: Summary) -> Iterator[RenderableType]:
         times = (cost.mean_ns, cost.p50_ns, cost.p95_ns, cost.p99_ns, cost.max_ns)
         listed = ", ".join(f"{name} {duration(ns)}" for name, ns in zip(names, times, strict=True))
         yield text(f"Per request: {listed}")
+        if sample := cost.sampling:
+            ends = f"{duration(cost.mean_low_ns or 0)} to {duration(cost.mean_high_ns or 0)}"
+            yield text(
+                f"SAMPLED: costs are from {sample.words} (mean {ends}, 95% interval). "
+                f"Verdicts are of all, from the {sample.verdict_engine} engine."
+            )
         yield from rescaling_lines(summary.hardware)
         variation = cost.speed_variation or 0
         unsteady = (

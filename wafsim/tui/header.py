@@ -37,6 +37,8 @@ def _figures(state: State) -> list[Text]:
         return []
     if ranking.is_partial:
         parts.append(Text("PARTIAL", "bold yellow"))
+    if ranking.is_sampled:
+        parts.append(Text("SAMPLED", "bold"))
     if state.is_replaying:
         parts.append(Text("LIVE", "bold green"))
     if ranking.verdicts:

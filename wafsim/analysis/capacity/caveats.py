@@ -8,6 +8,7 @@ import numpy as np
 from wafsim.analysis.capacity.costed import Costed
 from wafsim.analysis.capacity.prediction import Prediction
 from wafsim.analysis.reading import gaps_in
+from wafsim.analysis.sampled import sample_warnings, summarize_sample
 from wafsim.model.display import counted
 from wafsim.runs.run import Run
 
@@ -39,6 +40,7 @@ def warnings_on_run(run: Run) -> Iterator[str]:
     facts = run.facts
     if facts.partial:
         yield "This run is partial: it was interrupted."
+    yield from sample_warnings(facts)
     if (facts.engine.basis, facts.engine.name, facts.engine.dialect) == ("modeled", "native", "v2"):
         yield "These costs are libmodsecurity 3's. For Apache's, replay with --engine modsecurity2."
     if failed := run.value("SELECT count(*) FROM failures"):
@@ -65,6 +67,12 @@ def notes_on_run(run: Run, requests: Costed) -> Iterator[str]:
         yield (
             f"The host's speed varied by {facts.speed_variation:.0%} during the replay. Where a"
             " server's does that, the tail at a high load is far longer than predicted."
+        )
+    if sample := summarize_sample(facts):
+        yield (
+            f"Costs come from {sample.words}; each other request has that of a timed one like it."
+            f" The mean is within ±{sample.margin:.1%}, and the tail lacks any slow request that"
+            " the sample missed."
         )
     if len(requests) < _ENOUGH_FOR_A_TAIL:
         yield (

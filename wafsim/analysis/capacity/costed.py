@@ -25,6 +25,7 @@ _ROW = [
     ("sent", np.float64),
     ("time", np.float64),
     ("blocked", np.bool_),
+    ("stratum", np.intp),
     ("static", np.bool_),
 ]
 
@@ -46,20 +47,15 @@ class Costed:
 
     @classmethod
     def of(cls, run: Run, stops: bool, every: int = 1) -> Self:
-        """With `every`, only one in so many is read, and costs are scaled to the mean of all."""
-        # Before format 5 a run had only the size of what was recorded.
-        old_size = "NULL" if "response.body" in run.facts.absent_parts else "response_bytes"
-        rows = run.query(
-            "SELECT number, cost_ns, coalesce(received_bytes, request_bytes),"
-            f" CASE WHEN request IS NULL THEN {old_size} ELSE sent_bytes END, time, blocked,"
-            " method, uri FROM requests LEFT JOIN wire ON request = number"
-            " WHERE number % ? = 0 AND cost_ns NOT NULL ORDER BY number",
-            (every,),
-        )
-        try:
-            table = np.fromiter(((*row[:6], is_static(row[6], row[7])) for row in rows), _ROW)
-        except (TypeError, ValueError) as error:
-            raise WafsimError(f"the run is damaged: {error}", run.position) from None
+        """With `every`, only one in so many is read, and costs are scaled to the mean of all.
+
+        A request that a sample left out borrows the cost of a timed one like it.
+        """
+        if run.facts.sampling:
+            table = _read(run, f"number % {every} = 0")
+            table = _with_borrowed_costs(table, _read(run, "cost_ns >= 0"))
+        else:
+            table = _read(run, f"number % {every} = 0 AND cost_ns NOT NULL")
         if not len(table):
             why = "no request finished" if run.facts.timed else "replay without --no-cost"
             raise WafsimError(f"this run has no costs: {why}", run.position)
@@ -124,6 +120,45 @@ class Costed:
 
     def among(self, numbers: Sequence[int] | Indexes) -> Flags:
         return np.isin(self.numbers, numbers)
+
+
+def _read(run: Run, condition: str) -> NDArray[np.void]:
+    # Before format 5 a run had only the size of what was recorded.
+    old_size = "NULL" if "response.body" in run.facts.absent_parts else "response_bytes"
+    stratum, strata = "0", ""
+    if run.facts.sampling:
+        stratum, strata = "stratum", "JOIN strata ON strata.request = number"
+    rows = run.query(
+        "SELECT number, cost_ns, coalesce(received_bytes, request_bytes),"
+        f" CASE WHEN wire.request IS NULL THEN {old_size} ELSE sent_bytes END, time, blocked,"
+        f" {stratum}, method, uri FROM requests {strata} LEFT JOIN wire ON wire.request = number"
+        f" WHERE {condition} ORDER BY number"
+    )
+    try:
+        return np.fromiter(((*row[:7], is_static(row[7], row[8])) for row in rows), _ROW)
+    except (TypeError, ValueError) as error:
+        raise WafsimError(f"the run is damaged: {error}", run.position) from None
+
+
+def _with_borrowed_costs(table: NDArray[np.void], timed: NDArray[np.void]) -> NDArray[np.void]:
+    """From the same stratum, which keeps its mean and its spread. Where it can, a request borrows
+    from one that is like it in being static and blocked, since what-ifs tell those apart.
+    """
+    table = table[np.isin(table["stratum"], timed["stratum"])]
+    costs, chance = table["cost_ns"], np.random.default_rng(0)
+    kinds, timed_kinds = (2 * each["static"] + each["blocked"] for each in (table, timed))
+    for stratum in np.unique(table["stratum"]):
+        is_member, lends = table["stratum"] == stratum, timed["stratum"] == stratum
+        borrows = is_member & np.isnan(costs)
+        own = costs[is_member & ~borrows].sum()
+        for kind in np.unique(kinds[borrows]):
+            alike, which = lends & (timed_kinds == kind), borrows & (kinds == kind)
+            lent = chance.permutation(timed["cost_ns"][alike if alike.any() else lends])
+            costs[which] = chance.permutation(np.resize(lent, which.sum()))
+        if borrowed := costs[borrows].sum():
+            whole = is_member.sum() * timed["cost_ns"][lends].mean()
+            costs[borrows] *= max(whole - own, 0) / borrowed
+    return table
 
 
 def _with_the_mean_of(whole: Numbers, part: Numbers) -> Numbers:

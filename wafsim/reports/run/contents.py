@@ -50,6 +50,9 @@ def facts_of(report: Report) -> Iterator[tuple[str, str]]:
     )
     dialect = f", dialect {engine.dialect}" if engine.dialect else ""
     yield "Engine", f"{engine.name} {engine.version}{dialect}"
+    if sample := report.sample:
+        yield "Costs", f"from {sample.words}"
+        yield "Verdicts", f"of every request, from the {sample.verdict_engine} engine"
     yield "Replayed on", f"{host.processor or host.machine}, {counted(host.cores, 'thread')}"
     if summary.hardware:
         yield "Modeled for", f"{summary.hardware.name}: {summary.hardware.description}"

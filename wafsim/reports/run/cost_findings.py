@@ -45,7 +45,7 @@ def request_cost(report: Report) -> Finding:
         [f"The firewall spends {mean} on an average request{where}"],
         list(_cost_lines(report, cost)),
         figure=mean,
-        caption=f"firewall time a request{where}, {cost.basis}",
+        caption=f"firewall time a request{where}, {cost.basis}" + ", sampled" * bool(cost.sampling),
     )
 
 
@@ -54,6 +54,9 @@ def _cost_lines(report: Report, cost: CostSummary) -> Iterator[Line]:
     if hardware := report.summary.hardware:
         ends = f"{duration(hardware.mean_low_ns)} and {duration(hardware.mean_high_ns)}"
         basis.append(f" There, the true mean should lie between {ends}.")
+    if sample := cost.sampling:
+        basis += [" It is estimated from ", Strong(sample.words)]
+        basis.append(f", which leaves the mean open by ±{sample.margin:.1%}.")
     if report.summary.not_recorded:
         basis += [" The recording lacks parts of the traffic, so ", Strong("it may be more"), "."]
     yield basis
@@ -62,7 +65,7 @@ def _cost_lines(report: Report, cost: CostSummary) -> Iterator[Line]:
     slowest = report.slowest_requests[0]
     yield [
         f"Half of the requests take at most {duration(cost.p50_ns)}, and 99 in 100 at most"
-        f" {duration(cost.p99_ns)}. The slowest, ",
+        f" {duration(cost.p99_ns)}. The slowest{' of the sample' * bool(cost.sampling)}, ",
         code(f"{slowest.method} {slowest.uri}"),
         f" of {counted(slowest.request_bytes, 'byte')}, takes {duration(cost.max_ns)}.",
     ]

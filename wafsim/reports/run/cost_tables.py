@@ -105,6 +105,7 @@ def endpoints_table(report: Report) -> Table:
         bars(lambda row: row.total_ns, found.listed),
         numbers("Share", lambda row: row.share, share),
         numbers("Requests", lambda row: row.requests),
+        numbers("Timed", lambda row: row.sampled),
         numbers("Mean", lambda row: row.mean_ns, duration),
         numbers("Slowest", lambda row: row.max_ns, duration),
         numbers("Blocked", lambda row: row.blocked),
@@ -113,6 +114,8 @@ def endpoints_table(report: Report) -> Table:
     if report.summary.cost and found.other_ns:
         rest += f" and {share(found.other_ns / report.summary.cost.total_ns)} of the time"
     intro = "Paths that differ only in an id or a token count as one."
+    if report.sample:
+        intro += " Times are estimated from those of its requests that were timed, and like ones."
     left_out = more(found.others, rest)
     return Table("endpoints", "Endpoints", intro, *filled(columns, found.listed), left_out)
 
@@ -128,4 +131,5 @@ def requests_table(report: Report) -> Table:
         texts("Verdict", "words", lambda row: "blocked" if row.blocked else "passed"),
     ]
     intro = "Time grows with the number and the size of the values that a request carries."
-    return Table("requests", "Slowest requests", intro, *filled(columns, rows))
+    title = "Slowest requests" + " of the sample" * bool(report.sample)
+    return Table("requests", title, intro, *filled(columns, rows))

@@ -24,7 +24,7 @@ def speedscope_report(report: Report) -> str:
     stacks = [stack for top in report.tree.children for stack in _stacks(top)]
     profile = {
         "type": "sampled",
-        "name": printable(f"{name} ({cost.basis})"),
+        "name": printable(f"{name} ({cost.basis}{', sampled' * bool(cost.sampling)})"),
         "unit": "nanoseconds",
         "startValue": 0,
         "endValue": report.tree.ns,

@@ -28,7 +28,7 @@ _TABLES: dict[str, tuple[Callable[[Report], Sequence[object]], str]] = {
         lambda report: report.rules,
         "id file line phase evaluations matches false_positives total_ns targets_ns transform_ns"
         " operator_ns action_ns mean_ns share share_low share_high rank_best rank_worst"
-        " costliest_variable message",
+        " costliest_variable message total_low_ns total_high_ns",
     ),
     "transformations": (
         lambda report: report.summary.transformations[: report.rows],
@@ -36,7 +36,7 @@ _TABLES: dict[str, tuple[Callable[[Report], Sequence[object]], str]] = {
     ),
     "endpoints": (
         lambda report: report.endpoints.listed,
-        "method host path requests blocked total_ns share mean_ns max_ns slowest",
+        "method host path requests blocked total_ns share mean_ns max_ns slowest sampled",
     ),
     "requests": (
         lambda report: report.slowest_requests,

@@ -105,9 +105,14 @@ class RequestsView(View):
         self._list_endpoints(found.endpoints)
         self._list()
 
+    @property
+    def _is_sampled(self) -> bool:
+        return bool(self._found and self._found.cost and self._found.cost.sampling)
+
     def _list_endpoints(self, endpoints: Endpoints | None) -> None:
         rows = endpoints.listed if endpoints else []
         title = "Costliest endpoints" if rows and rows[0].total_ns else "Endpoints"
+        title += " (estimated)" * self._is_sampled
         if endpoints and endpoints.others:
             title += f", and {counted(endpoints.others, 'other')} not listed"
         self._endpoints.border_title = text(title)
@@ -122,6 +127,7 @@ class RequestsView(View):
             title += f": the first {MOST_LISTED:,}" * (len(rows) == MOST_LISTED)
         else:
             title, rows, if_empty = "Slowest requests", self._found.slowest, _NO_COSTS
+            title += " of the sample" * self._is_sampled
         self._requests.border_title = text(title)
         self._requests.show(rows, if_empty)
 

@@ -84,6 +84,7 @@ def _rules(run: Run, _show_secrets: bool) -> Frame:
         **dict.fromkeys(("rank_best", "rank_worst"), _WHOLE),
         **dict.fromkeys(("targets_ns", "transform_ns", "operator_ns", "action_ns"), _WHOLE),
         "costliest_variable": text,
+        **dict.fromkeys(("total_low_ns", "total_high_ns"), _WHOLE),
     }
     labels, false_positives = judge_labels(run)
 
@@ -128,6 +129,7 @@ def _requests(run: Run, show_secrets: bool) -> Frame:
         "blocked": _FLAG,
         "blocking_rule": _texts(_stored),
         **dict.fromkeys(("inbound_score", "outbound_score", "cost_ns"), _WHOLE),
+        "weight": _FRACTION,
     }
     # A request that did not finish has no verdict.
     sources = {"blocked": "CASE status WHEN 'finished' THEN blocked END"}

@@ -23,9 +23,11 @@ def why_idle(run: Run, definitions: Definitions | None, info: RuleInfo) -> list[
         reasons.append(f"It reads only what this traffic lacks: {', '.join(info.parts)}.")
     if evaluations or run.totals.matches.get(info.id):
         return reasons
+    is_certain = evaluations == 0 and not run.facts.sampling
     if definitions and info.id in definitions.rules:
-        reasons += _obstacles(run, definitions, info, is_certain=evaluations == 0)
-    return reasons or ["No request reached it."] * (evaluations == 0)
+        reasons += _obstacles(run, definitions, info, is_certain)
+    which = "request of the sample" if run.facts.sampling else "request"
+    return reasons or [f"No {which} reached it."] * (evaluations == 0)
 
 
 def _obstacles(

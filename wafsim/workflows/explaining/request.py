@@ -210,7 +210,11 @@ def _cost(
     recorded = total = run.value("SELECT cost_ns FROM requests WHERE number = ?", (record.number,))
     vector = run.value("SELECT json FROM cost_vectors WHERE request = ?", (record.number,))
     times: dict[str, int] = json.loads(vector or "{}")
-    if vector is None and exchange is None:
+    if run.facts.sampling and recorded is None and exchange is None:
+        notes.append(
+            "This request is not in the sample that was timed, and its bytes are not kept."
+        )
+    elif vector is None and exchange is None:
         notes.append("The run keeps neither this request's bytes nor its cost by rule.")
     elif vector is None and exchange is not None:
         try:
@@ -248,7 +252,7 @@ def _disagreements(run: Run, record: RequestRecord, again: Retrace) -> Iterator[
         rule
         for rule, trace in again.traces.items()
         if rule not in record.evidence
-        and (trace.logs or (_shows(again, rule) and run.facts.engine.sees_silent_rules))
+        and (trace.logs or (_shows(again, rule) and run.facts.verdict_engine.sees_silent_rules))
     ]
     if extra:
         found.append(f"Matched in the trace only: {', '.join(extra)}.")
@@ -263,7 +267,7 @@ def _disagreements(run: Run, record: RequestRecord, again: Retrace) -> Iterator[
 
 
 def _likely_reason(run: Run, missing: list[str]) -> str:
-    engine = run.facts.engine
+    engine = run.facts.verdict_engine
     if engine.keeps_state:
         return "These rules keep state between requests, and the trace sees this one alone."
     if any("@detect" in rule_info(run, rule).source for rule in missing):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from wafsim._version import SCHEMA
-from wafsim.analysis.caveats import sampling_notes
+from wafsim.analysis.caveats import repetition_notes
 from wafsim.analysis.excerpts import Masking
 from wafsim.analysis.lookup import unknown_rule
 from wafsim.analysis.request_record import record_of
@@ -19,6 +19,7 @@ from wafsim.analysis.rule_profile import (
     rule_time,
     slowest_requests,
 )
+from wafsim.analysis.sampled import sample_notes
 from wafsim.model.display import printable
 from wafsim.model.rules import RuleInfo
 from wafsim.runs.run import Run
@@ -75,6 +76,7 @@ class RuleExplanation:
     matches: Matches
     notes: list[str]
     advice: Advice
+    is_sampled: bool = False
 
 
 def explain_rule(run: Run, rule: str, most: int, show_secrets: bool = False) -> RuleExplanation:
@@ -100,6 +102,7 @@ def explain_rule(run: Run, rule: str, most: int, show_secrets: bool = False) -> 
         matches,
         _notes(run, matches),
         advice_for(run, rule, definitions),
+        bool(run.facts.sampling),
     )
 
 
@@ -163,7 +166,8 @@ def _notes(run: Run, matches: Matches) -> list[str]:
         notes.append("This run has the times of whole requests only.")
     elif not engine.splits_rules:
         notes.append(f"The {engine.name} engine times a rule as a whole, without its steps.")
-        notes += sampling_notes(run)
+        notes += repetition_notes(run)
+    notes += sample_notes(run.facts)
     untraced = matches.recorded.requests - matches.traced
     if untraced and ran_seclang(run):
         notes.append(

@@ -60,6 +60,7 @@ class Ranking:
     hardware_notes: Sequence[str]
     verdicts: Verdicts | None = None
     asked_for: str | None = None
+    is_sampled: bool = False
 
     @property
     def warnings(self) -> list[str]:
@@ -118,4 +119,5 @@ def ranking_of(view: TargetView, switched_off: Collection[str] = ()) -> Ranking:
         rank_transformations(run),
         view.warnings,
         view.notes,
+        is_sampled=bool(run.facts.sampling),
     )

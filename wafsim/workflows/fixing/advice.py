@@ -76,7 +76,9 @@ class Adviser:
             return "The run was made with --no-cost, so it cannot tell what a rule costs."
         if not facts.engine.times_rules:
             return "This run has the times of whole requests only."
-        return "It took no time in this run."
+        return (
+            "It took no time in the sample." if facts.sampling else "It took no time in this run."
+        )
 
     @cached_property
     def _book(self) -> Rulebook | None:

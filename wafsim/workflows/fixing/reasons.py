@@ -132,7 +132,8 @@ def _where(run: Run, cost: RuleCost) -> str:
     requests = run.timed.requests
     if cost.evaluations >= requests:
         return "on every request"
-    return f"on {cost.evaluations:,} of {counted(requests, 'request')}"
+    about = "about " if run.facts.sampling else ""
+    return f"on {about}{cost.evaluations:,} of {counted(requests, 'request')}"
 
 
 def _few_requests(run: Run, cost: RuleCost, times: Collection[int]) -> str | None:

@@ -10,6 +10,7 @@ from wafsim.analysis.endpoints import Endpoints
 from wafsim.analysis.missed_attacks import MissedAttack
 from wafsim.analysis.ranking import RuleRow
 from wafsim.analysis.request_costs import CostBin, SlowRequest
+from wafsim.analysis.sampled import SampleSummary
 from wafsim.analysis.summary import Summary
 from wafsim.analysis.suspects import SuspectedGroup
 from wafsim.runs.facts import Host
@@ -69,17 +70,22 @@ class Report:
     capacity: Prediction | None = None
     no_capacity: str | None = None
 
+    @property
+    def sample(self) -> SampleSummary | None:
+        return self.summary.cost.sampling if self.summary.cost else None
+
     def left_out(self, table: str) -> int:
         """The rows that a table lacks, by its name in `--table`."""
         summary, labels = self.summary, self.summary.labels
         benign = summary.false_positive_groups
         groups = benign.blocking_total + benign.score_only_total + summary.suspected.total
         missed = labels.attacks - labels.attacks_blocked if labels else 0
+        timed = self.sample.timed if self.sample else sum(each.requests for each in self.histogram)
         return {
             "rules": len(summary.rules) - len(self.rules),
             "transformations": len(summary.transformations[self.rows :]),
             "endpoints": self.endpoints.others,
-            "requests": sum(each.requests for each in self.histogram) - len(self.slowest_requests),
+            "requests": timed - len(self.slowest_requests),
             "false-positives": groups - len(self.groups),
             "missed-attacks": missed - len(self.missed_attacks),
         }.get(table, 0)

@@ -1,8 +1,9 @@
 """Weights for the requests that a run keeps, so that they stand for all of its traffic.
 
-A run knows every request's cost. So the kept ones are put in classes, by doublings of cost, and
-each class gets the weight of all the requests that cost about as much. The slowest stand only for
-themselves wherever the uniform sample reaches, and one that was kept for its matches has no say.
+A run knows every request's cost, or that of a weighted sample. So the kept ones are put in classes,
+by doublings of cost, and each class gets the weight of all the requests that cost about as much.
+The slowest stand only for themselves wherever the uniform sample reaches, and one that was kept for
+its matches has no say.
 """
 
 import math
@@ -16,7 +17,7 @@ from wafsim.model.display import counted
 from wafsim.model.errors import WafsimError
 from wafsim.replay.sampling import Drawn
 from wafsim.runs.keepsakes import MAX_ORDINARY_BYTES, SLOWEST_KEPT
-from wafsim.runs.run import Run
+from wafsim.runs.run import Run, Timed
 
 _HALVINGS = 40
 _NOTABLE_SHARE = 0.02
@@ -64,7 +65,8 @@ class StandIns:
         self._keeps_all = len(kept) == run.timed.requests
         uniform = {_Member(*row) for row in run.query(_KEPT.format("sample"))} & kept
         slowest = kept if self._keeps_all else set(_slowest(run, kept))
-        if not (uniform or self._keeps_all or _large_requests(run)[0] == run.timed.requests):
+        is_fair = uniform or self._keeps_all or run.facts.sampling
+        if not (is_fair or _large_requests(run).requests == run.timed.requests):
             raise WafsimError(
                 "this run is too old to say which of its kept requests are a fair sample; "
                 "replay the traffic once"
@@ -96,7 +98,7 @@ class StandIns:
         return {number: Drawn(exchange, weights[number]) for number, exchange in kept if exchange}
 
     def caveats(self) -> list[str]:
-        count, ns = (0, 0.0) if self._keeps_all else _large_requests(self._run, unkept=True)
+        count, ns = (0, 0) if self._keeps_all else _large_requests(self._run, unkept=True)
         if ns < _NOTABLE_SHARE * self._run.timed.total_ns:
             return []
         return [
@@ -111,26 +113,22 @@ def _slowest(run: Run, kept: set[_Member]) -> Iterator[_Member]:
     return (each for row in run.query(sql, (SLOWEST_KEPT,)) if (each := _Member(*row)) in kept)
 
 
-def _large_requests(run: Run, unkept: bool = False) -> tuple[int, float]:
-    sql = (
-        "SELECT count(cost_ns), total(cost_ns) FROM requests"
-        " WHERE request_bytes + response_bytes > ?"
-    )
-    sql += " AND number NOT IN (SELECT request FROM exchanges)" * unkept
-    count, ns = next(run.query(sql, (MAX_ORDINARY_BYTES,)))
-    return count, ns
+def _large_requests(run: Run, unkept: bool = False) -> Timed:
+    condition = "request_bytes + response_bytes > ?"
+    condition += " AND number NOT IN (SELECT request FROM exchanges)" * unkept
+    return run.timed_where(condition, (MAX_ORDINARY_BYTES,))
 
 
 def _classes(run: Run, members: list[_Member], slowest: set[_Member]) -> Iterator[_Class]:
     """A cost that no member has goes to the nearest class."""
     groups = [list(each) for _, each in groupby(members, lambda member: member.ns.bit_length())]
     edges = [0, *(_edge(lower[-1].ns, upper[0].ns) for lower, upper in pairwise(groups)), math.inf]
-    sql = "SELECT total(cost_ns) FROM requests WHERE cost_ns >= ? AND cost_ns < ?"
     for group, bounds in zip(groups, pairwise(edges), strict=False):
-        ns = run.value(sql, bounds)
+        ns = run.timed_where("cost_ns >= ? AND cost_ns < ?", bounds).total_ns
         own = [each for each in group if each in slowest]
         if own and (others := [each for each in group if each not in slowest]):
-            own_ns = sum(each.ns for each in own)
+            numbers = ", ".join(str(each.number) for each in own)
+            own_ns = run.timed_where(f"number IN ({numbers})").total_ns
             yield from (_Class(own, own_ns), _Class(others, ns - own_ns))
         else:
             yield _Class(group, ns)
