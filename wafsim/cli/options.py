@@ -31,6 +31,17 @@ class _Patience(FiniteRange):
     takes_infinity = True
 
 
+class _Budget(_Patience):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return math.inf if value == "all" else super().convert(value, param, ctx)
+        except click.BadParameter:
+            self.fail(f"{value} is neither a number of seconds above 0, nor 'all'.", param, ctx)
+
+    def _describe_range(self) -> str:
+        return ""
+
+
 def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         for option in reversed(options):
@@ -132,6 +143,13 @@ replay_options = together(
     hardware_option,
     dialect_option,
     click.option("--no-cost", is_flag=True, help="Verdicts only, which is faster."),
+    click.option(
+        "--budget",
+        type=_Budget(0, min_open=True),
+        metavar="SECONDS|all",
+        help="Give every request a verdict, but time only a sample, for about this long. Default: "
+        "10 on a large input, and else all.",
+    ),
     jobs_option,
     timeout_option,
     click.option("--out", type=OUTPUT, metavar="RUN", help="Save the run as a SQLite file."),

@@ -34,6 +34,7 @@ class ReplayArguments(TrafficArguments):
     hardware: str | None
     dialect: str
     no_cost: bool
+    budget: float | None
     jobs: int
     timeout: float
     out: Path | None
@@ -69,6 +70,7 @@ class ReplayArguments(TrafficArguments):
             self.versus,
             is_demo,
             self.hardware,
+            budget=self.budget,
         )
 
 

@@ -3,9 +3,11 @@
 import heapq
 import pickle
 import sqlite3
+from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
+from wafsim.model.outcome import Outcome
 from wafsim.replay.strata import HIGHEST_TICKET, NO_STRATUM, Bars, Candidate, Lot, Stratum
 
 # For each second of the budget: how many of the small requests are kept as they come, and how many
@@ -20,7 +22,8 @@ _MOST_SECONDS = 200
 
 _CREATE = """
 PRAGMA journal_mode = OFF;
-CREATE TABLE strata (number INTEGER PRIMARY KEY, code INTEGER);
+CREATE TABLE lots (numbers BLOB, codes BLOB);
+CREATE TABLE outcomes (number INTEGER PRIMARY KEY, outcome BLOB);
 CREATE TABLE drawn (number INTEGER PRIMARY KEY, code INTEGER, ticket INTEGER, candidate BLOB);
 CREATE INDEX drawn_by_code ON drawn (code, ticket);
 """
@@ -63,8 +66,7 @@ class Pool:
         """Lots may come in any order, and however late: the sample is the same."""
         self.counts.update(lot.codes)
         del self.counts[NO_STRATUM]
-        placed = zip(numbers, lot.codes, strict=True)
-        self._database.executemany("INSERT INTO strata VALUES (?, ?)", placed)
+        self._database.execute("INSERT INTO lots VALUES (?, ?)", (array("q", numbers), lot.codes))
         for place, ticket, _ in lot.drawn:
             for lowest in self._lowest_of(lot.codes[place]):
                 lowest.offer(ticket)
@@ -90,7 +92,19 @@ class Pool:
 
     def strata(self) -> Iterator[tuple[int, int]]:
         """The number and stratum of each request that finished."""
-        return self._database.execute("SELECT * FROM strata WHERE code != ?", (NO_STRATUM,))
+        for numbers, codes in self._database.execute("SELECT * FROM lots"):
+            placed = zip(array("q", numbers), array("q", codes), strict=True)
+            yield from (pair for pair in placed if pair[1] != NO_STRATUM)
+
+    def keep_outcome(self, number: int, outcome: Outcome) -> None:
+        self._database.execute(
+            "INSERT INTO outcomes VALUES (?, ?)", (number, pickle.dumps(outcome))
+        )
+
+    def outcome(self, number: int) -> Outcome | None:
+        sql = "SELECT outcome FROM outcomes WHERE number = ?"
+        row = self._database.execute(sql, (number,)).fetchone()
+        return pickle.loads(row[0]) if row else None
 
     def _bar(self, code: int) -> int:
         return max(lowest.bar for lowest in self._lowest[code])

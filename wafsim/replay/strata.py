@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 from zlib import crc32
 
-from wafsim.model.exchange import Exchange, find_header
+from wafsim.model.exchange import Exchange, Headers, find_header
 from wafsim.model.outcome import Outcome
 from wafsim.runs.facts import Facts
 from wafsim.runs.recorder import Recorder
@@ -65,7 +65,7 @@ class Stratum(NamedTuple):
 
 def guessed_work(exchange: Exchange) -> float:
     """In bare requests. It only steers the sample, and is part of no figure."""
-    return _work(*_measures(exchange)[1:])
+    return _work(*_measures(exchange, _measure_headers(exchange.headers))[1:])
 
 
 def _work(size: float, values: float, response: float) -> float:
@@ -77,23 +77,30 @@ def _middle(doublings: int) -> float:
     return (3 * 2.0**doublings - 2) / 4 if doublings else 0
 
 
-def _measures(exchange: Exchange) -> tuple[int, int, int, int]:
-    """The kind of body, and roughly the bytes, the values and the bytes of the response's body."""
-    uri, body, response = exchange.uri, exchange.body, exchange.response
-    kind, size, values = 0, len(uri) + len(body), uri.count(b"=")
-    for name, value in exchange.headers:
-        size += len(value) + 12
+def _measure_headers(headers: Headers) -> tuple[int, int]:
+    """Roughly their bytes, and their cookies."""
+    size, cookies = 12 * len(headers), 0
+    for name, value in headers:
+        size += len(value)
         if len(name) == 6 and name.lower() == b"cookie":
-            values += value.count(b";") + 1
-    if body:
-        kind, declared = (
-            _OTHER_BODY,
-            (find_header(exchange.headers, b"content-type") or b"").lower(),
-        )
-        for word, its_kind, separator in _BODY_SIGNS:
-            if word in declared:
-                kind, values = its_kind, values + body.count(separator) + 1
-                break
+            cookies += value.count(b";") + 1
+    return size, cookies
+
+
+def _measure_body(exchange: Exchange) -> tuple[int, int]:
+    """Its place in `BODIES`, and roughly its values."""
+    declared = (find_header(exchange.headers, b"content-type") or b"").lower()
+    for word, kind, separator in _BODY_SIGNS:
+        if word in declared:
+            return kind, exchange.body.count(separator) + 1
+    return _OTHER_BODY, 0
+
+
+def _measures(exchange: Exchange, of_headers: tuple[int, int]) -> tuple[int, int, int, int]:
+    """The kind of body, the request's bytes and values, and the bytes of the response's body."""
+    uri, body, response = exchange.uri, exchange.body, exchange.response
+    kind, values = _measure_body(exchange) if body else (0, 0)
+    size, values = len(uri) + len(body) + of_headers[0], uri.count(b"=") + values + of_headers[1]
     return kind, size, values, len(response.body) if response else 0
 
 
@@ -127,11 +134,16 @@ class Lot:
 
     def offer(self, batch: Sequence[Exchange], outcomes: Sequence[Outcome]) -> None:
         seed, bar_of, codes = self._bars.seed, self._bars.by_stratum.get, self.codes
+        # Like lines of a log share their headers, which the batch keeps alive.
+        known: dict[int, tuple[int, int]] = {}
         for exchange, outcome in zip(batch, outcomes, strict=True):
             if outcome.status != "finished":
                 codes.append(NO_STRATUM)
                 continue
-            body, size, values, response = _measures(exchange)
+            headers = exchange.headers
+            if (of_headers := known.get(id(headers))) is None:
+                of_headers = known[id(headers)] = _measure_headers(headers)
+            body, size, values, response = _measures(exchange, of_headers)
             code = body << _FIELD_BITS | (2 if outcome.blocked else 1 if outcome.matches else 0)
             code = code << _FIELD_BITS | (size * size).bit_length()
             code = code << _FIELD_BITS | values.bit_length()

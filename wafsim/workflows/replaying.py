@@ -22,14 +22,17 @@ from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.origin import Origin
 from wafsim.runs.outputs import check_outputs, staged_output
 from wafsim.runs.run import Run
-from wafsim.traffic import ReadOptions, Source, SpooledTraffic, Traffic
+from wafsim.traffic import ReadOptions, Source, Traffic
+from wafsim.workflows.budgeting import planned, replay_on_budget, verdict_spec
 from wafsim.workflows.bundled import STARTER_RULES
 from wafsim.workflows.lineup import Entry, line_up
 
 
 @dataclass(frozen=True, slots=True)
 class ReplayJob:
-    """Relative paths start at `folder`, if there is one."""
+    """Relative paths start at `folder`, if there is one. `budget` is in seconds, and infinite to
+    time every request; without it, the input's size decides.
+    """
 
     sources: Sequence[Source]
     engines: Sequence[str]
@@ -43,6 +46,7 @@ class ReplayJob:
     is_demo: bool = False
     hardware: str | None = None
     folder: Path | None = None
+    budget: float | None = None
 
     def target(self) -> Target | None:
         """To be asked before the replay, so that a wrong name does not waste it."""
@@ -87,11 +91,17 @@ def _replayed(
     check_outputs(outputs, chain(traffic.inputs, rule_files, target_file))
     _check_engines(specs[1:], job.options)
     runs: list[Run] = []
-    with closing(SpooledTraffic(traffic)) if specs[1:] else nullcontext(traffic) as exchanges:
+    with planned(traffic, job.budget, job.options.timed, len(specs)) as plan:
         # One after the other, so that no engine's times suffer from another's work.
         for entry, spec in zip(entries, specs, strict=True):
             options, watching = _options_for(job, entry), None if runs else onlooker
-            runs.append(run := replay(exchanges, spec, options, on_progress, watching))
+            if budget := plan.budget:
+                both = verdict_spec(entry, budget, len(specs) > 1), spec
+                options = replace(options, is_partial=plan.is_partial)
+                run = replay_on_budget(plan.traffic, both, options, budget, on_progress, watching)
+            else:
+                run = replay(plan.traffic, spec, options, on_progress, watching)
+            runs.append(run)
             if len(runs) == 1:
                 check_script_ran(run)
                 check_outputs(outputs, run.files_read)
@@ -112,7 +122,7 @@ def _options_for(job: ReplayJob, entry: Entry) -> ReplayOptions:
         rule_set=rules,
         # The demo's traffic expects the ids of the SecLang rules.
         checks_expectations=not job.is_demo or rules == (str(STARTER_RULES),),
-        origin=origin_of(job.sources, job.reading, entry, job.options, job.is_demo),
+        origin=origin_of(job.sources, job.reading, entry, job.options, job.is_demo, job.budget),
     )
 
 
@@ -122,6 +132,7 @@ def origin_of(
     entry: Entry,
     options: ReplayOptions,
     is_demo: bool = False,
+    budget: float | None = None,
 ) -> Origin:
     engine, folder = entry.options, ""
     with suppress(OSError):  # A folder that was deleted has no name.
@@ -140,6 +151,7 @@ def origin_of(
         options.jobs,
         options.timeout,
         is_demo,
+        budget,
     )
 
 

@@ -90,6 +90,16 @@ def patience(timeout: Any) -> float:
     return float(timeout)
 
 
+def budget_seconds(budget: Any) -> float | None:
+    if budget is None:
+        return None
+    if isinstance(budget, str) and budget == "all":
+        return float("inf")
+    if isinstance(budget, bool) or not (isinstance(budget, Real) and float(budget) > 0):
+        raise refusal("budget", "a number of seconds above 0, or 'all'", budget)
+    return float(budget)
+
+
 def read_options(
     *,
     labels: Paths,

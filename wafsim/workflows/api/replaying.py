@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from wafsim.engines.protocol import EngineOptions
 from wafsim.model.lua_options import LuaOptions
@@ -15,6 +16,7 @@ from wafsim.workflows.api.arguments import (
     Names,
     PathName,
     Paths,
+    budget_seconds,
     optional_text,
     patience,
     read_options,
@@ -36,6 +38,7 @@ def replay_traffic(
     dialect: str = "v3",
     paranoia: int | None = None,
     cost: bool = True,
+    budget: float | Literal["all"] | None = None,
     strict: bool = False,
     jobs: int = 1,
     timeout: float = 10.0,
@@ -106,6 +109,7 @@ def replay_traffic(
         libraries=texts("library", library),
         versus=texts("versus", versus),
         hardware=optional_text("hardware", hardware),
+        budget=budget_seconds(budget),
     )
     target = job.target()
     run, *others = run_replay(job)

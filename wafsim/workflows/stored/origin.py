@@ -46,6 +46,7 @@ def job_again(run: Run, out: Path | None) -> ReplayJob:
         libraries=[options.library] if options.library else [],
         is_demo=origin.is_demo,
         folder=folder,
+        budget=origin.budget,
     )
 
 
