@@ -4,6 +4,7 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 Address = IPv4Address | IPv6Address
+ADDRESS_CHARACTER = "[0-9a-f.:]"
 
 
 @lru_cache(maxsize=4096)

@@ -3,15 +3,18 @@
 Rules that keep state see each client's requests in one lane, or all requests in one.
 """
 
+import re
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
+from hashlib import blake2s
 from typing import NamedTuple
-from zlib import crc32
 
 from wafsim.engines.connection import Connection
 from wafsim.engines.protocol import BatchResult
+from wafsim.model.addresses import ADDRESS_CHARACTER, parsed_address
 from wafsim.model.cost import Totals
 from wafsim.model.exchange import Exchange
 from wafsim.model.rules import LoadedRules
@@ -21,6 +24,7 @@ from wafsim.replay.tasks import Judging
 
 # For each worker: the one at hand, the next, and one done that waits for a slower worker's.
 TASKS_AHEAD = 3
+_ADDRESS = re.compile(ADDRESS_CHARACTER + "+")
 
 
 class _Out(NamedTuple):
@@ -65,8 +69,15 @@ def judged(
 def _lanes(batch: list[Exchange], count: int | None) -> list[int | None]:
     if count is None or count == 1:
         return [count and 0] * len(batch)
-    # The keys of collections ignore case.
-    return [crc32(Connection.of(each).client.lower()) % count for each in batch]
+    return [_lot_of(Connection.of(each).client) % count for each in batch]
+
+
+@lru_cache(maxsize=4096)
+def _lot_of(client: bytes) -> int:
+    """The same for all clients that a collection's key might not tell apart."""
+    start = _ADDRESS.match(client.decode().lower())
+    address = parsed_address(start[0]) if start else None
+    return int.from_bytes(blake2s(address.packed, digest_size=4).digest()) if address else 0
 
 
 def _gathered(out: _Out, batcher: Batcher) -> tuple[list[Exchange], BatchResult]:

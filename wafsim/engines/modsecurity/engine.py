@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from wafsim.engines.client_state import state_is_by_client
 from wafsim.engines.costing import Costing
 from wafsim.engines.modsecurity.alerts import AlertReader
 from wafsim.engines.modsecurity.configuration import (
@@ -97,7 +98,13 @@ class ModSecurityEngine:
             library=path,
         )
         self._meter, info = self._best_meter(costing, info)
-        self.loaded = LoadedRules(info, self._infos, tuple(self._notes), ruleset.snapshot())
+        self.loaded = LoadedRules(
+            info,
+            self._infos,
+            tuple(self._notes),
+            ruleset.snapshot(),
+            state_is_by_client=self._keeps_state and state_is_by_client(ruleset),
+        )
 
     def run(self, batch: Sequence[Exchange], timed: bool, heartbeat: Heartbeat) -> BatchResult:
         meter = self._meter if timed else NoMeter(self._session)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from wafsim.engines.client_state import state_is_by_client
 from wafsim.engines.kinds import MODSECURITY2
 from wafsim.engines.modsecurity2.attribution import Attribution, Case
 from wafsim.engines.modsecurity2.configuration import Configuration, Site, fit_for_apache
@@ -106,7 +107,13 @@ class ModSecurity2Engine:
             library=str(spec.installation.module("security2")),
         )
         notes = (*ruleset.notes, *self._caveats())
-        self.loaded = LoadedRules(info, tuple(map(describe, rules)), notes, ruleset.snapshot())
+        self.loaded = LoadedRules(
+            info,
+            tuple(map(describe, rules)),
+            notes,
+            ruleset.snapshot(),
+            state_is_by_client=self._keeps_state and state_is_by_client(ruleset),
+        )
 
     def run(self, batch: Sequence[Exchange], timed: bool, heartbeat: Heartbeat) -> BatchResult:
         for server in self._servers:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from wafsim._version import __version__
+from wafsim.engines.client_state import state_is_by_client
 from wafsim.engines.costing import Costing
 from wafsim.engines.lua.modsecurity.library import REUSE, ScriptLibrary
 from wafsim.engines.native.cost_model.estimator import Estimator
@@ -94,6 +95,7 @@ class NativeEngine:
             rules,
             notes,
             scripts.snapshot if scripts else ruleset.snapshot(),
+            state_is_by_client=engine.keeps_state and not scripts and state_is_by_client(ruleset),
             follows_clock=engine.keeps_state or any(map(reads_clock, plan.effective)),
         )
 

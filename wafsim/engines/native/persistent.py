@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from wafsim.engines.native.fields import Entry, Store
 
 MAX_RECORDS = 500_000
+# A log's times can step back. A record that another client's request had swept away would then be
+# missed by one worker, and not by several.
+_UNSWEPT_RECORDS = 50_000
 
 Address = tuple[str, bytes]
 
@@ -97,7 +100,8 @@ class Persistence:
         while True:
             address, oldest = next(iter(self._records.items()))
             is_over = oldest.is_over(now)
-            if address == collection.address or not (is_over or len(self._records) > MAX_RECORDS):
+            most = min(_UNSWEPT_RECORDS, MAX_RECORDS) if is_over else MAX_RECORDS
+            if address == collection.address or len(self._records) <= most:
                 return True
             del self._records[address]
             self._changes[address] = None
