@@ -4,11 +4,18 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from json.encoder import encode_basestring_ascii as quoted
 from typing import NamedTuple, NotRequired, TypedDict
 
 from wafsim.model.display import mask_uri, printable
 from wafsim.runs.run import Run
 from wafsim.runs.schema import restored
+
+_PAGE = 4096
+_UNUSUAL = """number IN (
+    SELECT request FROM matches UNION SELECT request FROM answers
+    UNION SELECT number FROM requests WHERE blocked OR status != 'finished'
+)"""
 
 
 class Verdict(TypedDict):
@@ -95,19 +102,43 @@ def name_request(run: Run, number: int, show_secrets: bool, *others: Run) -> tup
 
 
 def verdicts(run: Run) -> Iterator[Verdict]:
+    return (verdict for _, verdict in _verdicts(run, "TRUE"))
+
+
+def verdict_lines(run: Run) -> Iterator[str]:
+    """`verdicts` as JSON Lines, many at a time. Most differ only in their ids."""
+    unusual = _verdicts(run, _UNUSUAL)
+    coming = next(unusual, None)
+    last = run.value("SELECT ifnull(max(number), 0) FROM requests")
+    for first in range(1, last + 1, _PAGE):
+        page = run.query(
+            "SELECT id FROM requests WHERE number >= ? ORDER BY number LIMIT ?", (first, _PAGE)
+        )
+        ids = [quoted(each if type(each) is str else restored(each)) for (each,) in page]
+        lines = [f'{{"id": {each}, "blocked": false, "rules": []}}\n' for each in ids]
+        while coming and coming[0] < first + _PAGE:
+            lines[coming[0] - first] = json.dumps(coming[1]) + "\n"
+            coming = next(unusual, None)
+        yield "".join(lines)
+
+
+def _verdicts(run: Run, condition: str) -> Iterator[tuple[int, Verdict]]:
     rows = run.query(
         "SELECT number, id, blocked, requests.status, answers.status, rule FROM requests"
         " LEFT JOIN answers ON answers.request = number"
-        " LEFT JOIN matches ON matches.request = number AND logs ORDER BY number, matches.rowid"
+        " LEFT JOIN matches ON matches.request = number AND logs"
+        f" WHERE {condition} ORDER BY number, matches.rowid"
     )
-    for (_, request, blocked, status, answer), matches in groupby(rows, key=lambda row: row[:5]):
+    for (number, request, blocked, status, answer), matches in groupby(
+        rows, key=lambda row: row[:5]
+    ):
         rules = [row[5] for row in matches if row[5] is not None]
         verdict = Verdict(id=restored(request), blocked=bool(blocked), rules=rules)
         if status != "finished":
             verdict["status"] = status
         if answer is not None:
             verdict["http_status"] = answer
-        yield verdict
+        yield number, verdict
 
 
 def blocked_requests(run: Run, limit: int, show_secrets: bool) -> Iterator[BlockedRequest]:

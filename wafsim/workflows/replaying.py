@@ -1,6 +1,5 @@
 """The job behind `wafsim replay`, `wafsim demo` and `replay_traffic`."""
 
-import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from wafsim.analysis.caveats import warnings_on_requests
-from wafsim.analysis.requests import error_of_every_request, verdicts
+from wafsim.analysis.requests import error_of_every_request, verdict_lines
 from wafsim.engines.kinds import kind_of
 from wafsim.engines.protocol import EngineOptions, EngineSpec
 from wafsim.engines.registry import engine_spec
@@ -182,4 +181,4 @@ def _write_outputs(job: ReplayJob, run: Run) -> None:
         run.save(job.out)
     if job.verdicts is not None:
         with staged_output(job.verdicts) as staged, staged.open("w", newline="\n") as file:
-            file.writelines(json.dumps(verdict) + "\n" for verdict in verdicts(run))
+            file.writelines(verdict_lines(run))
