@@ -96,6 +96,7 @@ class NativeEngine:
             notes,
             scripts.snapshot if scripts else ruleset.snapshot(),
             state_is_by_client=engine.keeps_state and not scripts and state_is_by_client(ruleset),
+            hides_state=bool(scripts) and spec.library.mode == REUSE,
             follows_clock=engine.keeps_state or any(map(reads_clock, plan.effective)),
         )
 

@@ -192,3 +192,42 @@ def test_a_long_run_of_matches_leaves_its_trace_in_the_order_of_later_ones(diale
     last = 'SecRule ARGS "@rx ." "id:30,phase:2,pass,nolog"'
     query = b"&".join(b"%c=1" % letter for letter in b"alwbm")
     check(miss.format(1) + setup + miss.format(2) + last, dialect, [get(b"/?" + query)] * 4)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        'SecRule REMOTE_ADDR "@ipMatch 10.0.0.0/8" "id:1,phase:1,pass,log"',
+        'SecRule REQUEST_URI "@rx ." "id:1,phase:1,pass,nolog,setvar:tx.anomaly_score=%{ARGS.n}"',
+        'SecRule ARGS "@rx \\d" "id:1,phase:1,pass,nolog,setvar:tx.anomaly_score=%{MATCHED_VAR}"',
+        'SecRule ARGS "@rx \\d" "id:1,phase:1,pass,nolog,capture,setvar:tx.anomaly_score=%{TX.0}"',
+        'SecRule ARGS "!@rx \\d" "id:1,phase:1,pass,nolog,capture"\nSecRule TX:0 "@eq 2" "id:2"',
+        'SecRule ARGS "@gt %{tx.n}" "id:1,phase:1,pass,nolog,setvar:tx.n=+1"',
+        'SecRule FULL_REQUEST "@contains a: 2" "id:1,phase:2,pass,nolog"',
+        'SecRule TIME_EPOCH "@gt 20" "id:1,phase:1,pass,nolog"',
+        'SecRule &REQUEST_COOKIES "@eq 3" "id:1,phase:1,pass,nolog"',
+        """SecRule ARGS:n "@eq 2" "id:1,phase:1,pass,nolog,ctl:ruleEngine=Off,chain"
+               SecRule TX:never "@eq 1" "t:none"
+           SecAction "id:2,phase:1,pass,nolog"
+           SecAction "id:3,phase:1,pass,nolog"
+        """,
+        """SecRule ARGS:n "@eq 2" "id:1,phase:1,pass,nolog,ctl:ruleRemoveTargetById=3;TX:a"
+           SecAction "id:2,phase:1,pass,nolog,setvar:tx.a=1"
+           SecRule TX:a "@eq 1" "id:3,phase:1,pass,nolog"
+        """,
+    ],
+)
+@pytest.mark.parametrize("dialect", ["v3", "v2"])
+def test_what_a_signature_leaves_out_is_not_taken_from_another_request(rules, dialect):
+    exchanges = [
+        get(
+            b"/?n=%d&m=%d" % (number % 3, number % 2),
+            (b"a", b"%d" % (number % 5)),
+            *[(b"Cookie", b"c=1;" * (1 + number % 7 // 6))] * 2,
+            client=f"10.0.0.{number % 11}",
+            time=float(number),
+        )
+        for number in range(150)
+    ]
+    check(rules, dialect, exchanges)
+    check(rules, dialect, [replace(each, headers=each.headers[:2]) for each in exchanges])

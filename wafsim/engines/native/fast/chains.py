@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from wafsim.engines.native.fast.alphabet import Kinds, kinds_of
+from wafsim.engines.native.fast.memory import Memory
 from wafsim.engines.native.transformations import TRIGGERS, Transformation
 
 Chain = tuple[tuple[str, Transformation], ...]
@@ -12,6 +13,7 @@ _KINDS = {name: kinds_of(triggers) for name, triggers in TRIGGERS.items()}
 _TRIGGERED = [
     frozenset(name for name, triggers in _KINDS.items() if kind in triggers) for kind in range(256)
 ]
+_CHAIN_BYTES = 100
 _CAN_IDLE = frozenset(TRIGGERS)
 
 
@@ -27,10 +29,12 @@ class Chains(dict[frozenset[str], _Next]):
     what is left after it.
     """
 
-    __slots__ = ("_ends", "_known")
+    __slots__ = ("_ends", "_known", "_memory")
 
-    def __init__(self, ends: Mapping[Chain, int], known: dict[object, "Chains"]) -> None:
-        self._ends, self._known = ends, known
+    def __init__(
+        self, ends: Mapping[Chain, int], known: dict[object, "Chains"], memory: Memory
+    ) -> None:
+        self._ends, self._known, self._memory = ends, known, memory
 
     def __missing__(self, idle: frozenset[str]) -> _Next:
         here, rests = 0, dict[Transformation, dict[Chain, int]]()
@@ -42,8 +46,9 @@ class Chains(dict[frozenset[str], _Next]):
                 rest = rests.setdefault(chain[at][1], {})
                 rest[chain[at + 1 :]] = rest.get(chain[at + 1 :], 0) | watches
         known = self._known
+        self._memory.take(_CHAIN_BYTES * len(self._ends))
         steps = [
-            (step, known.setdefault(frozenset(rest.items()), Chains(rest, known)))
+            (step, known.setdefault(frozenset(rest.items()), Chains(rest, known, self._memory)))
             for step, rest in rests.items()
         ]
         self[idle] = here, steps

@@ -22,7 +22,7 @@ class ScreenedEvaluator(Evaluator):
 
     def __init__(self, plan: Plan, persistence: Persistence) -> None:
         super().__init__(plan, persistence)
-        self.scope = Scope.ALONE
+        self.scope, self._matched_connection = Scope.ALONE, False
         self.watchlist = Watchlist(plan, self.begin(Exchange(b"", b""), 0))
         self._reads = self.watchlist.survey.links
         self._positions = {
@@ -44,12 +44,12 @@ class ScreenedEvaluator(Evaluator):
     def evaluate(self, exchange: Exchange, now: float) -> Transaction:
         if self.watchlist.is_outdated:
             self.renew()
-        self.scope = Scope.ALIKE
+        self.scope, self._matched_connection = Scope.ALIKE, False
         transaction = super().evaluate(exchange, now)
-        if transaction.stores:
-            self.scope = Scope.ALONE
-        elif transaction.matches or transaction.limits:
+        if transaction.matches or transaction.limits:
             self.scope = max(self.scope, Scope.EQUAL)
+        if transaction.stores or (self._matched_connection and self.scope is Scope.EQUAL):
+            self.scope = Scope.ALONE
         return transaction
 
     def _run_rules(self, transaction: Transaction, phase: Phase) -> None:
@@ -58,7 +58,10 @@ class ScreenedEvaluator(Evaluator):
         at = self._next_due(transaction, phase, 0)
         while at < len(rules):
             stop = stops[bisect_left(stops, at)]
-            if at < stop and (at := self._cross(transaction, phase, at, stop)) == len(rules):
+            # With the engine switched off, any match can end the phase.
+            if at < stop and transaction.settings.rule_engine != "Off":
+                at = self._cross(transaction, phase, at, stop)
+            if at == len(rules):
                 return
             self.heartbeat.begin_step(rules[at].index)
             self._run_rule(transaction, rules[at])
@@ -145,8 +148,10 @@ class ScreenedEvaluator(Evaluator):
         self, transaction: Transaction, rule: PlannedRule, link: PlannedLink
     ) -> list[Finding] | None:
         findings = super()._run_link(transaction, rule, link)
-        if findings is not None and (scope := self._reads[link].match_scope) > self.scope:
-            self.scope = scope
+        if findings is not None:
+            reads = self._reads[link]
+            self.scope = max(self.scope, reads.match_scope)
+            self._matched_connection |= reads.reads_connection
         return findings
 
     def _remember_match(self, transaction: Transaction, name: bytes, value: bytes) -> None:

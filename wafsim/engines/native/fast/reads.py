@@ -1,5 +1,6 @@
 """What each link of a plan reads and writes, as far as its text tells."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -18,7 +19,7 @@ class Scope(IntEnum):
     """The requests that would have been evaluated in the same way."""
 
     ALIKE = 0  # Those with the same signature
-    EQUAL = 1  # Those with the same bytes too
+    EQUAL = 1  # Those with the same bytes too, on any connection with that mark
     ALONE = 2
 
 
@@ -39,6 +40,7 @@ _OF_SEVERAL_PARTS = frozenset(("FULL_REQUEST", "FULL_REQUEST_LENGTH"))
 _EXPANDING = frozenset(
     ("deprecatevar", "expirevar", "initcol", "setenv", "setrsc", "setsid", "setuid", "setvar")
 )
+_TX_TARGET = re.compile(r"[;,]\s*TX\b", re.IGNORECASE)
 _ACTING = _EXPANDING | {"ctl", "exec", "severity"}
 
 
@@ -58,6 +60,7 @@ class Reads:
     scope: Scope
     watched_scope: Scope
     match_scope: Scope
+    reads_connection: bool
     tx_keys: frozenset[bytes] | None
 
 
@@ -104,6 +107,7 @@ class Survey:
             Scope.EQUAL if is_split else Scope.ALIKE,
             # A signature does not tell how many forms of a value match.
             max(_scope(expanded), Scope.EQUAL if link.multi_match else Scope.ALIKE),
+            any(target.variable in _OF_THE_CONNECTION for target in targets),
             keys if is_decided else None,
         )
 
@@ -154,7 +158,7 @@ def _may_write(link: PlannedLink, actions: Iterable[Action], keys: frozenset[byt
 
 def _excludes_tx(rule: EffectiveRule) -> bool:
     return any(
-        action.name == "ctl" and "TX" in (action.value or "").partition(";")[2].upper()
+        action.name == "ctl" and _TX_TARGET.search(action.value or "")
         for number in range(len(rule.links))
         for action in rule.actions_of(number)
     )

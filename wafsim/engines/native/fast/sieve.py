@@ -82,7 +82,9 @@ class Sieves:
             steps = tuple(watch.link.steps)
             for length in range(0 if watch.link.multi_match else len(steps), len(steps) + 1):
                 ends[steps[:length]] = ends.get(steps[:length], 0) | watch.bit
-        return Chains(ends, self._chains)
+        chains = Chains(ends, self._chains, self.memory)
+        self.memory.holds(chains)
+        return chains
 
     def sift(self, value: bytes, chains: Chains) -> Hits | None:
         """Raises RegexLimitError."""
