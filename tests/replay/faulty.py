@@ -1,4 +1,7 @@
-"""The native engine, made to fail on cue: a request for /crash, /hang or /raise does that."""
+"""The native engine, made to fail on cue: a request for /crash, /hang or /raise does that.
+
+One for /killed/PATH has its worker killed, if there is such a file, which it deletes.
+"""
 
 import os
 import signal
@@ -17,6 +20,9 @@ class FaultyEngine(NativeEngine):
                 time.sleep(600)
             case b"/raise":
                 raise ValueError("a bug")
+            case uri if uri.startswith(b"/killed/") and os.path.exists(uri[7:]):
+                os.remove(uri[7:])
+                os.kill(os.getpid(), signal.SIGKILL)
         return super()._outcome(reading)
 
 

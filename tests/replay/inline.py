@@ -9,12 +9,14 @@ from unittest.mock import patch
 from wafsim.engines.protocol import Heartbeat
 from wafsim.model.errors import WafsimError
 from wafsim.replay import batching, driver
+from wafsim.replay.scoring import host_here
 
 
 class InlineCrew:
     """No task is done before it is waited for, so as many as may be are out at a time."""
 
-    notes = paces = ()
+    notes = warnings = paces = ()
+    host = host_here()
 
     def __init__(self, spec, size):
         first = spec.open()

@@ -1,15 +1,19 @@
 import json
 import signal
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from tests.engines.harness import SETTINGS
 from tests.engines.scenarios.parts import rule, silently
+from tests.replay.faulty import FaultySpec
 from tests.support import COMMAND, ENVIRONMENT, write_rules, write_trace
 from wafsim import open_run, replay_traffic
+from wafsim.analysis.requests import verdicts as verdicts_of
 from wafsim.engines.protocol import EngineOptions
 from wafsim.engines.registry import engine_spec
+from wafsim.replay import crew
 from wafsim.replay.driver import ReplayOptions, replay
 from wafsim.traffic import Source, Traffic
 from wafsim.workflows import bundled
@@ -28,6 +32,30 @@ def test_workers_and_timing_change_no_verdict_and_no_count():
         assert counts(one) == counts(two)
         with replay_traffic(traffic, cost=False) as untimed:
             assert list(untimed.verdicts()) == list(one.verdicts())
+
+
+def test_a_crash_in_a_stretch_costs_one_request_and_a_kill_none(tmp_path):
+    (cue := tmp_path / "cue").touch()
+    uris = ["/?a=1", "/"] * 40 + [f"/killed{cue}", "/?a=1", "/crash"] + ["/?a=1", "/"] * 40
+    rules = write_rules(tmp_path / "r.conf", SETTINGS + rule(1, "ARGS", "1", "deny"))
+    spec = FaultySpec.from_options(EngineOptions((str(rules),), timed=False))
+    traffic = Traffic([Source(str(write_trace(tmp_path / "t", *uris)))])
+    with closing(replay(traffic, spec, ReplayOptions(False, jobs=3))) as run:
+        found = [(each["id"], each["blocked"], each.get("status")) for each in verdicts_of(run)]
+        assert (run.totals.matches["1"], run.facts.notes[-1:], cue.exists()) == (81, [], False)
+    assert found == [
+        (str(number), "?" in uri, "crashed" if uri == "/crash" else None)
+        for number, uri in enumerate(uris, 1)
+    ]
+
+
+def test_timing_gets_no_more_workers_than_cores(tmp_path, monkeypatch):
+    monkeypatch.setattr(crew, "usable_threads", lambda: [0])
+    rules = write_rules(tmp_path / "r.conf", SETTINGS + rule(1, "ARGS", "1"))
+    spec = engine_spec("native", EngineOptions((str(rules),)))
+    for timed, size in ((True, 1), (False, 2)):
+        with closing(crew.LocalCrew(spec, timed, 10, jobs=2)) as workers:
+            assert (workers.size, len(workers.notes)) == (size, 2 - size)
 
 
 def test_progress_is_of_the_requests_that_are_done(tmp_path):

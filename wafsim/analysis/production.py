@@ -64,7 +64,7 @@ class ProductionSummary:
 
 def compare_with_production(run: Run, limit: int, show_secrets: bool) -> ProductionSummary | None:
     compared = run.value(
-        "SELECT count(*) FROM production JOIN requests ON number = request"
+        "SELECT count(*) FROM production CROSS JOIN requests ON number = request"
         " WHERE status = 'finished'"
     )
     if not compared:
@@ -134,8 +134,8 @@ class _Comparer:
     def differences(self, show_secrets: bool) -> Iterator[Difference]:
         rows = self._run.query(
             "SELECT number, id, method, uri, requests.blocked, blocking_rule, production.blocked,"
-            " complete FROM production JOIN requests ON number = request WHERE status = 'finished'"
-            " AND (requests.blocked OR production.blocked"
+            " complete FROM production CROSS JOIN requests ON number = request"
+            " WHERE status = 'finished' AND (requests.blocked OR production.blocked"
             " OR number IN (SELECT request FROM alerts UNION SELECT request FROM matches))"
             " ORDER BY number"
         )

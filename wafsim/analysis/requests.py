@@ -1,6 +1,7 @@
 """Lists of single requests: verdicts, blocks, failures, limits and expectations."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -12,6 +13,7 @@ from wafsim.runs.run import Run
 from wafsim.runs.schema import restored
 
 _PAGE = 4096
+_PLAIN_IDS = re.compile(rb"[\w .:-]+")
 _UNUSUAL = """number IN (
     SELECT request FROM matches UNION SELECT request FROM answers
     UNION SELECT number FROM requests WHERE blocked OR status != 'finished'
@@ -111,15 +113,21 @@ def verdict_lines(run: Run) -> Iterator[str]:
     coming = next(unusual, None)
     last = run.value("SELECT ifnull(max(number), 0) FROM requests")
     for first in range(1, last + 1, _PAGE):
-        page = run.query(
-            "SELECT id FROM requests WHERE number >= ? ORDER BY number LIMIT ?", (first, _PAGE)
-        )
-        ids = [quoted(each if type(each) is str else restored(each)) for (each,) in page]
-        lines = [f'{{"id": {each}, "blocked": false, "rules": []}}\n' for each in ids]
+        ids = _escaped_ids(run, first, min(_PAGE, last + 1 - first))
+        lines = [f'{{"id": "{each}", "blocked": false, "rules": []}}\n' for each in ids]
         while coming and coming[0] < first + _PAGE:
             lines[coming[0] - first] = json.dumps(coming[1]) + "\n"
             coming = next(unusual, None)
         yield "".join(lines)
+
+
+def _escaped_ids(run: Run, first: int, count: int) -> list[str]:
+    page = "SELECT id FROM requests WHERE number >= ? ORDER BY number LIMIT ?"
+    joined = run.value(f"SELECT CAST(group_concat(id, ' ') AS BLOB) FROM ({page})", (first, count))
+    ids: list[str] = joined.decode().split(" ") if _PLAIN_IDS.fullmatch(joined or b"") else []
+    if len(ids) == count:
+        return ids
+    return [quoted(restored(each))[1:-1] for (each,) in run.query(page, (first, count))]
 
 
 def _verdicts(run: Run, condition: str) -> Iterator[tuple[int, Verdict]]:
@@ -164,7 +172,7 @@ def blocked_requests(run: Run, limit: int, show_secrets: bool) -> Iterator[Block
 
 def unfinished_requests(run: Run, limit: int) -> list[UnfinishedRequest]:
     rows = run.query(
-        "SELECT id, status, cause, rule FROM failures JOIN requests ON number = request"
+        "SELECT id, status, cause, rule FROM failures CROSS JOIN requests ON number = request"
         " ORDER BY number LIMIT ?",
         (limit,),
     )
@@ -197,7 +205,7 @@ def limits_hit(run: Run) -> list[LimitRow]:
 def expectations(run: Run, limit: int) -> Expectations:
     count, passed = next(run.query("SELECT count(*), total(passed) FROM expectations"))
     rows = run.query(
-        "SELECT id, missing, unexpected FROM expectations JOIN requests ON number = request"
+        "SELECT id, missing, unexpected FROM expectations CROSS JOIN requests ON number = request"
         " WHERE NOT passed ORDER BY number LIMIT ?",
         (limit,),
     )

@@ -1,7 +1,7 @@
 """`wafsim replay`"""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -107,6 +107,8 @@ def replay_and_print(arguments: ReplayArguments, is_demo: bool = False) -> int:
     from wafsim.workflows.replaying import run_replay
 
     job = arguments.job(is_demo)
+    if not (job.out or job.versus or job.engines[1:] or job.libraries[1:]):
+        job = replace(job, options=replace(job.options, is_only_summed=True))
     target = job.target()
     with progress_bar() as on_progress:
         runs = run_replay(job, on_progress)

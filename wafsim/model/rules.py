@@ -66,7 +66,8 @@ class LoadedRules:
     `secret_names` are the query parameters that the rules declare to be credentials.
     With `state_is_by_client`, nothing that one client's requests leave behind can change the
     outcomes of another's. With `follows_clock`, outcomes can depend on the recording's time, which
-    a request without one takes from those before it.
+    a request without one takes from those before it. An engine that `hides_state` keeps some that
+    its batches do not return.
     """
 
     engine: EngineInfo
@@ -77,6 +78,7 @@ class LoadedRules:
     secret_names: tuple[str, ...] = ()
     state_is_by_client: bool = False
     follows_clock: bool = False
+    hides_state: bool = False
 
 
 @dataclass(slots=True)

@@ -1,18 +1,21 @@
 """The workers of one replay, and those of this machine in particular."""
 
+import pickle
 import threading
 from collections.abc import Callable
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, Protocol, TypeVar, cast
 
-from wafsim.engines.protocol import EngineSpec
+from wafsim.engines.protocol import Engine, EngineSpec
 from wafsim.hardware.topology import usable_threads
 from wafsim.model.errors import WafsimError
 from wafsim.model.rules import LoadedRules
-from wafsim.replay.scoring import Pace
+from wafsim.replay.process import WorkerProcess
+from wafsim.replay.scoring import Pace, host_here
 from wafsim.replay.supervisor import Supervisor
 from wafsim.replay.tasks import Answer, Task
+from wafsim.runs.facts import Host
 
 _Answer_co = TypeVar("_Answer_co", covariant=True)
 # Only on some systems does Ctrl-C end a wait.
@@ -37,6 +40,13 @@ class Crew(Protocol):
     @property
     def notes(self) -> list[str]:
         """Sentences for the run, asked for at its end."""
+
+    @property
+    def warnings(self) -> list[str]: ...
+
+    @property
+    def host(self) -> Host:
+        """The machine whose times the run has."""
 
     @property
     def paces(self) -> list[Pace]: ...
@@ -81,14 +91,12 @@ class _Ticket(Generic[Answer]):
 _Inbox = SimpleQueue[tuple[Task[Any], _Ticket[Any]] | None]
 
 
-class LocalCrew:
-    """Processes on this machine, each served by a thread, so that none waits for the recorder."""
+class SupervisedCrew:
+    """Each supervisor is served by a thread, so that none waits for the recorder."""
 
-    def __init__(
-        self, spec: EngineSpec, timed: bool, timeout: float, jobs: int, scores: bool = False
-    ) -> None:
-        self.size = min(jobs, len(usable_threads())) if timed else jobs
-        self._notes = [_TOO_MANY.format(self.size)] if self.size < jobs else []
+    def __init__(self, size: int, new_supervisor: Callable[[], Supervisor]) -> None:
+        self.size = size
+        self.host = host_here()
         self._supervisors: list[Supervisor] = []
         self._inboxes: list[_Inbox] = []
         self._threads: list[threading.Thread] = []
@@ -96,7 +104,7 @@ class LocalCrew:
         try:
             # All at once, though rules that keep state may turn out to have use for only one.
             while len(self._supervisors) < self.size:
-                self._supervisors.append(Supervisor(spec, timed, timeout, scores))
+                self._supervisors.append(new_supervisor())
         except BaseException as error:
             self.close()
             if isinstance(error, OSError):
@@ -106,7 +114,11 @@ class LocalCrew:
     @property
     def notes(self) -> list[str]:
         lost = any(supervisor.lost_state for supervisor in self._supervisors)
-        return self._notes + ["The engine was restarted and lost its state on the way."] * lost
+        return ["The engine was restarted and lost its state on the way."] * lost
+
+    @property
+    def warnings(self) -> list[str]:
+        return []
 
     @property
     def paces(self) -> list[Pace]:
@@ -147,3 +159,39 @@ class LocalCrew:
         while (given := inbox.get()) and not self._is_closed:
             task, ticket = given
             ticket.fill(partial(supervisor.perform, task))
+
+
+class _PackedSpec:
+    """Pickled once for all workers."""
+
+    def __init__(self, spec: EngineSpec) -> None:
+        self.files = spec.files
+        self._pickled = pickle.dumps(spec, pickle.HIGHEST_PROTOCOL)
+
+    def open(self) -> Engine:
+        return cast(EngineSpec, pickle.loads(self._pickled)).open()
+
+
+class LocalCrew(SupervisedCrew):
+    def __init__(
+        self, spec: EngineSpec, timed: bool, timeout: float, jobs: int, scores: bool = False
+    ) -> None:
+        self._jobs = jobs
+        size = min(jobs, len(usable_threads())) if timed else jobs
+        # To be given its spec, a process must have started. So all are started first.
+        self._started: list[WorkerProcess] = []
+        packed = _PackedSpec(spec) if size > 1 else spec
+        try:
+            super().__init__(size, partial(Supervisor, packed, timed, timeout, scores, self._start))
+        finally:
+            while self._started:
+                self._started.pop().close()
+
+    def _start(self) -> WorkerProcess:
+        while not self._supervisors and len(self._started) < self.size:
+            self._started.append(WorkerProcess())
+        return self._started.pop(0) if self._started else WorkerProcess()
+
+    @property
+    def notes(self) -> list[str]:
+        return [_TOO_MANY.format(self.size)] * (self.size < self._jobs) + super().notes

@@ -9,7 +9,6 @@ from typing import Protocol, cast
 
 from wafsim._version import __version__
 from wafsim.engines.protocol import EngineSpec
-from wafsim.hardware.topology import count_cores
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Outcome
@@ -22,7 +21,7 @@ from wafsim.replay.progress import Tally
 from wafsim.replay.scoring import score_of
 from wafsim.replay.signals import interrupts_deferred
 from wafsim.replay.strata import Sampler
-from wafsim.runs.facts import Facts, Host
+from wafsim.runs.facts import Facts
 from wafsim.runs.origin import Origin
 from wafsim.runs.recorder import Recorder
 from wafsim.runs.run import Run
@@ -50,9 +49,11 @@ class Replayable(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class ReplayOptions:
-    """`timeout` is how long one rule may take on one request, in seconds.
+    """`timeout` is how long one rule may take on one request, in seconds. With the address of a
+    `scheduler`, the engines run on that Dask cluster.
 
-    `paranoia`, `notes`, `rule_set`, `origin` and `is_partial` are only recorded.
+    `paranoia`, `notes`, `rule_set`, `origin` and `is_partial` are only recorded. A run that
+    `is_only_summed` does without the indexes that find single requests.
     """
 
     timed: bool = True
@@ -64,6 +65,8 @@ class ReplayOptions:
     checks_expectations: bool = True
     origin: Origin | None = None
     is_partial: bool = False
+    scheduler: str | None = None
+    is_only_summed: bool = False
 
 
 def replay(
@@ -77,7 +80,7 @@ def replay(
     """Ctrl-C ends the replay early, and the run is marked partial."""
     with closing(_crew(spec, options, scores=True)) as crew, _reporting_full_disk():
         loaded = crew.wait_until_open()
-        facts = Facts(__version__, time.time(), loaded.engine, Host.current(), options.timed)
+        facts = Facts(__version__, time.time(), loaded.engine, crew.host, options.timed)
         facts.paranoia, facts.notes = options.paranoia, [*options.notes, *loaded.notes]
         facts.partial = options.is_partial
         facts.warnings, facts.rule_set = list(loaded.warnings), list(options.rule_set)
@@ -100,12 +103,12 @@ def replay(
             facts.partial = True
         crew.close()
         facts.notes += crew.notes
-        cores = count_cores(range(facts.host.cores))
-        facts.host = replace(facts.host, physical_cores=cores, score=score_of(crew.paces))
+        facts.warnings += crew.warnings
+        facts.host = replace(facts.host, score=score_of(crew.paces))
         facts.recordings = traffic.recordings
         if sampler:
             sampler.finish(recorder, facts)
-        return recorder.finish(facts)
+        return recorder.finish(facts, indexes_requests=facts.timed or not options.is_only_summed)
 
 
 def outcomes(
@@ -117,7 +120,20 @@ def outcomes(
             yield from zip(batch, result.outcomes, strict=True)
 
 
+def check_engine(spec: EngineSpec, options: ReplayOptions) -> None:
+    """Raises what opening it for a replay would."""
+    jobs = options.jobs if options.scheduler else 1
+    with closing(_crew(spec, replace(options, jobs=jobs))) as crew:
+        crew.wait_until_open()
+
+
 def _crew(spec: EngineSpec, options: ReplayOptions, scores: bool = False) -> Crew:
+    if options.scheduler is not None:
+        from wafsim.replay.cluster.crew import ClusterCrew
+
+        return ClusterCrew(
+            options.scheduler, spec, options.timed, options.timeout, options.jobs, scores
+        )
     return LocalCrew(spec, options.timed, options.timeout, options.jobs, scores)
 
 

@@ -9,7 +9,7 @@ import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 from wafsim.engines.protocol import HEARTBEAT_BYTES, NO_REQUEST, Heartbeat
 from wafsim.model.errors import WafsimError
@@ -34,16 +34,46 @@ class WorkerLostError(Exception):
         self.request, self.rule = heartbeat.request, heartbeat.rule
         self.rule_name = heartbeat.rule_name
 
+    @property
+    def was_killed(self) -> bool:
+        return hasattr(signal, "SIGKILL") and self.cause == _describe_exit(-signal.SIGKILL)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _blank_loss, self.args, vars(self)
+
+
+def _blank_loss(cause: str) -> WorkerLostError:
+    return WorkerLostError("crashed", cause, Heartbeat())
+
+
+class Process(Protocol):
+    """A `WorkerProcess`, here or on another machine."""
+
+    def send(self, message: object) -> None: ...
+
+    def receive(self, patience: float, is_opening: bool = False) -> Any: ...
+
+    def keep_on(self, core: int) -> bool: ...
+
+    def kill(self) -> None: ...
+
+    def close(self) -> None: ...
+
 
 class WorkerProcess:
-    def __init__(self) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="wafsim-", ignore_cleanup_errors=True)
-        heartbeat = Path(self._folder.name, "heartbeat")
+    """Its temporary files go to a new `folder`, in `parent` if that is given."""
+
+    def __init__(self, parent: str | None = None) -> None:
+        self._folder = tempfile.TemporaryDirectory(
+            prefix="wafsim-", dir=parent, ignore_cleanup_errors=True
+        )
+        self.folder = self._folder.name
+        heartbeat = Path(self.folder, "heartbeat")
         heartbeat.write_bytes(bytes(HEARTBEAT_BYTES))
         with heartbeat.open("r+b") as file:
             self._memory = mmap.mmap(file.fileno(), 0)
         self._heartbeat = Heartbeat(memoryview(self._memory).cast("q"))
-        self._process = spawn("wafsim.replay.worker", str(heartbeat), folder=self._folder.name)
+        self._process = spawn("wafsim.replay.worker", str(heartbeat), folder=self.folder)
         self._replies: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._listener = threading.Thread(
             target=self._listen, args=[self._process.stdout], daemon=True

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from wafsim.engines.protocol import BatchResult, Engine, Heartbeat
 from wafsim.hardware.gauge import Gauge, Stretches
+from wafsim.hardware.topology import count_cores
 from wafsim.model.exchange import Exchange
 from wafsim.model.score import Score
+from wafsim.runs.facts import Host
 
 # The cost model's yardstick, on the machine whose speed is 1.
 _REFERENCE_YARDSTICK_NS = 143_000
@@ -63,6 +65,11 @@ def _modeled_speed(engine: Engine) -> float | None:
     if not isinstance(engine, NativeEngine):
         return None
     return _REFERENCE_YARDSTICK_NS / local_yardstick_ns()
+
+
+def host_here() -> Host:
+    host = Host.current()
+    return replace(host, physical_cores=count_cores(range(host.cores)))
 
 
 def score_of(paces: Sequence[Pace]) -> Score | None:

@@ -1,7 +1,8 @@
 """Keeps one engine running. A crash or a hang costs the request that caused it, and no other."""
 
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, cast
 
@@ -11,7 +12,8 @@ from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Outcome
 from wafsim.model.rules import LoadedRules
-from wafsim.replay.process import WorkerLostError, WorkerProcess
+from wafsim.replay.journal import Journal
+from wafsim.replay.process import Process, WorkerLostError, WorkerProcess
 from wafsim.replay.scoring import Pace
 from wafsim.replay.tasks import Answer, Judging, Task
 
@@ -20,6 +22,8 @@ _LEAST_SECONDS_TO_OPEN = 120.0
 # So many deaths in a row for which no request is to blame are the engine's own.
 _MOST_BLAMELESS_DEATHS = 3
 
+_State = dict[Hashable, object]
+
 
 class Supervisor:
     """Takes one task or batch at a time. Between `submit` and `result`, other work can be done.
@@ -27,7 +31,14 @@ class Supervisor:
     With `scores`, `paces` has the machine's speed as each worker saw it, by the worker's number.
     """
 
-    def __init__(self, spec: EngineSpec, timed: bool, timeout: float, scores: bool = False) -> None:
+    def __init__(
+        self,
+        spec: EngineSpec,
+        timed: bool,
+        timeout: float,
+        scores: bool = False,
+        start: Callable[[], Process] = WorkerProcess,
+    ) -> None:
         self.lost_state = False
         self.paces: dict[int, Pace] = {}
         self._scores = scores and timed
@@ -35,16 +46,19 @@ class Supervisor:
         self._spec = spec
         self._timed = timed
         self._timeout = timeout
-        self._state: dict[Hashable, object] = {}
+        self._state: _State = {}
         self._has_worked = False
+        self._journal = Journal()
+        self._task: object = None
         self._blameless_deaths = 0
         self._batch: Sequence[Exchange] = ()
         self._loaded: LoadedRules | None = None
         self._core: int | None = None
         self._changing_worker = threading.Lock()
         self._is_abandoned = False
-        self._worker = WorkerProcess()
-        self._send_spec()
+        self._start = start
+        self._worker = start()
+        self._send_spec(None)
 
     def wait_until_open(self) -> LoadedRules:
         if self._loaded is None:
@@ -53,7 +67,7 @@ class Supervisor:
 
     def perform(self, task: Task[Answer]) -> Answer:
         loaded = self.wait_until_open()
-        self._worker.send(task)
+        self._send(task)
         try:
             return cast(Answer, self._answer())
         except WorkerLostError as loss:
@@ -66,7 +80,7 @@ class Supervisor:
     def submit(self, batch: Sequence[Exchange]) -> None:
         self.wait_until_open()
         self._batch = batch
-        self._worker.send(Judging(batch))
+        self._send(Judging(batch))
 
     def result(self) -> BatchResult:
         try:
@@ -87,12 +101,16 @@ class Supervisor:
 
     def close(self) -> None:
         self._worker.close()
+        self._journal.close()
 
-    def _send_spec(self) -> None:
-        state = self._state if self._has_worked else None
+    def _send(self, task: object) -> None:
+        self._task = task
+        self._worker.send(task)
+
+    def _send_spec(self, state: _State | None) -> None:
         self._worker.send((self._spec, state, self._timed, self._scores))
 
-    def _await_opening(self) -> LoadedRules:
+    def _await_opening(self, state: _State | None = None) -> LoadedRules:
         patience, deaths = max(self._timeout, _LEAST_SECONDS_TO_OPEN), 0
         while True:
             try:
@@ -103,21 +121,36 @@ class Supervisor:
                 if not loss.has_vanished or deaths > 1:
                     cause = f"the engine failed while it loaded the rules: {loss}"
                     raise WafsimError(cause) from None
-                self._replace_worker()
+                self._replace_worker(state)
         self.lost_state |= not restored
         if self._core is not None:
             self._worker.keep_on(self._core)
         assert isinstance(loaded, LoadedRules)
         return loaded
 
-    def _replace_worker(self) -> None:
+    def _restart(self, loss: WorkerLostError) -> None:
+        """All work is done again only after a kill: crashes can be many, and take the state."""
+        if loss.was_killed and self.wait_until_open().hides_state and self._journal.is_whole:
+            self._replace_worker(None)
+            self._await_opening()
+            with suppress(WorkerLostError):
+                for task in self._journal:
+                    self._worker.send(task)
+                    self._worker.receive(self._timeout)
+                return
+            self._journal.close()
+        state = self._state if self._has_worked else None
+        self._replace_worker(state)
+        self._await_opening(state)
+
+    def _replace_worker(self, state: _State | None) -> None:
         with self._changing_worker:
             if self._is_abandoned:
                 raise WafsimError("the replay has ended")
-            dead, self._worker = self._worker, WorkerProcess()
+            dead, self._worker = self._worker, self._start()
         dead.close()
         self._restarts += 1
-        self._send_spec()
+        self._send_spec(state)
 
     def _answer(self) -> Any:
         """If the worker is lost, another is ready by the time that is raised."""
@@ -127,9 +160,10 @@ class Supervisor:
             self._blameless_deaths += loss.request == NO_REQUEST
             if self._blameless_deaths >= _MOST_BLAMELESS_DEATHS:
                 raise WafsimError(f"the engine keeps failing between requests: {loss}") from None
-            self._replace_worker()
-            self._await_opening()
+            self._restart(loss)
             raise
+        if self.wait_until_open().hides_state:
+            self._journal.add(self._task)
         self._has_worked, self._blameless_deaths = True, 0
         if pace:
             self.paces[self._restarts] = pace
@@ -149,7 +183,7 @@ class Supervisor:
             if isinstance(piece, Outcome):
                 whole.outcomes.append(piece)
             elif piece:
-                self._worker.send(Judging(piece))
+                self._send(Judging(piece))
                 try:
                     whole.extend(self._answer()[0])
                 except WorkerLostError as again:

@@ -101,7 +101,7 @@ class Recorder:
             self._database.execute("ROLLBACK TO so_far")
             self._database.execute("RELEASE so_far")
 
-    def finish(self, facts: Facts) -> Run:
+    def finish(self, facts: Facts, indexes_requests: bool = True) -> Run:
         self._add_totals(facts)
         self._insert("rule_files", self.discovered.snapshot.items())
         self._insert("cost_vectors", ((n, True, _as_json(v)) for n, v in self._keepsakes.sample))
@@ -112,7 +112,7 @@ class Recorder:
         for number, exchange in self._keepsakes.ordinary:
             self._add_exchange(number, exchange)
         self._insert("sample", ((number,) for number, _ in self._keepsakes.ordinary))
-        self._database.executescript(schema.INDEXES)
+        self._database.executescript(schema.REQUEST_INDEXES * indexes_requests + schema.INDEXES)
         return Run(self._database, files_read=self.discovered.files)
 
     def _add_totals(self, facts: Facts) -> None:

@@ -87,9 +87,11 @@ CREATE {_STRATA};
 """
 
 # Made once the rows are in, which is faster than keeping them up to date.
-INDEXES = """
+REQUEST_INDEXES = """
 CREATE INDEX requests_by_cost ON requests (cost_ns);
 CREATE INDEX requests_by_id ON requests (id);
+"""
+INDEXES = """
 CREATE INDEX matches_by_request ON matches (request);
 CREATE INDEX matches_by_rule ON matches (rule);
 CREATE INDEX hits_by_request ON hits (request, rule);

@@ -160,7 +160,7 @@ def _with_doubts(check: Check, doubtful: _Tally) -> Check:
 def _unfinished(sides: Sides, show_secrets: bool) -> Check:
     tally, old = _Tally(), 0
     rows = sides.after.query(
-        "SELECT request, status, cause, rule FROM failures JOIN requests ON number = request"
+        "SELECT request, status, cause, rule FROM failures CROSS JOIN requests ON number = request"
         " ORDER BY request"
     )
     for number, status, cause, rule in rows:

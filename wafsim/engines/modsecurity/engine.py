@@ -104,6 +104,7 @@ class ModSecurityEngine:
             tuple(self._notes),
             ruleset.snapshot(),
             state_is_by_client=self._keeps_state and state_is_by_client(ruleset),
+            hides_state=self._keeps_state,
         )
 
     def run(self, batch: Sequence[Exchange], timed: bool, heartbeat: Heartbeat) -> BatchResult:

@@ -113,6 +113,7 @@ class ModSecurity2Engine:
             notes,
             ruleset.snapshot(),
             state_is_by_client=self._keeps_state and state_is_by_client(ruleset),
+            hides_state=self._keeps_state,
         )
 
     def run(self, batch: Sequence[Exchange], timed: bool, heartbeat: Heartbeat) -> BatchResult:

@@ -100,6 +100,12 @@ class NativeEngine:
             follows_clock=engine.keeps_state or any(map(reads_clock, plan.effective)),
         )
 
+    @property
+    def lacks_operators(self) -> bool:
+        """Whether it leaves out a rule that is fit for a replay."""
+        rules = zip(self._plan.rules, self._plan.effective, strict=True)
+        return any(own.info.not_evaluated and not each.rule.not_evaluated for own, each in rules)
+
     def run(self, batch: Sequence[Exchange], timed: bool, heartbeat: Heartbeat) -> BatchResult:
         meter = self._meter if timed else None
         self._evaluator.heartbeat = heartbeat

@@ -101,7 +101,9 @@ class NginxLuaEngine:
         )
         found = self._access.take_discoveries()
         warnings = spec.warnings + self._access.warnings.take()
-        self.loaded = LoadedRules(engine, (), tuple(found.notes), found.snapshot, warnings)
+        self.loaded = LoadedRules(
+            engine, (), tuple(found.notes), found.snapshot, warnings, hides_state=True
+        )
         self._files_read = found.files
 
     def restore(self, state: Mapping[Hashable, object]) -> bool:
