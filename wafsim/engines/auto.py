@@ -1,17 +1,30 @@
-"""`--engine auto`: the real library where it can run the rules, and else the native engine."""
+"""`--engine auto`: the real library for costs, and the native engine for verdicts alone. Each
+stands in where the other cannot run the rules.
+"""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wafsim.engines.costing import Costing
 from wafsim.engines.lua.modsecurity.library import ScriptLibrary
 from wafsim.engines.modsecurity.configuration import dead_patterns
 from wafsim.engines.modsecurity.engine import ModSecuritySpec
-from wafsim.engines.modsecurity.library import LibraryMissingError
+from wafsim.engines.modsecurity.library import LibraryMissingError, library_version, load_library
 from wafsim.engines.protocol import Engine, EngineOptions, EngineSpec
 from wafsim.model.errors import WafsimError
+from wafsim.seclang.dialect import V3_RELEASE
 from wafsim.seclang.ruleset import RuleSet
+
+if TYPE_CHECKING:
+    from wafsim.engines.native.engine import NativeSpec
+
+_OTHER_RELEASE = (
+    f"The verdicts are the native engine's, which follows libmodsecurity {V3_RELEASE}. This "
+    "machine has {}; --engine modsecurity runs that."
+)
 
 
 def choose_engine(options: EngineOptions) -> EngineSpec:
@@ -23,12 +36,13 @@ def choose_engine(options: EngineOptions) -> EngineSpec:
         return _native(ruleset, costing, scripts)
     if scripts.scripts:
         return _native(ruleset, costing, scripts, "libmodsecurity would run Lua scripts unconfined")
-    return _LibraryOrNative(ModSecuritySpec(ruleset, costing), scripts)
+    choice = _LibraryFirst if options.timed else _NativeFirst
+    return choice(ModSecuritySpec(ruleset, costing), scripts)
 
 
 def _native(
     ruleset: RuleSet, costing: Costing, scripts: ScriptLibrary, why: str | None = None
-) -> EngineSpec:
+) -> "NativeSpec":
     from wafsim.engines.native.engine import NativeSpec
 
     notes = (f"The engine is native: {why}.",) if why else ()
@@ -36,7 +50,7 @@ def _native(
 
 
 @dataclass(frozen=True, slots=True)
-class _LibraryOrNative:
+class _LibraryFirst:
     """The worker decides, because only there may the library be loaded."""
 
     library: ModSecuritySpec
@@ -47,14 +61,33 @@ class _LibraryOrNative:
         return self.library.files
 
     def open(self) -> Engine:
-        ruleset = self.library.ruleset
         try:
-            # The library would load such a rule and never match; the native engine refuses it.
-            if dead := next(dead_patterns(ruleset), None):
-                raise WafsimError(dead)
-            return self.library.open()
+            return self._open_library()
         except LibraryMissingError:
             why = "libmodsecurity is not installed ('wafsim doctor' gives the command)"
         except WafsimError as error:
             why = str(error)
-        return _native(ruleset, self.library.costing, self.scripts, why).open()
+        return _native(self.library.ruleset, self.library.costing, self.scripts, why).open()
+
+    def _open_library(self) -> Engine:
+        # The library would load such a rule and never match; the native engine refuses it.
+        if dead := next(dead_patterns(self.library.ruleset), None):
+            raise WafsimError(dead)
+        return self.library.open()
+
+
+class _NativeFirst(_LibraryFirst):
+    def open(self) -> Engine:
+        try:
+            engine = _native(self.library.ruleset, self.library.costing, self.scripts).open()
+        except WafsimError:
+            with suppress(WafsimError):
+                return self._open_library()
+            raise
+        with suppress(WafsimError):
+            if engine.lacks_operators:
+                return self._open_library()
+            if (release := library_version(load_library())) != V3_RELEASE:
+                notes = (_OTHER_RELEASE.format(release), *engine.loaded.notes)
+                engine.loaded = replace(engine.loaded, notes=notes)
+        return engine

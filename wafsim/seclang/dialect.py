@@ -130,5 +130,6 @@ def dialect_named(name: str) -> Dialect:
     return Dialect(**{column.name: column.metadata[name] for column in fields(Dialect)})
 
 
+V3_RELEASE = "3.0.9"
 V3 = dialect_named("v3")
 V2 = dialect_named("v2")

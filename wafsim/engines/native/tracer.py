@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from wafsim.engines.native.evaluator import Evaluator, Finding
+from wafsim.engines.native.fast.evaluator import ScreenedEvaluator
 from wafsim.engines.native.operators.base import Found
 from wafsim.engines.native.persistent import Persistence
 from wafsim.engines.native.plan import Plan, PlannedLink, PlannedRule
@@ -47,9 +48,9 @@ class _Retrial(_Unstoppable):
         return [] if is_hidden else super()._transform(link, name, value)
 
 
-class Tracer(_Unstoppable):
+class Tracer(_Unstoppable, ScreenedEvaluator):
     """After `evaluate`, `traces` has the rules that made a `Match`, and the silent ones that
-    matched on the traffic itself.
+    matched on the traffic itself. The screen passes over no such rule.
     """
 
     def __init__(self, plan: Plan, persistence: Persistence, goes_on: bool) -> None:

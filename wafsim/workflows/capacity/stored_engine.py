@@ -1,4 +1,4 @@
-"""The SecLang rules that a run keeps, in the engine nearest to the run's that needs no server."""
+"""The SecLang rules that a run keeps, in an engine that needs no server."""
 
 import re
 from collections.abc import Collection, Iterator

@@ -65,9 +65,7 @@ class KeptBench(Bench):
         self, run: Run, numbers: Sequence[int], rules: EngineOptions, tell: Callable[[Step], None]
     ) -> None:
         self._kept = _KeptTraffic(run, numbers)
-        # As in `tune`, `auto` is libmodsecurity where that fits, and never starts an Apache.
-        engine = "native" if run.facts.engine.name == "native" else "auto"
-        super().__init__(self._kept, engine, rules, _OPTIONS)
+        super().__init__(self._kept, "auto", rules, _OPTIONS)
         self.places = {number: place for place, number in enumerate(numbers, 1)}
         self._tell = tell
         self._baseline: Trial | None = None

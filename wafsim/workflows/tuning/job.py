@@ -19,6 +19,7 @@ from wafsim.seclang.syntax import to_bytes
 from wafsim.traffic import ReadOptions, Source, SpooledTraffic, Traffic
 from wafsim.workflows.stored.traced_matches import traced_matches
 from wafsim.workflows.tuning.bench import Bench
+from wafsim.workflows.tuning.confirming import confirm
 from wafsim.workflows.tuning.escaping import fits_control
 from wafsim.workflows.tuning.report import Tuning, report
 from wafsim.workflows.tuning.rulebook import Rulebook
@@ -63,6 +64,11 @@ def run_tune(job: TuneJob, on_progress: ProgressListener | None = None) -> Tunin
         search = Search(bench, book, baseline, suspected, job.first_id)
         stack.enter_context(search.finished())
         result = report(baseline, search, suspected, list(map(str, outputs)), job.show_secrets)
+        if job.engine == "auto":
+            notes, warnings = confirm(bench, search)
+            result = replace(
+                result, notes=[*notes, *result.notes], warnings=[*warnings, *result.warnings]
+            )
     with ExitStack() as staging:
         stage_exclusions(staging, outputs, (search.files.before, search.files.after))
     return result

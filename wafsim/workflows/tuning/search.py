@@ -69,6 +69,11 @@ class Search:
                 is_whole = True
                 self._try(self.files, is_whole)
 
+    @property
+    def in_question(self) -> set[int]:
+        """The blocked attacks, and the benign requests that were blocked."""
+        return self._attacks | self.casebook.cases.keys()
+
     def lost_attacks(self) -> set[int]:
         before, after = self._baseline.blocked, self.trial.blocked
         lost = {n for n in self._attacks if n not in after or before[n] > after[n]}
@@ -90,7 +95,7 @@ class Search:
 
     def _try(self, files: Files, is_whole: bool) -> None:
         self._close_trial()
-        numbers = None if is_whole else self._attacks | self.casebook.cases.keys()
+        numbers = None if is_whole else self.in_question
         self.trial = self._bench.trial(files, numbers) if files.entries else self._baseline
 
     def _improve(self, is_whole: bool) -> bool:
