@@ -26,6 +26,17 @@ def test_the_last_batch_is_a_small_share_of_an_untimed_replay():
     assert found[-1] / sum(found) == pytest.approx(0.025, abs=0.005)
 
 
+def test_tasks_shrink_toward_an_end_that_is_in_sight():
+    total, found = 10**7, []
+    batcher = Batcher(False, 2, lambda: min(batcher.handed_out / total, 1))
+    while batcher.handed_out < total:
+        found.append(batcher.size)
+        batcher.handed_out += batcher.size
+        batcher.note_time(batcher.size, batcher.size * 2e-7)
+    assert found[-1] * 2e-7 == pytest.approx(0.02, rel=0.01)
+    assert max(found) > 4 * found[-1]
+
+
 def test_a_batch_is_bounded_in_requests_and_in_bytes():
     assert max(sizes(get(), 0)) <= 2048
     assert max(sizes(post(FORM, b"a" * 10**6), 0)) <= 5

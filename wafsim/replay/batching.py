@@ -1,10 +1,11 @@
 """Says how much traffic a task gets.
 
 Each task has a price, so tasks should be long. But progress shows task by task, and at the end all
-workers wait for the last. So they start small, and grow with the time that the replay has taken.
+workers wait for the last. So they start small, grow, and shrink again toward the end. Where that is
+not in sight, they grow with the time that the replay has taken.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from wafsim.model.exchange import Exchange
 
@@ -15,6 +16,7 @@ _MOST_BYTES = 2**19
 _HELD_BYTES_PER_BYTE = 8
 _MOST_GROWTH = 8
 _SHARE_OF_TIME_SO_FAR = 0.05
+_SHARE_OF_TIME_LEFT = 0.4
 _SHORTEST_SECONDS = 0.02
 # Handing over a timed batch's totals costs about as much as ten requests.
 _SHORTEST_TIMED_SECONDS = 0.75
@@ -22,10 +24,20 @@ _LONGEST_SECONDS = 2.0
 
 
 class Batcher:
-    """`size` is in bytes of a file. For an exchange, its `weight` stands in."""
+    """`size` is in bytes of a file. For an exchange, its `weight` stands in.
 
-    def __init__(self, timed: bool = True, workers: int = 1) -> None:
+    With `share_read`, the caller adds the size of each task to `handed_out`.
+    """
+
+    def __init__(
+        self,
+        timed: bool = True,
+        workers: int = 1,
+        share_read: Callable[[], float | None] = lambda: None,
+    ) -> None:
         self.size = _FIRST_BYTES
+        self.handed_out = 0
+        self._share_read = share_read
         self._shortest = _SHORTEST_TIMED_SECONDS if timed else _SHORTEST_SECONDS
         self._workers = workers
         self._seconds = 0.0
@@ -45,7 +57,11 @@ class Batcher:
     def note_time(self, size: int, seconds: float) -> None:
         """How long a task of that size took."""
         self._seconds += seconds / self._workers
-        wanted = min(max(self._seconds * _SHARE_OF_TIME_SO_FAR, self._shortest), _LONGEST_SECONDS)
+        wanted = self._seconds * _SHARE_OF_TIME_SO_FAR
+        if size and (share := self._share_read()):
+            left = self.handed_out * (1 - share) / share
+            wanted = _SHARE_OF_TIME_LEFT * left / self._workers * seconds / size
+        wanted = min(max(wanted, self._shortest), _LONGEST_SECONDS)
         fitting = size * wanted / max(seconds, wanted / _MOST_GROWTH)
         # A short task, such as the end of a file, says little about a long one.
         if fitting > self.size or seconds > wanted:

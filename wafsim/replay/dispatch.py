@@ -1,7 +1,7 @@
 """Hands traffic to a crew as tasks, and records their transcripts in input order."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from wafsim.model.exchange import Exchange
@@ -29,9 +29,14 @@ class Dispatcher:
     """Its iterators yield the number of records in each task that they have recorded."""
 
     def __init__(
-        self, crew: Crew, recorder: Recorder, timed: bool, sampler: Sampler | None
+        self,
+        crew: Crew,
+        recorder: Recorder,
+        timed: bool,
+        sampler: Sampler | None,
+        share_read: Callable[[], float | None],
     ) -> None:
-        self.batcher = Batcher(timed, crew.size)
+        self.batcher = Batcher(timed, crew.size, share_read)
         self._crew, self._recorder, self._timed, self._sampler = crew, recorder, timed, sampler
         self._loaded = crew.wait_until_open()
 
@@ -51,6 +56,7 @@ class Dispatcher:
                 raise
             if piece is not None:
                 waiting.append(piece)
+                self.batcher.handed_out += piece.size if isinstance(piece, _Out) else 0
             yield from self._record(waiting, 0 if piece is None else self._crew.size * TASKS_AHEAD)
         yield from self._record(waiting, 0)
 

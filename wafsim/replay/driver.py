@@ -88,7 +88,7 @@ def replay(
         if crew.size > 1 and loaded.engine.keeps_state:
             facts.notes.append(_BY_CLIENT if loaded.state_is_by_client else _ONE_WORKER)
         recorder = Recorder(loaded, options.checks_expectations)
-        dispatcher = Dispatcher(crew, recorder, options.timed, sampler)
+        dispatcher = Dispatcher(crew, recorder, options.timed, sampler, traffic.progress)
         tally, records = Tally(traffic.progress) if on_progress else None, 0
         try:
             with closing(_recording(traffic, loaded, dispatcher, tally)) as recorded:
