@@ -93,6 +93,8 @@ def test_a_file_as_people_save_it(job_of, tmp_path, saved):
         ("rules = [1]", "must be text in quotes, or a list"),
         ("dialect = 'v4'", "not one of 'v3', 'v2'"),
         ("lua-allow-ffi = true", "only on the command line"),
+        ("scheduler = 'tcp://127.0.0.1:1'", "scheduler works only in a file that --config names"),
+        ("benign = ['a.log', 'memory://b.log']", "URL works only in a file that --config names"),
         ("rules = ", "not valid TOML"),
     ],
 )
@@ -103,6 +105,13 @@ def test_a_bad_setting_is_named_with_its_line(job_of, tmp_path, line, cause):
         job_of()
     assert str(caught.value.position) == "../pyproject.toml:6"
     assert cause in caught.value.cause
+
+
+def test_a_file_that_is_named_may_give_a_scheduler_and_urls(job_of, tmp_path):
+    more = "scheduler = 'tcp://127.0.0.1:1'\nattack = 'memory://a.log'"
+    write_files(tmp_path, {"wafsim.toml": SETTINGS + more})
+    job = job_of("--config", "../wafsim.toml")
+    assert (job.scheduler, job.sources[1].path) == ("tcp://127.0.0.1:1", "memory://a.log")
 
 
 def test_no_report_replaces_the_settings(job_of, tmp_path):

@@ -18,6 +18,7 @@ from wafsim.cli.options import (
     jobs_option,
     paranoia_option,
     rules_option,
+    scheduler_option,
     secrets_option,
     timeout_option,
     together,
@@ -89,6 +90,7 @@ class GateArguments(TrafficArguments):
     dialect: str | None
     paranoia: int | None
     jobs: int
+    scheduler: str | None
     timeout: float
     time_limit: float
     time_identical: bool
@@ -126,6 +128,7 @@ class GateArguments(TrafficArguments):
 )
 @paranoia_option
 @jobs_option
+@scheduler_option
 @timeout_option
 @traffic_options
 @settings_options
@@ -162,6 +165,7 @@ def gate(**given: Any) -> int:
         list(files.values()),
         arguments.show_secrets,
         settings,
+        arguments.scheduler,
     )
     with _steps() as on_step:
         result = run_gate(job, on_step)

@@ -86,6 +86,11 @@ dialect_option = click.option(
 jobs_option = click.option(
     "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Worker processes."
 )
+scheduler_option = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Run the engines on a Dask cluster, such as tcp://HOST:8786. It sees all the traffic.",
+)
 format_option = click.option(
     "--format", "output_format", type=click.Choice(["table", "json"]), default="table",
     help="Print tables, or one JSON object.",
@@ -151,6 +156,7 @@ replay_options = together(
         "10 on a large input, and else all.",
     ),
     jobs_option,
+    scheduler_option,
     timeout_option,
     click.option("--out", type=OUTPUT, metavar="RUN", help="Save the run as a SQLite file."),
     click.option("--verdicts", type=OUTPUT, metavar="FILE", help="Write one JSON line a request."),

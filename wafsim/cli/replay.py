@@ -36,6 +36,7 @@ class ReplayArguments(TrafficArguments):
     no_cost: bool
     budget: float | None
     jobs: int
+    scheduler: str | None
     timeout: float
     out: Path | None
     verdicts: Path | None
@@ -62,7 +63,7 @@ class ReplayArguments(TrafficArguments):
                 model=self.model,
                 lua=self.lua,
             ),
-            ReplayOptions(not self.no_cost, self.jobs, self.timeout),
+            ReplayOptions(not self.no_cost, self.jobs, self.timeout, scheduler=self.scheduler),
             self,
             self.out,
             self.verdicts,

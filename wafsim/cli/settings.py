@@ -48,6 +48,8 @@ def settings_options(command: Callable[..., int]) -> Callable[..., int]:
         settings = (
             [] if no_config else read_settings(config, name) if config else find_settings(name)
         )
+        if not config:
+            _refuse_connections(settings)
         values = _values(settings, context)
         arguments |= values
         outputs = [
@@ -57,6 +59,20 @@ def settings_options(command: Callable[..., int]) -> Callable[..., int]:
         return command(settings=_source(settings, values, context), **arguments)
 
     return with_settings
+
+
+def _refuse_connections(settings: list["Setting"]) -> None:
+    """A cluster gets the traffic and can run code here, and so can some kinds of URL."""
+    from wafsim.model.urls import local_path
+
+    for setting in settings:
+        items = setting.value if isinstance(setting.value, list) else [setting.value]
+        has_url = setting.key in _TRAFFIC and any(local_path(str(each)) is None for each in items)
+        if has_url or setting.key == "scheduler":
+            cause = (
+                f"a {'URL' if has_url else 'scheduler'} works only in a file that --config names"
+            )
+            raise WafsimError(cause, setting.position)
 
 
 def _source(
@@ -140,10 +156,12 @@ def _types_of(kind: click.ParamType[Any]) -> tuple[tuple[type, ...], str]:
 
 
 def _from_folder(folder: str, item: Any, parameter: click.Parameter) -> Any:
+    from wafsim.model.urls import is_url
+
     if parameter.name == "lua_map":
         production, _, local = item.partition("=")
         return f"{production}={os.path.join(folder, local)}" if local else item
     is_ref = parameter.name == "baseline" and item.startswith("git:")
-    if not isinstance(parameter.type, click.Path) or item in ("", "-") or is_ref:
+    if not isinstance(parameter.type, click.Path) or item in ("", "-") or is_ref or is_url(item):
         return item
     return os.path.join(folder, os.path.expanduser(item))

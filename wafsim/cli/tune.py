@@ -14,6 +14,7 @@ from wafsim.cli.options import (
     format_option,
     jobs_option,
     paranoia_option,
+    scheduler_option,
     secrets_option,
     timeout_option,
     top_option,
@@ -33,6 +34,7 @@ class TuneArguments(TrafficArguments):
     dialect: str
     engine: str
     jobs: int
+    scheduler: str | None
     timeout: float
     output_format: str
     top: int
@@ -76,6 +78,7 @@ class TuneArguments(TrafficArguments):
 @traffic_options
 @engine_option("engine", default="auto", help="The engine that proves the exclusions.")
 @jobs_option
+@scheduler_option
 @timeout_option
 @format_option
 @top_option
@@ -98,7 +101,9 @@ def tune(**given: Any) -> int:
         arguments.sources(),
         EngineOptions(arguments.rules, arguments.dialect, arguments.paranoia),
         arguments.engine,
-        ReplayOptions(jobs=arguments.jobs, timeout=arguments.timeout),
+        ReplayOptions(
+            jobs=arguments.jobs, timeout=arguments.timeout, scheduler=arguments.scheduler
+        ),
         arguments,
         arguments.out,
         arguments.suspected,

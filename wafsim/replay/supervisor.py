@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any, cast
 
@@ -131,13 +130,17 @@ class Supervisor:
     def _restart(self, loss: WorkerLostError) -> None:
         """All work is done again only after a kill: crashes can be many, and take the state."""
         if loss.was_killed and self.wait_until_open().hides_state and self._journal.is_whole:
-            self._replace_worker(None)
-            self._await_opening()
-            with suppress(WorkerLostError):
-                for task in self._journal:
-                    self._worker.send(task)
-                    self._worker.receive(self._timeout)
-                return
+            for _ in range(_MOST_BLAMELESS_DEATHS):
+                self._replace_worker(None)
+                self._await_opening()
+                try:
+                    for task in self._journal:
+                        self._worker.send(task)
+                        self._worker.receive(self._timeout)
+                    return
+                except WorkerLostError as again:
+                    if not again.was_killed:
+                        break
             self._journal.close()
         state = self._state if self._has_worked else None
         self._replace_worker(state)

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import chdir, closing, contextmanager, nullcontext, suppress
+from contextlib import chdir, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -11,13 +11,12 @@ from pathlib import Path
 from wafsim.analysis.caveats import warnings_on_requests
 from wafsim.analysis.requests import error_of_every_request, verdict_lines
 from wafsim.engines.kinds import kind_of
-from wafsim.engines.protocol import EngineOptions, EngineSpec
+from wafsim.engines.protocol import EngineOptions
 from wafsim.engines.registry import engine_spec
 from wafsim.hardware.target import Target
 from wafsim.hardware.targets import find_target, target_path
 from wafsim.model.errors import Position, WafsimError
-from wafsim.replay.driver import Onlooker, ProgressListener, ReplayOptions, replay
-from wafsim.replay.supervisor import Supervisor
+from wafsim.replay.driver import Onlooker, ProgressListener, ReplayOptions, check_engine, replay
 from wafsim.runs.origin import Origin
 from wafsim.runs.outputs import check_outputs, staged_output
 from wafsim.runs.run import Run
@@ -88,7 +87,9 @@ def _replayed(
     rule_files = [file for spec in specs for file in spec.files]
     target_file = [] if job.hardware is None else [target_path(job.hardware)]
     check_outputs(outputs, chain(traffic.inputs, rule_files, target_file))
-    _check_engines(specs[1:], job.options)
+    # An engine that cannot start should say so before the others have taken their time.
+    for spec in specs[1:]:
+        check_engine(spec, job.options)
     runs: list[Run] = []
     with planned(traffic, job.budget, job.options.timed, len(specs)) as plan:
         # One after the other, so that no engine's times suffer from another's work.
@@ -167,13 +168,6 @@ def check_script_ran(run: Run) -> None:
         hints = "".join(f" {each}" for each in warnings if cause not in each)
         position = Position(place.file, place.line) if place else None
         raise WafsimError(f"the script failed on every request: {cause}.{hints}", position)
-
-
-def _check_engines(specs: Sequence[EngineSpec], options: ReplayOptions) -> None:
-    """An engine that cannot start should say so before the others have taken their time."""
-    for spec in specs:
-        with closing(Supervisor(spec, options.timed, options.timeout)) as worker:
-            worker.wait_until_open()
 
 
 def _write_outputs(job: ReplayJob, run: Run) -> None:

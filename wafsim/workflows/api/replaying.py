@@ -41,6 +41,7 @@ def replay_traffic(
     budget: float | Literal["all"] | None = None,
     strict: bool = False,
     jobs: int = 1,
+    scheduler: str | None = None,
     timeout: float = 10.0,
     out: PathName | None = None,
     library: Paths = (),
@@ -92,7 +93,12 @@ def replay_traffic(
                 lua_regex,
             ),
         ),
-        ReplayOptions(cost, COUNT("jobs", jobs), patience(timeout)),
+        ReplayOptions(
+            cost,
+            COUNT("jobs", jobs),
+            patience(timeout),
+            scheduler=optional_text("scheduler", scheduler),
+        ),
         read_options(
             labels=labels,
             strict=strict,

@@ -14,6 +14,7 @@ from wafsim.workflows.api.arguments import (
     PathName,
     Paths,
     flag,
+    optional_text,
     patience,
     read_options,
     text,
@@ -40,6 +41,7 @@ def tune_rules(
     paranoia: int | None = None,
     strict: bool = False,
     jobs: int = 1,
+    scheduler: str | None = None,
     timeout: float = 10.0,
     log_format: str | None = None,
     keylog: Paths = (),
@@ -67,7 +69,11 @@ def tune_rules(
             None if paranoia is None else PARANOIA("paranoia", paranoia),
         ),
         text("engine", engine),
-        ReplayOptions(jobs=COUNT("jobs", jobs), timeout=patience(timeout)),
+        ReplayOptions(
+            jobs=COUNT("jobs", jobs),
+            timeout=patience(timeout),
+            scheduler=optional_text("scheduler", scheduler),
+        ),
         read_options(
             labels=labels,
             strict=strict,

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from wafsim._version import SCHEMA, __version__
@@ -21,6 +21,7 @@ from wafsim.engines.native.regex import Regex
 from wafsim.engines.protocol import EngineOptions
 from wafsim.engines.registry import added_engines, engine_spec
 from wafsim.model.errors import WafsimError
+from wafsim.model.extras import INSTALL_CLUSTER
 from wafsim.model.rules import LoadedRules
 from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.facts import Host
@@ -80,7 +81,7 @@ def check_up(library: str | None) -> Checkup:
         Host.current(),
         "modsecurity" if real else "native",
         engines,
-        [_probe(real), *_parts_of_native(native)],
+        [_probe(real), *_parts_of_native(native), _cluster()],
         examine_timers(),
     )
 
@@ -113,6 +114,16 @@ def _lua() -> Component:
         return Component("luajit", False, None, str(error))
     detail = f"nginx's and ModSecurity's Lua scripts, through lupa {version('lupa')}"
     return Component("luajit", True, loaded.engine.version, detail)
+
+
+def _cluster() -> Component:
+    purpose = "the extra for --scheduler, on Dask, and for traffic behind URLs"
+    try:
+        return Component(
+            "cluster", True, version("distributed"), f"{purpose}, on fsspec {version('fsspec')}"
+        )
+    except PackageNotFoundError:
+        return Component("cluster", False, None, purpose, INSTALL_CLUSTER)
 
 
 def _probe(real: LoadedRules | None) -> Component:

@@ -58,6 +58,7 @@ class GateJob:
     outputs: Sequence[Path] = ()
     show_secrets: bool = False
     settings: SettingsSource | None = None
+    scheduler: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,7 +203,9 @@ class _Gate:
             reports[1:] = [time.monotonic()]
             self._on_step(f"Replaying the {side}", share)
 
-        options = ReplayOptions(True, self._job.jobs, self._options.timeout)
+        options = ReplayOptions(
+            True, self._job.jobs, self._options.timeout, scheduler=self._job.scheduler
+        )
         run = self._stack.enter_context(closing(replay(self._traffic, spec, options, on_progress)))
         if run.facts.partial:
             raise KeyboardInterrupt
