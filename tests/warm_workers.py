@@ -22,8 +22,8 @@ _WORKER = worker.__name__
 _PRELOADED = [
     __name__,
     "pytest",
-    "wafsim.engines.native.engine",
-    "wafsim.engines.modsecurity.engine",
+    "wafsim.engines.auto",
+    "wafsim.engines.native.fast.engine",
 ]
 
 

@@ -1,6 +1,5 @@
 """`wafsim convert`"""
 
-import gc
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,8 +69,6 @@ def convert(**given: Any) -> None:
     from wafsim.runs.outputs import is_standard_output
     from wafsim.workflows.converting import convert_traffic
 
-    # Reading makes many small objects and hardly any cycles.
-    gc.set_threshold(10_000)
     arguments = _Arguments(**given)
     done = convert_traffic(_job(arguments))
     notes = [*reading_notes(done.recordings), *done.notes]

@@ -1,5 +1,6 @@
 """The `wafsim` command, and how it ends: 0 done, 1 a check failed, 2 bad usage or input."""
 
+import gc
 import io
 import sys
 from typing import NoReturn
@@ -65,6 +66,8 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     treat_all_like_ctrl_c()
+    # Rules and traffic are many small objects, and hardly any cycles.
+    gc.set_threshold(20_000)
     arguments, profile = without_flag(sys.argv[1:], wafsim.commands)
     try:
         with profiled(profile, arguments):

@@ -42,12 +42,12 @@ def main(heartbeat_path: str) -> None:
 
 
 def _serve(requests: BinaryIO, replies: BinaryIO, heartbeat: Heartbeat) -> None:
+    # A collection in mid-request would be charged to whichever rule was running.
+    gc.disable()
     spec, state, timed, scores = pickle.load(requests)
     engine = spec.open()
     restored = state is None or engine.restore(state)
-    # A collection in mid-request would be charged to whichever rule was running.
     gc.freeze()
-    gc.disable()
     _grow_heap()
     scorer = Scorer(engine, heartbeat) if scores else None
     _reply(replies, (engine.loaded, restored))

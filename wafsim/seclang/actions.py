@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from wafsim.model.errors import WafsimError
 from wafsim.seclang.dialect import Dialect
@@ -30,6 +31,7 @@ _ASSIGNMENT = re.compile(r"(!?)\s*(\w+)[.:]([^=]+)(?:=(.*))?", re.DOTALL)
 ID_RANGE = re.compile(r"(\d{1,18})(?:-(\d{1,18}))?", re.ASCII)
 # Such as tx.methods='GET POST', which libmodsecurity takes only as it stands.
 _QUOTED_INSIDE = re.compile(r"[^,'\\]+'[^,\\]*(?<!\s)")
+_REMEMBERED = 1024
 _SWITCH = ("On", "Off")
 _CONTROL_CHOICES = {
     "auditEngine": (*_SWITCH, "RelevantOnly"),
@@ -62,12 +64,18 @@ def parse_actions(text: str, dialect: Dialect) -> tuple[Action, ...]:
             raise WafsimError(
                 f"a comma or a closing quote is missing in the actions at: {text[at : at + 50]}"
             )
-        value = found["bare"].strip() if found["bare"] is not None else found["quoted"]
-        if found["quoted"] is not None and dialect.apache_quoting:
-            value = re.sub(r"\\(['\\])", r"\1", value)
-        actions.append(_checked(ACTIONS.canonical(found["name"]), value, dialect))
+        actions.append(_action(found["name"], found["quoted"], found["bare"], dialect))
         at = found.end()
     return tuple(actions)
+
+
+# A rule set repeats most of its actions hundreds of times.
+@lru_cache(maxsize=_REMEMBERED)
+def _action(name: str, quoted: str | None, bare: str | None, dialect: Dialect) -> Action:
+    value = quoted if bare is None else bare.strip()
+    if quoted is not None and dialect.apache_quoting:
+        value = re.sub(r"\\(['\\])", r"\1", quoted)
+    return _checked(ACTIONS.canonical(name), value, dialect)
 
 
 def format_actions(actions: tuple[Action, ...], dialect: Dialect) -> str:
@@ -78,6 +86,7 @@ def format_actions(actions: tuple[Action, ...], dialect: Dialect) -> str:
     ).rstrip(", ")
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _format_action(action: Action, dialect: Dialect) -> str:
     if action.value is None:
         return action.name
@@ -92,6 +101,7 @@ def _format_action(action: Action, dialect: Dialect) -> str:
     return f"{action.name}:{action.value}"
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def parse_assignment(text: str) -> Assignment:
     found = _ASSIGNMENT.fullmatch(text)
     if found is None or found[2].upper() not in {"TX", *PERSISTENT_COLLECTIONS}:

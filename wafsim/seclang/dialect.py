@@ -5,6 +5,7 @@ a behaviour; the code that it steers is found by searching for the name.
 """
 
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any
 
 from wafsim.model.errors import WafsimError
@@ -14,8 +15,10 @@ def _differs(*, v3: object, v2: object) -> Any:
     return field(metadata={"v3": v3, "v2": v2})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Dialect:
+    """There is one of each, also after pickling."""
+
     name: str = _differs(v3="v3", v2="v2")
 
     # --- Reading rules
@@ -123,7 +126,11 @@ class Dialect:
     response_mime_types: tuple[str, ...] | None = _differs(v3=None, v2=("text/plain", "text/html"))
     rejects_over_limit: bool = _differs(v3=False, v2=True)
 
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        return dialect_named, (self.name,)
 
+
+@cache
 def dialect_named(name: str) -> Dialect:
     if name not in ("v3", "v2"):
         raise WafsimError(f"unknown dialect {name!r}: use v3 or v2")

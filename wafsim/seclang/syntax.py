@@ -45,6 +45,10 @@ class Action:
     name: str
     value: str | None = None
 
+    def __reduce__(self) -> tuple[type, tuple[str, str | None]]:
+        # A rule set has thousands, and a dataclass pickles five times as slowly.
+        return Action, (self.name, self.value)
+
 
 @dataclass(frozen=True, slots=True)
 class Link:
@@ -61,14 +65,15 @@ class Link:
         return self.operator is not None and self.operator.name == "inspectFile"
 
     def has(self, action: str) -> bool:
-        return any(each.name == action for each in self.actions)
+        return action in [each.name for each in self.actions]
 
     def values(self, action: str) -> Iterator[str]:
         return (each.value or "" for each in self.actions if each.name == action)
 
     def value(self, action: str) -> str | None:
         """The last one wins."""
-        return next(reversed(list(self.values(action))), None)
+        values = [each.value or "" for each in self.actions if each.name == action]
+        return values[-1] if values else None
 
 
 @dataclass(frozen=True, slots=True)

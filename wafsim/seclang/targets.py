@@ -1,6 +1,7 @@
 """A list of targets, such as `ARGS|!ARGS:/^_/|&TX:score`, from text and to text."""
 
 import re
+from functools import lru_cache
 
 from wafsim.model.errors import WafsimError
 from wafsim.seclang.syntax import Target
@@ -15,6 +16,7 @@ _PLAIN_KEY = re.compile(r"[^|,\s]*+")
 _SEPARATOR = re.compile(r"\s*[|,]\s*|\s+|$")
 
 
+@lru_cache(maxsize=256)
 def parse_targets(text: str, greedy_keys: bool = False) -> tuple[Target, ...]:
     targets: list[Target] = []
     at = 0

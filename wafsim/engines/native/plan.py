@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from wafsim.engines.native.actions import compile_action, severity_number
 from wafsim.engines.native.controls import Controls
@@ -18,7 +19,7 @@ from wafsim.seclang.actions import engine_mode, parse_assignment
 from wafsim.seclang.effective import EffectiveRule, effective_rules
 from wafsim.seclang.parser import located
 from wafsim.seclang.ruleset import RuleSet
-from wafsim.seclang.syntax import Link, Marker, Operator, to_bytes
+from wafsim.seclang.syntax import Action, Link, Marker, Operator, Target, to_bytes
 from wafsim.seclang.vocabulary import BLOCKING_ACTIONS
 
 PHASES = (1, 2, 3, 4, 5)
@@ -111,6 +112,9 @@ class _Compiler:
         self._controls = Controls(rules, ruleset.dialect)
         self._transformations = transformations_of(ruleset)
         self._bind_script = bind_script
+        # Neither holds anything of a rule, and rules repeat both.
+        self._target_list = cache(self._new_target_list)
+        self._effect = cache(self._new_effect)
 
     def rule(self, rule: EffectiveRule, index: int) -> PlannedRule:
         planned = PlannedRule(index, describe(rule))
@@ -155,7 +159,7 @@ class _Compiler:
         with located(link.position):
             updated = rule.updated_targets if number == 0 else ()
             planned = PlannedLink(
-                targets=TargetList(link.targets, updated, dialect, namespaces),
+                targets=self._target_list(link.targets, updated, tuple(namespaces.items())),
                 exclusion_index=owner.index if number == 0 else None,
                 steps=[
                     (name, self._transformations[name]) for name in rule.transformations_of(number)
@@ -179,6 +183,17 @@ class _Compiler:
         planned.reads_own_effects = dialect.reads_targets_in_turn and _reads_own_effects(link)
         return planned
 
+    def _new_target_list(
+        self,
+        targets: tuple[Target, ...],
+        updates: tuple[Target, ...],
+        namespaces: tuple[tuple[str, str], ...],
+    ) -> TargetList:
+        return TargetList(targets, updates, self._dialect, dict(namespaces))
+
+    def _new_effect(self, action: Action, in_secrule: bool) -> Effect | None:
+        return compile_action(action, self._dialect, self._controls, in_secrule)
+
     def _test(self, link: Link, owner: PlannedRule) -> Test | None:
         if link.operator and link.inspects_files:
             call = self._script(link.operator.argument, owner, "@inspectFile")
@@ -195,7 +210,7 @@ class _Compiler:
         link, dialect, actions = rule.links[number], self._dialect, rule.actions_of(number)
         for at, action in enumerate(actions):
             is_own = at >= len(actions) - len(link.actions)
-            effect = compile_action(action, dialect, self._controls, link.operator is not None)
+            effect = self._effect(action, link.operator is not None)
             if action.name == "exec":
                 effect = self._script(action.value or "", owner, "exec")
             is_severity = action.name == "severity"

@@ -7,7 +7,8 @@ from operator import or_
 from ahocorasick_rs import BytesAhoCorasick
 
 from wafsim.engines.native.fast.alphabet import Kinds
-from wafsim.engines.native.fast.gates import Gate, gates_of
+from wafsim.engines.native.fast.gate_cache import cached_gates_of
+from wafsim.engines.native.fast.gates import Gate
 from wafsim.engines.native.operators.patterns import step_limit
 from wafsim.engines.native.operators.phrases import phrases_in_argument, phrases_in_files
 from wafsim.seclang.ruleset import RuleSet
@@ -21,7 +22,9 @@ def gates_for(operator: Operator, ruleset: RuleSet) -> Iterable[Gate] | None:
     argument = to_bytes(operator.argument)
     if operator.name in _PHRASES:
         return [Gate(phrase.lower()) for phrase in _PHRASES[operator.name](argument, ruleset)]
-    return gates_of(argument, step_limit(ruleset)) if operator.name in ("rx", "rxGlobal") else None
+    if operator.name in ("rx", "rxGlobal"):
+        return cached_gates_of(argument, step_limit(ruleset))
+    return None
 
 
 class Prefilter:
