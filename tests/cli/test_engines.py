@@ -48,6 +48,20 @@ def test_auto_takes_the_library_where_it_can(replay):
     assert "engine is native: libmodsecurity is not installed" in without["notes"][0]
 
 
+def test_auto_gives_verdicts_alone_by_the_fast_path(replay):
+    summary = summary_of(*replay, "--no-cost")
+    assert (summary["engine"]["name"], summary["blocked"]) == ("native", 1)
+    assert not any("libmodsecurity" in note for note in summary["notes"])
+    recent = {"WAFSIM_LIBMODSECURITY": needs.recent_libmodsecurity()}
+    note = summary_of(*replay, "--no-cost", env=recent)["notes"][0]
+    assert "follows libmodsecurity 3.0.9. This machine has 3.0.1" in note
+
+
+def test_auto_takes_the_library_for_rules_that_only_that_loads(replay):
+    write_rules(replay[-1], SETTINGS + rule(1, "XML:/a(", "bad", "deny"))
+    assert summary_of(*replay, "--no-cost")["engine"]["name"] == "modsecurity"
+
+
 def test_auto_says_what_the_library_refused(replay):
     write_rules(replay[-1], SETTINGS + always(2, "pass,ctl:ruleRemoveTargetById=1;ARGS:a@b"))
     summary = summary_of(*replay)
@@ -164,6 +178,7 @@ def test_doctor_names_what_is_missing_and_how_to_get_it(tmp_path):
     assert state(checkup) == ("modsecurity", {})
     assert checkup["engines"][1]["version"].startswith("3.0.")
     assert checkup["timers"]["reading_ns"] > 0
+    assert "cluster" in [each["name"] for each in checkup["components"]]
     auto, fixes = state(summary_of("doctor", env=NO_LIBRARY | no_compiler(tmp_path)))
     assert (auto, set(fixes)) == ("native", {"modsecurity", "probe", "libinjection"})
     assert ("modsecurity" in fixes["modsecurity"], "gcc" in fixes["probe"]) == (True, True)

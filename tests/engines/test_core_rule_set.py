@@ -12,6 +12,7 @@ from wafsim import replay_traffic
 from wafsim.engines.protocol import EngineOptions
 from wafsim.engines.registry import engine_spec
 from wafsim.model.trace import exchange_from_json
+from wafsim.traffic import Source, Traffic
 
 BROWSER = ((b"User-Agent", b"Mozilla/5.0"), (b"Accept", b"*/*"))
 each_engine = pytest.mark.parametrize(
@@ -56,6 +57,24 @@ def test_conformance_as_version_3_equals_libmodsecuritys():
     assert share <= 0.01
     assert failed == listed_failures("Both dialects") | listed_failures("Version 3 only")
     assert verdicts == conformance(engine="modsecurity")[2]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "rules", "traffic", "step"),
+    [
+        ("v3", "crs4-conformance", "conformance/crs-4.28.0.jsonl", 60),
+        ("v2", "crs4", "recordings/truth.jsonl", 2),
+        ("v3", "crs4", "public/logs/apache-combined-10k.log.gz", 80),
+    ],
+)
+def test_the_fast_path_gives_the_outcomes_of_the_profiling_path(dialect, rules, traffic, step):
+    """benchmarks/paths.py compares every request."""
+    exchanges = list(Traffic([Source(str(needs.shared(traffic)))]))[::step]
+    options = EngineOptions((str(needs.shared(f"rulesets/{rules}.conf")),), dialect)
+    engine = engine_spec("native", options).open()
+    profiled = [replace(o, cost_ns=None, rule_ns=None) for o in outcomes(engine, exchanges, True)]
+    assert outcomes(engine, exchanges) == profiled
+    assert any(each.blocked for each in profiled)
 
 
 @each_engine

@@ -2,11 +2,12 @@
 
 import pytest
 
+from tests import needs
 from tests.workflows.tuning.support import FORM, attack, benign, form, request, tuned
 from wafsim.model.errors import WafsimError
 from wafsim.model.exchange import Provenance, Response
 from wafsim.workflows.bundled import STARTER_RULES
-from wafsim.workflows.tuning import search
+from wafsim.workflows.tuning import confirming, search
 
 ENGINE = """\
 SecRuleEngine On
@@ -514,3 +515,22 @@ def test_without_benign_traffic_there_is_nothing_to_tune(tmp_path):
     with pytest.raises(WafsimError, match="no request is labelled benign"):
         tuned(tmp_path, SCORING, [request("/?q=evil")])
     assert not (tmp_path / "tuned.conf").exists()
+
+
+def test_the_library_confirms_what_the_fast_path_has_proven(tmp_path, monkeypatch):
+    needs.libmodsecurity()
+    monkeypatch.setattr(confirming, "MOST_CONFIRMED", 2)
+    traffic = [benign("/a?q=evil"), benign("/b?q=evil"), attack("/c?q=evil"), benign("/")]
+    result = tuned(tmp_path, BLOCKING, traffic, engine="auto").result
+    assert result.engine.name == "native"
+    assert result.notes[0].endswith("confirms 2 of the 3 requests in question.")
+    assert not result.warnings
+
+
+def test_a_verdict_that_the_library_does_not_confirm_is_a_warning(tmp_path):
+    needs.libmodsecurity()
+    # The library is on today's clock, and the native engine on the recording's.
+    rules = BLOCKING + 'SecRule TIME_YEAR "@eq 1970" "id:20,phase:2,deny"\n'
+    traffic = [benign("/a?q=evil", time=1e9), attack("/b", time=1.0)]
+    result = tuned(tmp_path, rules, traffic, engine="auto").result
+    assert "decides 1 otherwise than the native engine" in result.warnings[0]
