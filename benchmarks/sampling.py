@@ -1,9 +1,9 @@
 """Does a sampled replay rank rules as a full one does? Holds the two against each other.
 
-Each workload is replayed in full, and then with a budget and several seeds. All times are of whole
-replays, start-up included. The native engine's modeled costs repeat, so they show the error of the
-sample alone; libmodsecurity's have the machine's drift in them too. So it is replayed in full
-before and after the samples, and those two runs are held against each other as well.
+Each workload is replayed in full, and then with a budget and several seeds. Times are of whole
+replays. The native engine's modeled costs repeat to about 2%, so they show the error of the sample;
+libmodsecurity's have the machine's drift in them too. So it is replayed in full before and after
+the samples, and those two runs are held against each other as well.
 """
 
 import argparse
@@ -94,7 +94,19 @@ def covers(low: int | None, high: int | None, truth: float) -> bool:
     return (low or 0) <= truth <= (high or 0)
 
 
+def start_up_seconds(path: str, entry: Entry) -> tuple[float, float]:
+    """Of a full and of a sampled replay: what each takes for a few requests, and no budget."""
+    with tempfile.TemporaryDirectory() as folder:
+        few = write_trace(str(Path(folder, "few.jsonl")), list(islice(Traffic([Source(path)]), 8)))
+        times = [
+            min(replayed(few, entry, budget).seconds for _ in range(2))
+            for budget in (None, Budget(1e-6))
+        ]
+    return times[0], times[1]
+
+
 def compare(path: str, entry: Entry, share: float, seeds: int, checks: Checks) -> None:
+    full_start, sampled_start = start_up_seconds(path, entry)
     fulls = [replayed(path, entry)]
     seconds = share * fulls[0].seconds
     samples = [replayed(path, entry, Budget(seconds, seed=seed)) for seed in range(seeds)]
@@ -105,8 +117,15 @@ def compare(path: str, entry: Entry, share: float, seeds: int, checks: Checks) -
     sizes = [run.cost.sampling.timed for run in samples if run.cost.sampling]
     checks.report("Seconds of a full replay, and the budget", f"{full_seconds:.1f}, {seconds:.1f}")
     checks.report("Requests timed, median", f"{median(sizes or [0]):,.0f}")
-    ratio = median(run.seconds for run in samples) / full_seconds
-    checks.report("Time against it, median", f"{ratio:.3f}", f"{MOST_TIME}", ratio <= MOST_TIME)
+    sampled_seconds = median(run.seconds for run in samples)
+    for what, ratio in (
+        ("Time against it", sampled_seconds / full_seconds),
+        (
+            "The same, start-up aside",
+            (sampled_seconds - sampled_start) / (full_seconds - full_start),
+        ),
+    ):
+        checks.report(what, f"{ratio:.3f}", f"{MOST_TIME}", ratio <= MOST_TIME)
     tops = [shared(run, times) for run in samples]
     found, target = f"{median(tops):g}, {min(tops)}", f"{LEAST_SHARED}"
     checks.report("Top 10 shared: median, least", found, target, median(tops) >= LEAST_SHARED)

@@ -49,7 +49,8 @@ def test_traffic_cannot_steer_the_terminal_and_no_color_is_heeded(tmp_path):
 
 def test_a_replay_whose_terminal_is_gone_saves_what_it_has(tmp_path):
     trace = write_trace(tmp_path / "trace.jsonl", *["/?a=b"] * 100_000)
-    with Terminal("tui", trace, "--engine", "native", "--out", tmp_path / "run") as terminal:
+    options = "--engine", "native", "--budget", "all", "--out", tmp_path / "run"
+    with Terminal("tui", trace, *options) as terminal:
         terminal.wait_for(" requests, ")
         terminal.hang_up()
         terminal.finish()

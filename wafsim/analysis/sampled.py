@@ -74,7 +74,8 @@ def sample_notes(facts: Facts) -> Iterator[str]:
     why = "The input is large, so costs are" if sampling.is_default else "Costs are"
     yield (
         f"{why} estimated from {sample.words}, stratified by size and type and timed for "
-        f"{spent}. The total is within ±{sample.margin:.1%} (95% interval). "
+        f"{spent}. The total is within ±{sample.margin:.1%} (95% interval; ±"
+        f"{sample.draw_margin:.1%} if the machine's speed were steady). "
         "Evaluations and counts of work are estimates too, and the slowest requests are the "
         "sample's. '--budget all' turns sampling off; '--budget SECONDS' sets its time."
     )

@@ -11,6 +11,7 @@ from wafsim.analysis.ranking import rank_rules, summarize_cost
 from wafsim.analysis.summary import summarize
 from wafsim.model.exchange import Exchange, Response
 from wafsim.model.outcome import Match, Outcome
+from wafsim.replay.budget.allocation import Claim, allocate
 from wafsim.replay.budget.estimate import estimate
 from wafsim.replay.budget.groups import group_strata
 from wafsim.replay.budget.survey import Survey
@@ -116,7 +117,7 @@ def test_a_sample_stands_for_all_and_its_rows_add_up():
     assert huge == [(1,), (1,)]
     assert cost.sampling.timed < 600
     assert cost.total_ns == cost.outside_rules_ns + sum(row.total_ns for row in summary.rules)
-    assert cost.total_low_ns < TOTAL_NS < cost.total_high_ns < 1.1 * TOTAL_NS
+    assert cost.total_low_ns < TOTAL_NS < cost.total_high_ns < 1.15 * TOTAL_NS
     assert cost.mean_low_ns < TOTAL_NS / 2000 < cost.mean_high_ns
     with closing(run_in_full(SHOP)) as full:
         whole = summarize_cost(full)
@@ -157,9 +158,16 @@ def test_the_budget_goes_where_costs_scatter():
     assert many[0] > 3 * few[0]
 
 
+def test_time_that_is_too_short_for_a_slow_request_goes_to_the_quick_ones():
+    quick, slow = Claim(1, 0.001, 10, 10_000, 1000), Claim(1000, 1, 1, 5, 1)
+    assert allocate([quick, slow], 0.5105, 0.01) == [500, 0]
+    assert allocate([quick, slow], 1.5205, 0.01) == [500, 1]
+    assert allocate([quick, slow], 100, 0.01) == [9990, 4]
+
+
 def test_cold_caches_at_the_start_of_a_batch_do_not_count():
     same = numbered([priced(b"/", head=MS, body=2 * MS)] * 1000)
-    with closing(run_on_budget(same, 0.2, Priced(cold=3, basis="measured"))) as run:
+    with closing(run_on_budget(same, 0.2, Priced(cold=3))) as run:
         rows = rank_rules(run, Counter())
         assert [(row.mean_ns, row.evaluations) for row in rows[:2]] == [(2 * MS, 1000), (MS, 1000)]
         assert summarize_cost(run).max_ns == 3.1 * MS
@@ -176,11 +184,11 @@ def test_a_machine_whose_speed_changes_widens_the_intervals():
 
     same = numbered([priced(b"/", head=MS)] * 2000)
     margins = []
-    for worker in (Priced(basis="measured"), Unsteady(basis="measured")):
+    for worker in (Priced(), Unsteady()):
         with closing(run_on_budget(same, 0.6, worker)) as run:
             margins.append(summarize_cost(run).sampling.margin)
     assert margins[0] < 0.05
-    assert margins[1] > 0.4
+    assert margins[1] > 0.25
 
 
 def test_all_requests_fit_only_if_there_is_time_for_them():

@@ -1,6 +1,8 @@
+from tests.replay.budget.fakes import run_on_budget
+from tests.replay.budget.fakes import shop as shop_traffic
 from tests.small_runs import request
 from tests.tui.runs import saved
-from tests.tui.support import both_sizes, exploring
+from tests.tui.support import LARGE, both_sizes, exploring
 
 
 @both_sizes
@@ -12,6 +14,15 @@ def test_snapshots(shop, size):
         tui.type("union")
         tui.press("enter")
         tui.matches_snapshot("request")
+
+
+def test_a_sampled_run_says_what_is_of_the_sample(tmp_path):
+    run_on_budget(shop_traffic(400), 0.05).save(tmp_path / "run")
+    with exploring(tmp_path / "run", LARGE) as tui:
+        tui.press("3")
+        assert "SAMPLED · 400 requests" in tui.lines[0]
+        assert "Costliest endpoints (estimated)" in tui.text
+        assert "Slowest requests of the sample" in tui.text
 
 
 def test_an_endpoint_opens_its_slowest_request(shop):

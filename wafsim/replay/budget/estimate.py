@@ -10,7 +10,7 @@ from wafsim.replay.budget.survey import Measured
 
 # These tell what the engine did with the sample, not what the traffic holds.
 _NOT_WEIGHTED = (REPEATED_REQUESTS, REMOVAL_TRIALS)
-# Two replays on a quiet machine differ by about this much.
+# Two replays on a quiet machine differ by about this much, even with modeled costs.
 _LEAST_SPEED_ERROR = 0.02
 
 
@@ -53,8 +53,8 @@ def estimate(groups: Sequence[Measured]) -> Estimate:
 
 
 def speed_error(groups: Sequence[Measured]) -> float:
-    """The relative standard deviation of the machine's speed from batch to batch: how much more
-    those of one group differ than their requests explain. Seconds are too few to average it out.
+    """The total's relative standard error from the machine's speed, which is another in each
+    batch. It shows in how much more a group's batches differ than their requests explain.
     """
     excess = weight = 0.0
     for each in groups:
@@ -66,7 +66,10 @@ def speed_error(groups: Sequence[Measured]) -> float:
             reach = moments.count - sum(count**2 for count, _ in batches) / moments.count
             excess += (between - (len(batches) - 1) * within) / moments.mean_ns
             weight += reach * moments.mean_ns
-    return math.sqrt(_LEAST_SPEED_ERROR**2 + max(excess, 0) / (weight or 1))
+    parts = [each.weight * batch.total_ns for each in groups for batch in each.batches]
+    # One over the number of equal batches that would tell as much.
+    concentration = sum(part**2 for part in parts) / (sum(parts) or 1) ** 2
+    return math.sqrt(_LEAST_SPEED_ERROR**2 + concentration * max(excess, 0) / (weight or 1))
 
 
 def _reach(each: Measured) -> float:

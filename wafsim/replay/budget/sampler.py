@@ -10,7 +10,7 @@ from wafsim.model.outcome import Outcome
 from wafsim.replay.budget.estimate import estimate, speed_error
 from wafsim.replay.budget.survey import Survey
 from wafsim.replay.pool import Pool
-from wafsim.replay.scoring import score_of
+from wafsim.replay.scoring import host_here, score_of
 from wafsim.replay.strata import Candidate, Lot
 from wafsim.replay.supervisor import Supervisor
 from wafsim.runs.facts import Facts
@@ -72,7 +72,6 @@ class BudgetSampler:
             min(seconds, SECONDS_AFTER_CTRL_C) if facts.partial else seconds,
             self._worker.run,
             self._keep,
-            self._worker.wait_until_open().engine.basis == "measured",
             lambda share: self._on_timing(recorder.requests, share),
             self._clock,
         )
@@ -122,7 +121,7 @@ class BudgetSampler:
             found.requests,
             found.total_ns,
             found.error,
-            speed_error(survey.groups) if loaded.engine.basis == "measured" else 0.0,
+            speed_error(survey.groups),
             facts.engine,
             Differences(
                 len(self._differing), self._blocked_differently, dict(self._differing_rules), first
@@ -132,7 +131,7 @@ class BudgetSampler:
         facts.timed, facts.engine = True, loaded.engine
         facts.notes += [note for note in loaded.notes if note not in facts.notes]
         facts.warnings += [each for each in loaded.warnings if each not in facts.warnings]
-        facts.host = replace(facts.host, score=score_of(list(self._worker.paces.values())))
+        facts.host = replace(host_here(), score=score_of(list(self._worker.paces.values())))
 
     def _timed(self, survey: Survey) -> Iterator[tuple[int, Exchange, Outcome, float]]:
         for each in survey.groups:

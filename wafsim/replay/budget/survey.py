@@ -1,5 +1,5 @@
 """Spends a budget of time on measuring: first a pilot of every group, then rounds in which each
-gets as many requests as its size, scatter and cost deserve (Neyman's allocation).
+gets as many requests as its size, scatter and cost deserve.
 
 A batch holds requests of one group, because an engine gives its totals by batch.
 """
@@ -17,6 +17,7 @@ from wafsim.model.cost import Totals
 from wafsim.model.exchange import Exchange
 from wafsim.model.outcome import Outcome
 from wafsim.model.rules import Discoveries
+from wafsim.replay.budget.allocation import Claim, allocate
 from wafsim.replay.budget.groups import Group, group_strata
 from wafsim.replay.budget.moments import Moments
 from wafsim.replay.pool import Pool
@@ -40,7 +41,6 @@ _LEAST_DEVIATION = 0.15
 # The first request of a batch finds the processor's caches cold, which matters to a quick one.
 _QUICK_SECONDS = 0.02
 _LEAST_FOR_A_LEAD_IN = 20
-_HALVINGS = 50
 
 
 class Batch(NamedTuple):
@@ -76,7 +76,7 @@ class Measured:
 class Survey:
     """Call `pilot`, and then `complete`. The figures hold whenever `is_whole`, also after Ctrl-C.
 
-    `leads_in` is for costs that depend on the caches. `on_batch` gets the budget's spent share.
+    `on_batch` gets the share of the budget that is spent.
     """
 
     def __init__(
@@ -85,12 +85,11 @@ class Survey:
         seconds: float,
         measure: Measure,
         keep: Keeper,
-        leads_in: bool = False,
         on_batch: Callable[[float], None] = lambda _: None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._pool, self._seconds, self._measure, self._keep = pool, seconds, measure, keep
-        self._leads_in, self._on_batch, self._clock = leads_in, on_batch, clock
+        self._on_batch, self._clock = on_batch, clock
         self._start = clock()
         self._overhead = self._seconds_per_work = 0.0
         self.groups = [Measured(g, pool.draw(g.codes)) for g in group_strata(pool.counts, seconds)]
@@ -142,46 +141,36 @@ class Survey:
             self._overhead = max(seconds - self._seconds_per_work, 0.0)
 
     def _round(self, share: float) -> None:
-        end = share * self._seconds
-        quotas = self._quotas(end - self.spent)
-        # In turns, so that a change in the machine's speed falls on all groups alike.
-        while waiting := [pair for pair in zip(self.groups, quotas, strict=True) if _lacks(*pair)]:
-            for each, quota in waiting:
-                fitting = int((end - self.spent) / self._seconds_each(each))
-                count = min(quota - each.tried, self._batch_size(each), fitting)
-                if count > 0:
-                    self._run(each, count)
-                else:
-                    quotas[self.groups.index(each)] = 0
-
-    def _quotas(self, seconds: float) -> list[int]:
-        """How many of each group should have been tried once that much more time is spent."""
-        paces = [self._seconds_each(each) for each in self.groups]
-        merits = [
-            each.group.requests * _deviation(each.moments) / math.sqrt(pace)
-            for each, pace in zip(self.groups, paces, strict=True)
+        """Plans for all of the budget, so that time is kept for a slow request, and does a part."""
+        end, left = share * self._seconds, self._seconds - self.spent
+        if end <= self.spent:
+            return
+        part = 1 if share == 1 else (end - self.spent) / left
+        counts = allocate(list(map(self._claim, self.groups)), left, self._overhead)
+        waiting = [
+            (each, each.tried + int(part * count))
+            for each, count in zip(self.groups, counts, strict=True)
+            if int(part * count) * self._seconds_each(each) >= self._overhead
         ]
+        # In turns, so that a change in the machine's speed falls on all groups alike. The slowest
+        # are first, since they need the most room.
+        while waiting:
+            each, quota = waiting.pop()
+            fitting = int((self._seconds - self.spent) / self._seconds_each(each))
+            if (count := min(quota - each.tried, self._batch_size(each), fitting)) > 0:
+                self._run(each, count)
+                waiting.insert(0, (each, quota))
 
-        def quota(each: Measured, pace: float, wanted: float) -> int:
-            more = min(int(wanted), len(each.order)) - each.tried
-            return each.tried + more if more > 0 and more * pace >= self._overhead else each.tried
-
-        def quotas_at(rate: float) -> list[int]:
-            return list(map(quota, self.groups, paces, (rate * merit for merit in merits)))
-
-        def time_for(quotas: list[int]) -> float:
-            return sum(
-                more * pace + math.ceil(more / self._batch_size(each)) * self._overhead
-                for each, pace, quota in zip(self.groups, paces, quotas, strict=True)
-                if (more := quota - each.tried)
-            )
-
-        low, high = -200.0, 200.0
-        for _ in range(_HALVINGS):
-            middle = (low + high) / 2
-            fits = time_for(quotas_at(2**middle)) <= seconds
-            low, high = (middle, high) if fits else (low, middle)
-        return quotas_at(2**low)
+    def _claim(self, each: Measured) -> Claim:
+        moments = each.moments
+        deviation = math.sqrt(moments.variance() + (_LEAST_DEVIATION * moments.mean_ns) ** 2)
+        return Claim(
+            each.group.requests * deviation,
+            self._seconds_each(each),
+            each.tried,
+            len(each.order),
+            self._batch_size(each),
+        )
 
     def _batch_size(self, each: Measured) -> int:
         size = max(Stratum.from_code(code).typical_bytes for code in each.group.codes)
@@ -225,7 +214,7 @@ class Survey:
 
     def _lead_in(self, each: Measured) -> list[Exchange]:
         is_quick = self._seconds_each(each) < _QUICK_SECONDS
-        if not (self._leads_in and is_quick and len(each.order) >= _LEAST_FOR_A_LEAD_IN):
+        if not (is_quick and len(each.order) >= _LEAST_FOR_A_LEAD_IN):
             return []
         return [self._pool.candidate(each.order[-1 - len(each.batches) % len(each.order)]).exchange]
 
@@ -234,11 +223,3 @@ class Survey:
         result = self._measure(batch)
         self.discoveries.add(result.discoveries)
         return result, self._clock() - start
-
-
-def _lacks(each: Measured, quota: int) -> bool:
-    return each.tried < quota
-
-
-def _deviation(moments: Moments) -> float:
-    return math.sqrt(moments.variance() + (_LEAST_DEVIATION * moments.mean_ns) ** 2)
