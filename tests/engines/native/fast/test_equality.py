@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.engines.generated_rules import FILES, KEYS, WORDS, Generator
 from tests.engines.harness import HOST, get, open_engine
 from wafsim.engines.native.evaluator import Evaluator
-from wafsim.engines.native.fast import screen
+from wafsim.engines.native.fast import prefilter, screen
 from wafsim.engines.native.fast.evaluator import ScreenedEvaluator
 from wafsim.engines.native.fast.reads import Scope
 from wafsim.engines.protocol import Heartbeat
@@ -77,7 +77,7 @@ def example(random):
 
 
 def results(rules, dialect, exchanges, timed):
-    engine = open_engine(rules, dialect, files=FILES, yardstick_ns=1)
+    engine = open_engine(rules, dialect, files=FILES, basis="measured")
     for start in range(0, len(exchanges), BATCH):
         result = engine.run(exchanges[start : start + BATCH], timed, Heartbeat())
         outcomes = [replace(each, cost_ns=None, rule_ns=None) for each in result.outcomes]
@@ -178,11 +178,26 @@ def test_a_match_limit_is_reached_only_where_the_rule_gets_the_value(dialect):
     assert [len(each.limits) for each in outcomes] == [1, 0, 1, 0]
 
 
-def test_a_value_too_long_to_sift_is_left_to_the_rules():
-    rules = 'SecRule ARGS "@endsWith z" "id:1,phase:1,deny"'
-    exchanges = [get(b"/?v=" + b"a" * 5000 + last) for last in (b"y", b"z", b"y", b"z")]
+@pytest.mark.parametrize("length", [1000, 10_000, 100_000, 600_000])
+def test_long_values(monkeypatch, length):
+    monkeypatch.setattr(prefilter, "_BYTES_TO_PAY_OFF", 3 * length)
+    rules = 'SecRule ARGS "@rx select\\s+<" "id:1,phase:1,deny,t:lowercase"'
+    ends = (b"SELECT+<", b"select", b"<", b"") * 3
+    exchanges = [get(b"/?v=%d%s" % (n, b"a" * length + end)) for n, end in enumerate(ends)]
     ((outcomes, _, _),) = results(rules, "v3", exchanges, False)
-    assert [each.blocked for each in outcomes] == [False, True, False, True]
+    assert [each.blocked for each in outcomes] == [True, False, False, False] * 3
+
+
+def test_many_values_at_once():
+    rules = r"""
+        SecRule ARGS "@rx ^(a+)+[<>]" "id:1,phase:1,pass,log,t:lowercase"
+        SecRule ARGS|!ARGS:k7 "!@rx ^\w" "id:2,phase:1,pass,log"
+        SecRule ARGS:k9 "@rx 9" "id:3,phase:1,pass,log"
+    """
+    query = b"&".join(b"k%d=%d" % (n, n) for n in range(60))
+    extras = (b"", b"&k7=-", b"&x=-", b"&x=A<&y=a>", b"&x=" + b"a" * 30 + b"-<")
+    queries = [query.replace(b"=", b"=%d" % n) + extra for n, extra in enumerate(extras)]
+    check(rules, "v3", [get(b"/?" + each) for each in queries])
 
 
 @pytest.mark.parametrize("dialect", ["v3", "v2"])

@@ -16,22 +16,22 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("pattern", [GATED, GATED + b"|a"], ids=["gated", "ungated"])
 def test_gates_are_found_once_for_each_limit(cache, monkeypatch, pattern):
-    expected = [gates_of(pattern, limit) for limit in (LIMIT, 10)]
-    assert [cached_gates_of(pattern, limit) for limit in (LIMIT, 10)] == expected
+    expected = [gates_of(pattern, limit, 400) for limit in (LIMIT, 10)]
+    assert [cached_gates_of(pattern, limit, 400) for limit in (LIMIT, 10)] == expected
     monkeypatch.delattr(gate_cache, "gates_of")
-    assert [cached_gates_of(pattern, limit) for limit in (LIMIT, 10)] == expected
+    assert [cached_gates_of(pattern, limit, 400) for limit in (LIMIT, 10)] == expected
 
 
 @pytest.mark.parametrize("damage", [lambda text: text[:-9], lambda text: text.replace(b"7", b"8")])
 def test_a_damaged_file_is_written_anew(cache, damage):
-    cached_gates_of(GATED, LIMIT)
+    cached_gates_of(GATED, LIMIT, 400)
     (file,) = (cache / "wafsim/gates").iterdir()
     whole = file.read_bytes()
     file.write_bytes(damage(whole))
-    assert cached_gates_of(GATED, LIMIT) == gates_of(GATED, LIMIT)
+    assert cached_gates_of(GATED, LIMIT, 400) == gates_of(GATED, LIMIT, 400)
     assert file.read_bytes() == whole
 
 
 def test_a_cache_that_cannot_be_written_does_no_harm(cache):
     cache.write_text("not a folder")
-    assert cached_gates_of(GATED, LIMIT) == gates_of(GATED, LIMIT)
+    assert cached_gates_of(GATED, LIMIT, 400) == gates_of(GATED, LIMIT, 400)

@@ -6,8 +6,8 @@ from tests.engines.strategies import made_of, values
 from wafsim.engines.native import regex
 from wafsim.engines.native.fast.alphabet import kinds_of
 from wafsim.engines.native.fast.chains import idle_steps
-from wafsim.engines.native.fast.gates import LONGEST_GATED, gates_of
-from wafsim.engines.native.fast.prefilter import Prefilter
+from wafsim.engines.native.fast.gates import gates_of
+from wafsim.engines.native.fast.prefilter import SHORT, Prefilter
 from wafsim.engines.native.transformations import TRIGGERS, transformation_table
 from wafsim.model.errors import WafsimError
 from wafsim.seclang.dialect import V2, V3
@@ -60,8 +60,8 @@ def test_a_value_that_passes_no_gate_neither_matches_nor_reaches_the_limit(patte
         compiled = regex.Regex(pattern, regex.line_flags(V3), limit)
     except WafsimError:
         assume(False)
-    gates = gates_of(pattern, limit)
-    for value in texts + [(text * LONGEST_GATED)[:LONGEST_GATED] for text in texts]:
+    gates = gates_of(pattern, limit, SHORT)
+    for value in texts + [(text * SHORT)[:SHORT] for text in texts]:
         assert passes(gates, value) or compiled.search(value) is None
 
 
@@ -75,14 +75,19 @@ def test_a_value_that_passes_no_gate_neither_matches_nor_reaches_the_limit(patte
     ],
 )
 def test_gates_stop_what_lacks_the_words_or_the_bytes(pattern, stopped, let_through):
-    gates = gates_of(pattern, NO_LIMIT)
+    gates = gates_of(pattern, NO_LIMIT, SHORT)
     assert passes(gates, let_through)
     assert not passes(gates, stopped)
 
 
 @pytest.mark.parametrize("pattern", [rb"(a+)+<", rb"\w*\w*\w*\w*<", rb"a|<", rb"(?R)<", rb"\p{L}<"])
 def test_no_gate_stands_behind_backtracking_or_unknown_syntax(pattern):
-    assert gates_of(pattern, NO_LIMIT) is None
+    assert gates_of(pattern, NO_LIMIT, SHORT) is None
+
+
+def test_a_longer_value_allows_less_backtracking_before_a_gate():
+    assert gates_of(rb"\w*\w*<", NO_LIMIT, SHORT)
+    assert gates_of(rb"\w*\w*<", NO_LIMIT, 2**14) is None
 
 
 @given(values | st.text("aB ,;.\t").map(str.encode))

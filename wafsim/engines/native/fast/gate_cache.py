@@ -14,16 +14,16 @@ from wafsim.engines.native.fast.gates import Gate, gates_of
 _SHORTEST_CACHED = 100
 
 
-def cached_gates_of(pattern: bytes, match_limit: int) -> frozenset[Gate] | None:
+def cached_gates_of(pattern: bytes, match_limit: int, longest: int) -> frozenset[Gate] | None:
     """A cache that cannot be read or written only costs time."""
     if len(pattern) < _SHORTEST_CACHED:
-        return gates_of(pattern, match_limit)
+        return gates_of(pattern, match_limit, longest)
     path = None
     with suppress(OSError, RuntimeError, TypeError, ValueError):
-        name = hashlib.sha256(b"%s %d %s" % (_source(), match_limit, pattern)).hexdigest()
-        path = _folder() / name
+        key = b"%s %d %d %s" % (_source(), match_limit, longest, pattern)
+        path = _folder() / hashlib.sha256(key).hexdigest()
         return _read(path)
-    found = gates_of(pattern, match_limit)
+    found = gates_of(pattern, match_limit, longest)
     if path:
         with suppress(OSError):
             _write(path, found)

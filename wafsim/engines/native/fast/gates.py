@@ -1,8 +1,9 @@
 """What a value must hold for a pattern to be worth running on it.
 
 Every way through the pattern is followed from its start, until it has met something rare or could
-begin to backtrack much. What it has met by then is a gate. On a short value that passes no gate,
-PCRE2 gets no further either: it finds no match, and it does not reach its match limit.
+begin to backtrack much. What it has met by then is a gate. On a value that passes no gate, PCRE2
+gets no further either: it finds no match, and it does not reach its match limit. How far that holds
+depends on the value's length.
 """
 
 from functools import lru_cache
@@ -17,9 +18,6 @@ from wafsim.engines.native.pattern_tree import (
     UnknownSyntaxError,
     parse_pattern,
 )
-
-# The gates hold for values up to this length.
-LONGEST_GATED = 400
 
 _MOST_WAYS = 300
 _MOST_VISITS = 20_000
@@ -56,9 +54,9 @@ class _UngatedError(Exception):
     pass
 
 
-def gates_of(pattern: bytes, match_limit: int) -> frozenset[Gate] | None:
-    """None if the pattern must be run on every value."""
-    walk = _Walk(match_limit // _STEP_FACTOR)
+def gates_of(pattern: bytes, match_limit: int, longest: int) -> frozenset[Gate] | None:
+    """For values up to `longest`. None if the pattern must be run on each."""
+    walk = _Walk(match_limit // _STEP_FACTOR, longest)
     try:
         walk.end(walk.through(parse_pattern(pattern), {_Way(): 1}))
     except (UnknownSyntaxError, _UngatedError):
@@ -67,8 +65,9 @@ def gates_of(pattern: bytes, match_limit: int) -> frozenset[Gate] | None:
 
 
 class _Walk:
-    def __init__(self, steps: int) -> None:
+    def __init__(self, steps: int, longest: int) -> None:
         self.gates: set[Gate] = set()
+        self._longest = longest
         self._steps_left = steps
         self._visits_left = _MOST_VISITS
 
@@ -123,7 +122,7 @@ class _Walk:
     def _repeated(self, node: Repeat, ways: _Ways) -> _Ways:
         body, least, most = node
         if isinstance(body, frozenset):
-            counts = min(LONGEST_GATED if most is None else most, LONGEST_GATED) + 1
+            counts = min(self._longest if most is None else most, self._longest) + 1
             ways = self._afford(self._past(body, ways) if least else ways, counts)
             choices = max(counts - least, 1)
             return _merged([{_broken(way): places * choices} for way, places in ways.items()])

@@ -17,9 +17,9 @@ class Memory:
     def holds(self, *caches: dict[Any, Any]) -> None:
         self._caches += caches
 
-    def take(self, size: int) -> None:
-        """Makes room for one more entry."""
-        self._left -= size + _ENTRY_BYTES
+    def take(self, size: int, entries: int = 1) -> None:
+        """Makes room for more."""
+        self._left -= size + entries * _ENTRY_BYTES
         if self._left < 0:
             self._left = self._most
             for cache in self._caches:

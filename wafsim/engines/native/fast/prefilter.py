@@ -1,12 +1,13 @@
 """Finds, in one pass over a value, the watches whose operator could match it."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 from operator import or_
 
 from ahocorasick_rs import BytesAhoCorasick
 
-from wafsim.engines.native.fast.alphabet import Kinds
+from wafsim.engines.native.fast.alphabet import Kinds, kinds_of
 from wafsim.engines.native.fast.gate_cache import cached_gates_of
 from wafsim.engines.native.fast.gates import Gate
 from wafsim.engines.native.operators.patterns import step_limit
@@ -14,16 +15,23 @@ from wafsim.engines.native.operators.phrases import phrases_in_argument, phrases
 from wafsim.seclang.ruleset import RuleSet
 from wafsim.seclang.syntax import Operator, to_bytes
 
+# Gates by the length of the longest value for which they must hold.
+GateFinder = Callable[[int], Iterable[Gate] | None]
+
+SHORT = 400
+_LONGER = (2**14, 2**19)
+# A filter takes about as long to build as the patterns take over so many bytes.
+_BYTES_TO_PAY_OFF = 100_000
 _PHRASES = {"pm": phrases_in_argument, "pmFromFile": phrases_in_files}
 
 
-def gates_for(operator: Operator, ruleset: RuleSet) -> Iterable[Gate] | None:
+def gates_for(operator: Operator, ruleset: RuleSet, longest: int) -> Iterable[Gate] | None:
     """For an operator without macros. None if it must see every value."""
     argument = to_bytes(operator.argument)
     if operator.name in _PHRASES:
         return [Gate(phrase.lower()) for phrase in _PHRASES[operator.name](argument, ruleset)]
     if operator.name in ("rx", "rxGlobal"):
-        return cached_gates_of(argument, step_limit(ruleset))
+        return cached_gates_of(argument, step_limit(ruleset), longest)
     return None
 
 
@@ -64,3 +72,26 @@ class Prefilter:
                 if not needs & lacking:
                     passed |= watches
         return passed
+
+
+class LongPrefilter:
+    """For values that are not `SHORT`. It lets all through until there have been enough."""
+
+    def __init__(self, finders: Mapping[int, GateFinder]) -> None:
+        self._finders = finders
+        self._filters: dict[int, Prefilter] = {}
+        self._bytes = Counter[int]()
+
+    def narrowed(self, watches: int, value: bytes) -> int:
+        longest = next((each for each in _LONGER if len(value) <= each), None)
+        if longest is None:
+            return watches
+        if longest not in self._filters:
+            self._bytes[longest] += len(value)
+            if self._bytes[longest] < _BYTES_TO_PAY_OFF:
+                return watches
+            gates = {watch: find(longest) for watch, find in self._finders.items()}
+            self._filters[longest] = Prefilter(gates)
+        prefilter = self._filters[longest]
+        passed, lacking = prefilter.by_kinds(kinds_of(value))
+        return watches & (passed | prefilter.by_words(value.lower(), lacking))

@@ -17,6 +17,8 @@ from wafsim.seclang.vocabulary import COLLECTIONS
 
 MOST_BYTES = 96 * 2**20
 
+_MANY_VALUES = 24
+
 _Sighting = tuple[Entry, Hits]
 # Gives the values of one variable that hit a watch; if asked, in the order that the rules see.
 _Look = Callable[[Transaction, bool], list[_Sighting]]
@@ -107,6 +109,9 @@ class Screen:
 
         sieves = self.memory.cache(sieve_for, len)
 
+        def prepare_for(entries: list[Entry]) -> None:
+            common.prepare_for([v for name, v in entries if not keyed or sieves[name] is common])
+
         def sightings(entries: list[Entry]) -> list[_Sighting]:
             if keyed:
                 return [(each, hits) for each in entries if (hits := sieves[each[0]][each[1]])]
@@ -116,6 +121,8 @@ class Screen:
             fields = transaction.collections.get(variable)
             if fields is None:
                 return []
+            if len(fields.entries) >= _MANY_VALUES:
+                prepare_for(fields.entries)
             found = sightings(fields.entries)
             return sightings(fields.walk()) if in_order and found[1:] else found
 

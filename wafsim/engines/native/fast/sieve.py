@@ -1,14 +1,17 @@
 """Which watches a value hits. Each distinct value is worked out once, while memory lasts."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from wafsim.engines.native.fast.alphabet import KIND_OF, SMALL_LETTERS, Kinds
 from wafsim.engines.native.fast.chains import Chain, Chains, idle_steps
-from wafsim.engines.native.fast.gates import LONGEST_GATED, Gate
 from wafsim.engines.native.fast.memory import Memory
-from wafsim.engines.native.fast.prefilter import Prefilter
+from wafsim.engines.native.fast.prefilter import SHORT, GateFinder, LongPrefilter, Prefilter
 from wafsim.engines.native.operators import MacroTest
 from wafsim.engines.native.operators.base import Test
 from wafsim.engines.native.plan import PlannedLink
@@ -16,8 +19,9 @@ from wafsim.engines.native.regex import RegexLimitError
 from wafsim.engines.native.transaction import Transaction
 
 # A longer value is left to the rules that do get it, since a pattern can take long over it.
-LONGEST_SIFTED = 4096
-
+_LONGEST_SIFTED = 4096
+_LONGEST_ESTIMATED = 2**19
+_SIFTED_AT_ONCE = 1000
 _TRAITS_BYTES = 1500
 # So many patterns take about as long as the search for words that would spare them.
 _TESTS_PER_SEARCH = 2
@@ -33,7 +37,7 @@ class Watch:
     bit: int
     link: PlannedLink
     test: Test
-    gates: Iterable[Gate] | None
+    gates: GateFinder
     argument: bytes | None
 
     def holds_for(self, transaction: Transaction) -> bool:
@@ -62,7 +66,8 @@ class Sieves:
     ) -> None:
         self.memory, self._transaction, self._beat = memory, transaction, beat
         self._watches = watches
-        self._prefilter = Prefilter({watch.bit: watch.gates for watch in watches})
+        self._prefilter = Prefilter({watch.bit: watch.gates(SHORT) for watch in watches})
+        self._long_prefilter = LongPrefilter({watch.bit: watch.gates for watch in watches})
         self._sieves: dict[int, Sieve] = {}
         self._traits = memory.cache(self._traits_of, lambda _: _TRAITS_BYTES)
         self._listed = memory.cache(self._list, lambda bits: 200 + 8 * bits.bit_count())
@@ -89,17 +94,8 @@ class Sieves:
     def sift(self, value: bytes, chains: Chains) -> Hits | None:
         """Raises RegexLimitError."""
         self._beat()
-        hit, captures, searched, by_words = 0, [], b"", 0
-        prefilter, transaction = self._prefilter, self._transaction
-        for form, (watches, (_, passed, lacking)) in self._forms(value, chains).items():
-            if len(form) <= LONGEST_GATED:
-                if (lowered := form.lower()) == searched:
-                    watches &= passed | by_words
-                elif (watches & prefilter.with_words).bit_count() > _TESTS_PER_SEARCH:
-                    searched, by_words = lowered, prefilter.by_words(lowered, lacking)
-                    watches &= passed | by_words
-                else:
-                    watches &= passed | prefilter.with_words
+        hit, captures, transaction = 0, [], self._transaction
+        for form, watches in self._candidates(value, chains).items():
             for watch in self._listed[watches]:
                 found = watch.test(form, transaction)
                 if (found is None) is watch.link.negated:
@@ -108,22 +104,60 @@ class Sieves:
                         captures.append((watch.bit, *found.captures))
         return Hits(hit, tuple(captures)) if hit else None
 
-    def _forms(self, value: bytes, chains: Chains) -> dict[bytes, tuple[int, _Traits]]:
-        """Each form that the transformations give, with the watches that test it."""
-        traits_of = self._traits
-        forms: dict[bytes, tuple[int, _Traits]] = {}
+    def hitless(self, values: list[bytes], chains: Chains) -> set[bytes]:
+        """One pattern over many values stays in the processor's cache. Raises RegexLimitError."""
+        groups = defaultdict[int, list[tuple[bytes, bytes]]](list)
+        for value in values:
+            for form, watches in self._candidates(value, chains).items():
+                groups[watches].append((form, value))
+        work = defaultdict[Watch, list[tuple[bytes, bytes]]](list)
+        for watches, group in groups.items():
+            for watch in self._listed[watches]:
+                work[watch] += group
+        hitless, transaction = set(values), self._transaction
+        for watch, group in work.items():
+            self._beat()
+            test, negated = watch.test, watch.link.negated
+            hitless.difference_update(
+                [value for form, value in group if (test(form, transaction) is None) is negated]
+            )
+        return hitless
+
+    def estimate(self, value: bytes, chains: Chains) -> Hits | None:
+        """It runs no test."""
+        self._beat()
+        watches = reduce(or_, self._candidates(value, chains).values(), 0)
+        return Hits(watches, None) if watches else None
+
+    def _candidates(self, value: bytes, chains: Chains) -> dict[bytes, int]:
+        """Each form that the transformations give, with the watches that could match it."""
+        traits_of, prefilter = self._traits, self._prefilter
+        candidates: dict[bytes, int] = {}
+        searched, by_words = b"", 0
         pending = [(value, traits_of[frozenset(value.translate(KIND_OF, SMALL_LETTERS))], chains)]
         for form, traits, left in pending:
-            watches, steps = left[traits[0]]
-            if watches:
-                forms[form] = watches | forms[form][0] if form in forms else watches, traits
+            idle, passed, lacking = traits
+            watches, steps = left[idle]
             for transform, rest in steps:
                 if (new := transform(form)) == form:
                     pending.append((form, traits, rest))
                 else:
                     kinds = frozenset(new.translate(KIND_OF, SMALL_LETTERS))
                     pending.append((new, traits_of[kinds], rest))
-        return forms
+            if not watches:
+                continue
+            if len(form) > SHORT:
+                watches = self._long_prefilter.narrowed(watches, form)
+            elif (lowered := form.lower()) == searched:
+                watches &= passed | by_words
+            elif (watches & prefilter.with_words).bit_count() > _TESTS_PER_SEARCH:
+                searched, by_words = lowered, prefilter.by_words(lowered, lacking)
+                watches &= passed | by_words
+            else:
+                watches &= passed | prefilter.with_words
+            if watches:
+                candidates[form] = candidates.get(form, 0) | watches
+        return candidates
 
     def _traits_of(self, kinds: Kinds) -> _Traits:
         idle = idle_steps(kinds)
@@ -147,9 +181,20 @@ class Sieve(dict[bytes, Hits | None]):
         self._chains = sieves.chains_of(watches)
         self._undecided = Hits(watches, None) if watches else None
 
+    def prepare_for(self, values: Iterable[bytes]) -> None:
+        """Only saves time."""
+        new = [each for each in set(values) if each not in self and len(each) <= _LONGEST_SIFTED]
+        for start in range(0, len(new), _SIFTED_AT_ONCE):
+            with suppress(RegexLimitError):
+                hitless = self._sieves.hitless(new[start : start + _SIFTED_AT_ONCE], self._chains)
+                self._sieves.memory.take(sum(map(len, hitless)), len(hitless))
+                self.update(dict.fromkeys(hitless))
+
     def __missing__(self, value: bytes) -> Hits | None:
-        if len(value) > LONGEST_SIFTED or self._undecided is None:
+        if len(value) > _LONGEST_ESTIMATED or self._undecided is None:
             return self._undecided
+        if len(value) > _LONGEST_SIFTED:
+            return self._sieves.estimate(value, self._chains)
         try:
             hits = self._sieves.sift(value, self._chains)
         except RegexLimitError:

@@ -1,8 +1,9 @@
 """Which links are watched: those that have run. So rules that are always skipped cost nothing."""
 
 from collections import Counter
+from functools import cache, partial
 
-from wafsim.engines.native.fast.prefilter import gates_for
+from wafsim.engines.native.fast.prefilter import GateFinder, gates_for
 from wafsim.engines.native.fast.reads import Survey
 from wafsim.engines.native.fast.screen import Screen
 from wafsim.engines.native.fast.sieve import Beat, Watch
@@ -56,12 +57,17 @@ class Watchlist:
     def _watch(self, link: PlannedLink) -> None:
         if link in self._watches:
             return
-        test, operator, gates = link.test, self.survey.links[link].operator, None
+        test, operator = link.test, self.survey.links[link].operator
         argument = self._arguments.get(link)
         assert test is not None
         assert operator is not None
+        gates: GateFinder = cache(partial(gates_for, operator, self._ruleset))
+        if link.negated or isinstance(test, MacroTest):
+            gates = _no_gates
         if isinstance(test, MacroTest):
             test = test.test_for(argument or b"")
-        elif not link.negated:
-            gates = gates_for(operator, self._ruleset)
         self._watches[link] = Watch(1 << len(self._watches), link, test, gates, argument)
+
+
+def _no_gates(_: int) -> None:
+    return None

@@ -4,8 +4,9 @@ import re
 
 WHITESPACE = b" \t\n\v\f\r"
 
-_WHITESPACE_RUN = re.compile(rb"\s+")
-_COMMAND_GAP = re.compile(rb"[ ,;\t\r\n]+")
+_SPACES = re.compile(rb"  +")
+_WHITESPACE_TO_SPACE = bytes.maketrans(WHITESPACE, b" " * len(WHITESPACE))
+_COMMAND_GAPS_TO_SPACE = bytes.maketrans(b",;\t\r\n", b"     ")
 _C_COMMENT = re.compile(rb"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _ANY_COMMENT = re.compile(rb"(/\*|<!--).*?(?:(\*/|-->)(.?)|\Z)|(?:--|#).*", re.DOTALL)
 _COMMENT_MARK = re.compile(rb"/\*|\*/|<!--|-->|--|#")
@@ -18,11 +19,11 @@ def before_nul(value: bytes) -> bytes:
 
 
 def compress_whitespace(value: bytes) -> bytes:
-    return _WHITESPACE_RUN.sub(b" ", value)
+    return _SPACES.sub(b" ", value.translate(_WHITESPACE_TO_SPACE))
 
 
 def command_line(value: bytes) -> bytes:
-    spaced = _COMMAND_GAP.sub(b" ", value.translate(None, b"\"'\\^"))
+    spaced = _SPACES.sub(b" ", value.translate(_COMMAND_GAPS_TO_SPACE, b"\"'\\^"))
     return spaced.replace(b" /", b"/").replace(b" (", b"(").lower()
 
 
