@@ -38,7 +38,8 @@ TOP = 10
 LEAST_SHARED = 9
 MOST_ERROR = 0.05
 MOST_TIME = 0.1
-MIXED_REQUESTS = 10_000
+# One request in so many is a browser's, with arguments and cookies.
+BROWSER_EVERY = 20
 # One request in so many is a JSON body with this part of 27 KB.
 JSON_BODIES = ((25, 0.02), (100, 0.1), (2500, 1.0))
 
@@ -50,11 +51,14 @@ class Replayed:
     rules: list[RuleRow]
 
 
-def mixed_traffic(count: int) -> Iterator[Exchange]:
-    draw, bodies = random.Random(0), json_requests(count)
-    for number, exchange in enumerate(browser_requests(count)):
-        parts = [part for every, part in JSON_BODIES if number % every == every // 2 - 1]
-        yield _cut(next(bodies), parts[-1] * draw.uniform(0.7, 1)) if parts else exchange
+def mixed_traffic(log: Sequence[Exchange]) -> Iterator[Exchange]:
+    """The log, with some of its requests replaced by generated ones whose values are distinct."""
+    draw, bodies, pages = random.Random(0), json_requests(len(log)), browser_requests(len(log))
+    for number, exchange in enumerate(log):
+        if parts := [part for every, part in JSON_BODIES if number % every == every // 2 - 1]:
+            yield _cut(next(bodies), parts[-1] * draw.uniform(0.7, 1))
+        else:
+            yield exchange if number % BROWSER_EVERY else next(pages)
 
 
 def _cut(exchange: Exchange, part: float) -> Exchange:
@@ -156,11 +160,10 @@ def main() -> int:
     arguments, checks = parser.parse_args(), Checks()
     options = EngineOptions((arguments.rules,), yardstick_ns=local_yardstick_ns())
     with tempfile.TemporaryDirectory() as folder:
-        log, mixed = arguments.log, str(Path(folder, "mixed.jsonl"))
-        write_trace(mixed, list(mixed_traffic(round(MIXED_REQUESTS * arguments.scale))))
+        log, whole = arguments.log, list(Traffic([Source(arguments.log)]))
+        part = whole[: round(len(whole) * arguments.scale)]
+        mixed = write_trace(str(Path(folder, "mixed.jsonl")), list(mixed_traffic(part)))
         if arguments.scale < 1:
-            whole = list(Traffic([Source(log)]))
-            part = list(islice(whole, round(len(whole) * arguments.scale)))
             log = write_trace(str(Path(folder, "log.jsonl")), part)
         for name, path in (("log", log), ("mixed", mixed)):
             for engine in arguments.engine or ("modsecurity", "native"):
