@@ -9,7 +9,7 @@ from hypothesis import given, note
 from hypothesis import strategies as st
 
 from tests.engines.generated_rules import FILES, KEYS, WORDS, Generator
-from tests.engines.harness import HOST, get, open_engine
+from tests.engines.harness import FORM, HOST, get, open_engine, post
 from wafsim.engines.native.evaluator import Evaluator
 from wafsim.engines.native.fast import prefilter, screen
 from wafsim.engines.native.fast.evaluator import ScreenedEvaluator
@@ -29,7 +29,9 @@ class QuietGenerator(Generator):
         kind = self.pick(("watch", "watch", "books", "books", "any"))
         if kind == "any":
             return super().rule(number)
-        actions = self.some(lambda: self.pick((self.setvar, self.count, self.skip))(), 0, 1, 2)
+        actions = self.some(
+            lambda: self.pick((self.setvar, self.count, self.skip, self.control))(), 0, 1, 2
+        )
         if kind == "watch":
             target = "&" * self.one_in(6) + self.pick((self.collection, self.other_variable))()
             test, actions = self.operator(), actions + self.matching(chains=False)
@@ -42,7 +44,7 @@ class QuietGenerator(Generator):
         return self.pick(("setvar:tx.n=+1", "setvar:tx.m=%{tx.n}", "setvar:tx.anomaly_score=+2"))
 
     def traffic(self):
-        """Requests that share most of their parts, most of them without a body."""
+        """Requests that share most of their parts."""
         exchanges = [self.exchange()]
         for number in range(BATCHES * BATCH - 1):
             exchanges.append(replace(self.varied(self.pick(exchanges)), time=float(number)))
@@ -51,6 +53,7 @@ class QuietGenerator(Generator):
     def varied(self, exchange):
         word, key = self.pick((*WORDS, "x", "y")).encode(), self.pick(KEYS).encode()
         bare = {"body": b"", "response": replace(exchange.response, body=b"")}
+        form = (HOST, (b"Content-Type", self.pick((FORM, FORM, b"application/json"))))
         fresh = self.exchange()
         changes = (
             {},
@@ -65,9 +68,12 @@ class QuietGenerator(Generator):
             {"provenance": Provenance(assumed=frozenset(("headers", "uri")))},
             {"response": Response(self.pick((200, 404)), fresh.response.headers)},
             {"response": Response(200, fresh.response.headers[1:])},
+            {"headers": form, "body": b"%s=%s" % (key, word)},
+            {"headers": form, "body": b'{"a": "%s"}' % word},
+            {"response": replace(exchange.response, body=word)},
             {name: getattr(fresh, name) for name in ("uri", "headers", "body", "response")},
         )
-        return replace(exchange, **bare | self.pick(changes))
+        return replace(exchange, **self.pick((bare, {})) | self.pick(changes))
 
 
 def example(random):
@@ -246,3 +252,22 @@ def test_what_a_signature_leaves_out_is_not_taken_from_another_request(rules, di
     ]
     check(rules, dialect, exchanges)
     check(rules, dialect, [replace(each, headers=each.headers[:2]) for each in exchanges])
+
+
+@pytest.mark.parametrize("dialect", ["v3", "v2"])
+def test_a_body_is_not_taken_for_one_that_was_parsed_otherwise(scopes, dialect):
+    rules = """
+        SecRequestBodyAccess On
+        SecRule REQUEST_URI "@streq /api" "id:1,phase:1,pass,nolog,ctl:requestBodyProcessor=JSON"
+        SecRule ARGS "@streq bad" "id:2,phase:2,pass,nolog"
+    """
+    bodies = (b'{"a": "fine%d"}', b'{"a": "bad", "b": %d}', b"a=bad&b=%d", b"a=fine%d")
+    draw = Random(0)
+    exchanges = [
+        post(FORM, draw.choice(bodies) % number, draw.choice((b"/api", b"/form")))
+        for number in range(200)
+    ]
+    assert [*results(rules, dialect, exchanges, False)] == [
+        *results(rules, dialect, exchanges, True)
+    ]
+    assert scopes.total() < len(exchanges) * 0.8

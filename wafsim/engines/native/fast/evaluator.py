@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 
 from wafsim.engines.native.evaluator import Evaluator, Finding
+from wafsim.engines.native.fast.conditions import Conditions
 from wafsim.engines.native.fast.reads import Scope
 from wafsim.engines.native.fast.screen import Sight
 from wafsim.engines.native.fast.stretches import Stretch, Stretches
@@ -12,18 +13,23 @@ from wafsim.engines.native.fields import Entry
 from wafsim.engines.native.persistent import Persistence
 from wafsim.engines.native.plan import Phase, Plan, PlannedLink, PlannedRule
 from wafsim.engines.native.regex import RegexLimitError
+from wafsim.engines.native.request_body import load_request_body
+from wafsim.engines.native.response import load_response_body
 from wafsim.engines.native.transaction import Transaction
 from wafsim.engines.protocol import NO_RULE
 from wafsim.model.exchange import Exchange
 
 
 class ScreenedEvaluator(Evaluator):
-    """After `evaluate`, `scope` tells which other requests would have fared the same."""
+    """After `evaluate`, `scope` tells which other requests would have fared the same, and the
+    conditions are those under which each body was loaded, if it was.
+    """
 
     def __init__(self, plan: Plan, persistence: Persistence) -> None:
         super().__init__(plan, persistence)
         self.scope, self._matched_connection = Scope.ALONE, False
-        self.watchlist = Watchlist(plan, self.begin(Exchange(b"", b""), 0))
+        self.blank = self.begin(Exchange(b"", b""), 0)
+        self.watchlist = Watchlist(plan, self.blank)
         self._reads = self.watchlist.survey.links
         self._positions = {
             rule.links[0]: at
@@ -33,6 +39,8 @@ class ScreenedEvaluator(Evaluator):
         }
         self._sight = Sight()
         self._learning: Stretch | None = None
+        self.request_conditions: Conditions | None = None
+        self.response_conditions: Conditions | None = None
         self.renew()
 
     def renew(self) -> None:
@@ -45,6 +53,7 @@ class ScreenedEvaluator(Evaluator):
         if self.watchlist.is_outdated:
             self.renew()
         self.scope, self._matched_connection = Scope.ALIKE, False
+        self.request_conditions = self.response_conditions = None
         transaction = super().evaluate(exchange, now)
         if transaction.matches or transaction.limits:
             self.scope = max(self.scope, Scope.EQUAL)
@@ -165,6 +174,10 @@ class ScreenedEvaluator(Evaluator):
         super()._forget_matches(transaction)
 
     def _load(self, transaction: Transaction, load: Callable[[Transaction], object]) -> object:
+        if load is load_request_body:
+            self.request_conditions = Conditions.of(transaction)
+        elif load is load_response_body:
+            self.response_conditions = Conditions.of(transaction)
         return load(transaction)
 
     def _collect(self, transaction: Transaction, link: PlannedLink) -> list[Entry]:

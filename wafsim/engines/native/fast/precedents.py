@@ -22,19 +22,22 @@ class Precedents(dict[object, Verdict]):
     """By signature. They hold for one screen."""
 
     def __init__(self, evaluator: ScreenedEvaluator) -> None:
-        self.screen = evaluator.screen
-        self.signature_of = Signatures(evaluator, self.screen).of
+        self._evaluator, self.screen = evaluator, evaluator.screen
+        self.signatures = Signatures(evaluator)
         self.screen.memory.holds(self)
 
-    def of_equal(self, exchange: Exchange, signature: Signature | None) -> Verdict | None:
-        return self.get(_likeness(exchange, signature)) if signature else None
+    def find(self, exchange: Exchange, signature: Signature | None) -> Verdict | None:
+        if signature is None:
+            return None
+        return self.get(signature) or self.get(_likeness(exchange, signature))
 
-    def keep(
-        self, exchange: Exchange, signature: Signature | None, scope: Scope, verdict: Verdict
-    ) -> None:
+    def keep(self, exchange: Exchange, signature: Signature | None, verdict: Verdict) -> None:
+        """Just after the exchange was evaluated, with the signature that it had just before."""
+        scope = self._evaluator.scope
+        is_sound = self.signatures.guessed_right(exchange, self._evaluator)
         if signature is None or scope is Scope.ALONE or signature[0] == UNTOLD:
             return
-        is_general = scope is Scope.ALIKE and tells_all(signature, exchange)
+        is_general = is_sound and scope is Scope.ALIKE and tells_all(signature, exchange)
         size = _VERDICT_BYTES + _MATCH_BYTES * len(verdict.outcome.matches)
         self.screen.memory.take(size + exchange.total_bytes)
         self[signature if is_general else _likeness(exchange, signature)] = verdict
@@ -44,7 +47,8 @@ def _likeness(exchange: Exchange, signature: Signature) -> object:
     """Equal for requests that differ only in their time, and in their connection within a mark."""
     return (
         signature[0],
-        *(exchange.method, exchange.uri, exchange.version, exchange.headers, exchange.response),
+        *(exchange.method, exchange.uri, exchange.version, exchange.headers, exchange.body),
+        exchange.response,
         # These decide what a match rests on.
         *(exchange.provenance, exchange.time is None, exchange.client is None),
     )

@@ -1,8 +1,7 @@
 """Which watches a value hits. Each distinct value is worked out once, while memory lasts."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -19,7 +18,7 @@ from wafsim.engines.native.regex import RegexLimitError
 from wafsim.engines.native.transaction import Transaction
 
 # A longer value is left to the rules that do get it, since a pattern can take long over it.
-_LONGEST_SIFTED = 4096
+LONGEST_SIFTED = 4096
 _LONGEST_ESTIMATED = 2**19
 _SIFTED_AT_ONCE = 1000
 _TRAITS_BYTES = 1500
@@ -70,7 +69,7 @@ class Sieves:
         self._long_prefilter = LongPrefilter({watch.bit: watch.gates for watch in watches})
         self._sieves: dict[int, Sieve] = {}
         self._traits = memory.cache(self._traits_of, lambda _: _TRAITS_BYTES)
-        self._listed = memory.cache(self._list, lambda bits: 200 + 8 * bits.bit_count())
+        self._numbers = memory.cache(_numbers_of, lambda bits: 200 + 8 * bits.bit_count())
         self._idle: dict[frozenset[str], frozenset[str]] = {}
         self._chains: dict[object, Chains] = {}
         memory.holds(self._idle, self._chains)
@@ -83,7 +82,7 @@ class Sieves:
 
     def chains_of(self, watches: int) -> Chains:
         ends: dict[Chain, int] = {}
-        for watch in self._list(watches):
+        for watch in map(self._watches.__getitem__, _numbers_of(watches)):
             steps = tuple(watch.link.steps)
             for length in range(0 if watch.link.multi_match else len(steps), len(steps) + 1):
                 ends[steps[:length]] = ends.get(steps[:length], 0) | watch.bit
@@ -91,37 +90,42 @@ class Sieves:
         self.memory.holds(chains)
         return chains
 
-    def sift(self, value: bytes, chains: Chains) -> Hits | None:
-        """Raises RegexLimitError."""
-        self._beat()
-        hit, captures, transaction = 0, [], self._transaction
-        for form, watches in self._candidates(value, chains).items():
-            for watch in self._listed[watches]:
-                found = watch.test(form, transaction)
-                if (found is None) is watch.link.negated:
-                    hit |= watch.bit
-                    if found and watch.link.captures:
-                        captures.append((watch.bit, *found.captures))
-        return Hits(hit, tuple(captures)) if hit else None
+    def sift_expected(self) -> None:
+        for sieve in self._sieves.values():
+            if sieve.expected:
+                sieve.sift_expected()
 
-    def hitless(self, values: list[bytes], chains: Chains) -> set[bytes]:
-        """One pattern over many values stays in the processor's cache. Raises RegexLimitError."""
+    def sift(self, values: list[bytes], chains: Chains) -> dict[bytes, Hits | None]:
+        """Pattern by pattern, since one that stays in the processor's cache is twice as fast."""
         groups = defaultdict[int, list[tuple[bytes, bytes]]](list)
         for value in values:
             for form, watches in self._candidates(value, chains).items():
                 groups[watches].append((form, value))
-        work = defaultdict[Watch, list[tuple[bytes, bytes]]](list)
+        work = defaultdict[int, list[tuple[bytes, bytes]]](list)
         for watches, group in groups.items():
-            for watch in self._listed[watches]:
-                work[watch] += group
-        hitless, transaction = set(values), self._transaction
-        for watch, group in work.items():
+            for number in self._numbers[watches]:
+                work[number] += group
+        results: dict[bytes, Hits | None] = dict.fromkeys(values)
+        for number in sorted(work):
             self._beat()
-            test, negated = watch.test, watch.link.negated
-            hitless.difference_update(
-                [value for form, value in group if (test(form, transaction) is None) is negated]
-            )
-        return hitless
+            self._test(self._watches[number], work[number], results)
+        return results
+
+    def _test(
+        self, watch: Watch, group: list[tuple[bytes, bytes]], results: dict[bytes, Hits | None]
+    ) -> None:
+        test, negated, transaction = watch.test, watch.link.negated, self._transaction
+        for form, value in group:
+            try:
+                if ((found := test(form, transaction)) is None) is not negated:
+                    continue
+                more = ((watch.bit, *found.captures),) if found and watch.link.captures else ()
+            except RegexLimitError:
+                self._beat()
+                more = None
+            watches, captures = results[value] or (0, ())
+            captures = None if captures is None or more is None else captures + more
+            results[value] = Hits(watches | watch.bit, captures)
 
     def estimate(self, value: bytes, chains: Chains) -> Hits | None:
         """It runs no test."""
@@ -163,42 +167,44 @@ class Sieves:
         idle = idle_steps(kinds)
         return _Traits(self._idle.setdefault(idle, idle), *self._prefilter.by_kinds(kinds))
 
-    def _list(self, bits: int) -> list[Watch]:
-        watches = []
-        while bits:
-            watches.append(self._watches[bits.bit_length() - 1])
-            bits ^= watches[-1].bit
-        return watches
+
+def _numbers_of(bits: int) -> list[int]:
+    numbers = []
+    while bits:
+        numbers.append(bits.bit_length() - 1)
+        bits ^= 1 << numbers[-1]
+    return numbers
 
 
 class Sieve(dict[bytes, Hits | None]):
-    """None for a value that hits none of its watches."""
+    """None for a value that hits none of its watches. To be told what is `expected` saves time."""
 
-    __slots__ = ("_chains", "_sieves", "_undecided")
+    __slots__ = ("_chains", "_sieves", "_watches", "expected")
 
     def __init__(self, sieves: Sieves, watches: int) -> None:
-        self._sieves = sieves
+        self.expected: list[bytes] = []
+        self._sieves, self._watches = sieves, watches
         self._chains = sieves.chains_of(watches)
-        self._undecided = Hits(watches, None) if watches else None
 
-    def prepare_for(self, values: Iterable[bytes]) -> None:
-        """Only saves time."""
-        new = [each for each in set(values) if each not in self and len(each) <= _LONGEST_SIFTED]
-        for start in range(0, len(new), _SIFTED_AT_ONCE):
-            with suppress(RegexLimitError):
-                hitless = self._sieves.hitless(new[start : start + _SIFTED_AT_ONCE], self._chains)
-                self._sieves.memory.take(sum(map(len, hitless)), len(hitless))
-                self.update(dict.fromkeys(hitless))
+    def sift_expected(self) -> None:
+        """Only short values: a pattern that hangs here could not be blamed on one request."""
+        new = [each for each in set(self.expected) if each not in self and len(each) <= SHORT]
+        self.expected = []
+        for start in range(0, len(new) if self._watches else 0, _SIFTED_AT_ONCE):
+            self._sift(new[start : start + _SIFTED_AT_ONCE])
 
     def __missing__(self, value: bytes) -> Hits | None:
-        if len(value) > _LONGEST_ESTIMATED or self._undecided is None:
-            return self._undecided
-        if len(value) > _LONGEST_SIFTED:
+        if not self._watches:
+            return None
+        if len(value) > _LONGEST_ESTIMATED:
+            return Hits(self._watches, None)
+        if len(value) > LONGEST_SIFTED:
             return self._sieves.estimate(value, self._chains)
-        try:
-            hits = self._sieves.sift(value, self._chains)
-        except RegexLimitError:
-            hits = self._undecided
-        self._sieves.memory.take(len(value) if hits is None else 3 * len(value) + 300)
-        self[value] = hits
-        return hits
+        return self._sift([value])[value]
+
+    def _sift(self, values: list[bytes]) -> dict[bytes, Hits | None]:
+        results = self._sieves.sift(values, self._chains)
+        size = sum(3 * len(each) + 300 if hits else len(each) for each, hits in results.items())
+        self._sieves.memory.take(size, len(values))
+        self.update(results)
+        return results

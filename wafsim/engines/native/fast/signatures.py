@@ -1,28 +1,23 @@
-"""Tells which requests without a body look alike to the watched links.
+"""Tells which requests look alike to the watched links.
 
 Each part of a request is loaded by itself and screened, once. Parts that hit the same watches with
 the same names and captures get the same mark. A request's signature is the marks of its parts.
+
+How a body is loaded depends on the rules before it. So its conditions are guessed, from the last
+body of its type, and are a part of its mark.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
+from typing import Any
 
-from wafsim.engines.connection import response_protocol
-from wafsim.engines.native.evaluator import Evaluator
-from wafsim.engines.native.fast.screen import Screen
-from wafsim.engines.native.request_head import (
-    APACHE_AUTHORITY,
-    load_addresses,
-    load_headers,
-    load_request_line,
-    resolve_apache_path,
-)
-from wafsim.engines.native.response import load_response_head
-from wafsim.engines.native.transaction import Transaction
-from wafsim.model.exchange import Exchange, Response
+from wafsim.engines.native.fast.conditions import Conditions
+from wafsim.engines.native.fast.evaluator import ScreenedEvaluator
+from wafsim.engines.native.fast.parts import Loaded, Parts, framing_of
+from wafsim.engines.native.fast.sieve import LONGEST_SIFTED
+from wafsim.model.exchange import Exchange, Response, find_header
 
 Signature = tuple[int, ...]
-_Header = tuple[bytes, bytes]
 
 # The mark of a part of which the screen cannot tell all.
 UNTOLD = 0
@@ -30,26 +25,33 @@ UNTOLD = 0
 _GAP = -1
 _NO_RESPONSE = Response()
 _KEY_BYTES = 250
+_GUESS_BYTES = 500
 
 
 class Signatures:
-    def __init__(self, evaluator: Evaluator, screen: Screen) -> None:
-        self._scratch, self._screen = evaluator.begin(Exchange(b"", b""), 0), screen
-        memory = screen.memory
+    def __init__(self, evaluator: ScreenedEvaluator) -> None:
+        self._screen = evaluator.screen
         self._marks: dict[object, int] = {}
         # No mark is given twice, so a signature stays true when the caches are emptied.
         self._numbers = count(1)
-        memory.holds(self._marks)
-        self._connections = memory.cache(self._of_connection, lambda _: _KEY_BYTES)
-        self._lines = memory.cache(self._of_line, _size)
-        self._headers = memory.cache(self._of_header, _size).__getitem__
-        self._statuses = memory.cache(self._of_status, lambda _: 0)
-        self._response_headers = memory.cache(self._of_response_header, _size).__getitem__
+        self._request_guesses: dict[bytes | None, Conditions] = {}
+        self._response_guesses: dict[bytes | None, Conditions] = {}
+        self._screen.memory.holds(self._marks, self._request_guesses, self._response_guesses)
+        self._postponed: list[tuple[dict[object, int], object, Loaded]] | None = None
+        parts = Parts(evaluator.blank)
+        self._connections = self._marks_of(parts.connection)
+        self._lines = self._marks_of(parts.line)
+        self._headers = self._marks_of(parts.header).__getitem__
+        self._bodies = self._marks_of(parts.request_body)
+        self._statuses = self._marks_of(parts.status)
+        self._response_headers = self._marks_of(parts.response_header).__getitem__
+        self._response_bodies = self._marks_of(parts.response_body)
 
     def of(self, exchange: Exchange) -> Signature | None:
-        """It starts with the connection's mark. None for an exchange with a body."""
+        """It starts with the connection's mark. None if a body is long, or there is no guess."""
         response = exchange.response or _NO_RESPONSE
-        if exchange.body or response.body:
+        bodies = self._of_bodies(exchange, response) if exchange.body or response.body else ()
+        if bodies is None:
             return None
         return (
             self._connections[exchange.client, exchange.server, exchange.server_port],
@@ -58,41 +60,76 @@ class Signatures:
             _GAP,
             self._statuses[response.status],
             *map(self._response_headers, response.headers),
+            *bodies,
         )
 
-    def _of_connection(self, key: tuple[str | None, str | None, int | None]) -> int:
-        exchange = Exchange(b"", b"", client=key[0], server=key[1], server_port=key[2])
-        return self._mark(exchange, None, load_addresses)
+    def of_all(self, exchanges: Sequence[Exchange]) -> list[Signature | None]:
+        """Faster than one by one, since all the new values are sifted together."""
+        postponed = self._postponed = []
+        signatures = list(map(self.of, exchanges))
+        self._postponed = None
+        if not postponed:
+            return signatures
+        self._screen.sift_expected()
+        for marks, key, loaded in postponed:
+            marks[key] = self._mark(loaded)
+        return [
+            self.of(exchange) if first and UNTOLD in first else first
+            for exchange, first in zip(exchanges, signatures, strict=True)
+        ]
 
-    def _of_line(self, line: tuple[bytes, bytes, bytes]) -> int:
-        exchange = Exchange(*line)
-        if not self._scratch.dialect.apache_request:
-            return self._mark(exchange, response_protocol(exchange), load_request_line)
-        if APACHE_AUTHORITY.match(exchange.uri):
+    def guessed_right(self, exchange: Exchange, evaluator: ScreenedEvaluator) -> bool:
+        """Just after it was evaluated. A wrong guess is put right for the next request."""
+        is_right = True
+        for message, guesses, real in (
+            (exchange, self._request_guesses, evaluator.request_conditions),
+            (exchange.response, self._response_guesses, evaluator.response_conditions),
+        ):
+            if message and message.body and real:
+                kind = find_header(message.headers, b"content-type")
+                if guesses.get(kind) != real:
+                    self._screen.memory.take(_GUESS_BYTES + len(kind or b""))
+                    guesses[kind], is_right = real, False
+        return is_right
+
+    def _of_bodies(self, exchange: Exchange, response: Response) -> Signature | None:
+        if max(len(exchange.body), len(response.body)) > LONGEST_SIFTED:
+            return None
+        asked = self._request_guesses.get(find_header(exchange.headers, b"content-type"))
+        answered = self._response_guesses.get(find_header(response.headers, b"content-type"))
+        if (exchange.body and not asked) or (response.body and not answered):
+            return None
+        request_mark = response_mark = _GAP
+        if exchange.body:
+            line = exchange.method, exchange.uri, exchange.version
+            request_mark = self._bodies[asked, line, framing_of(exchange.headers), exchange.body]
+        if response.body:
+            framing = framing_of(response.headers)
+            response_mark = self._response_bodies[answered, framing, response.body]
+        return _GAP, request_mark, response_mark
+
+    def _marks_of(self, load: Callable[[Any], Loaded]) -> dict[Any, int]:
+        def work_out(key: object) -> int:
+            loaded = load(key)
+            if self._postponed is None:
+                return self._mark(loaded)
+            for transaction in loaded.stages:
+                self._screen.expect(transaction)
+            self._postponed.append((marks, key, loaded))
             return UNTOLD
-        return self._mark(exchange, None, load_request_line, resolve_apache_path)
 
-    def _of_header(self, header: _Header) -> int:
-        return self._mark(Exchange(b"", b"", headers=(header,)), _steering(header), load_headers)
+        marks = self._screen.memory.cache(work_out, _size_of)
+        return marks
 
-    def _of_status(self, status: int) -> int:
-        return self._mark(Exchange(b"", b"", response=Response(status)), None, load_response_head)
-
-    def _of_response_header(self, header: _Header) -> int:
-        exchange = Exchange(b"", b"", response=Response(headers=(header,)))
-        return self._mark(exchange, _steering(header), load_response_head)
-
-    def _mark(self, part: Exchange, extra: object, *loads: Callable[[Transaction], None]) -> int:
-        transaction, told = self._scratch, [extra]
-        # All that these loaders write. A new transaction would take as long as they do.
-        transaction.exchange, transaction.arguments_size = part, 0
-        transaction.scalars, transaction.collections, transaction.limits = {}, {}, {}
-        for load in loads:
-            load(transaction)
+    def _mark(self, loaded: Loaded) -> int:
+        told = [loaded.steering]
+        for transaction in loaded.stages:
             seen = self._screen.of_loaded(transaction)
             if seen is None or transaction.limits:
                 return UNTOLD
             told += seen
+        if not loaded.stages:
+            return UNTOLD
         key = tuple(told)
         if (mark := self._marks.get(key)) is None:
             self._screen.memory.take(len(repr(key)))
@@ -106,10 +143,8 @@ def tells_all(signature: Signature, exchange: Exchange) -> bool:
     return UNTOLD not in signature and len(names) == len(exchange.headers)
 
 
-def _steering(header: _Header) -> object:
-    """What the loading of a body, even an empty one, may ask of a header."""
-    return header if header[0].lower() == b"content-type" else header[0]
-
-
-def _size(part: tuple[bytes, ...]) -> int:
-    return _KEY_BYTES + sum(map(len, part))
+def _size_of(key: object) -> int:
+    size = _KEY_BYTES
+    for each in key if type(key) is tuple else ():
+        size += len(each) if type(each) is bytes else _size_of(each) if type(each) is tuple else 0
+    return size
