@@ -74,7 +74,7 @@ def replayed(path: str, entry: Entry, budget: Budget | None = None) -> Replayed:
     if budget is None:
         run = replay(traffic, spec, ReplayOptions())
     else:
-        specs = verdict_spec(entry, budget, is_compared=False), spec
+        specs = verdict_spec(entry, spec, is_compared=False), spec
         run = replay_on_budget(traffic, specs, ReplayOptions(), budget)
     with closing(run):
         seconds, cost = time.monotonic() - start, summarize_cost(run)

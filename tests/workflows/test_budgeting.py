@@ -141,11 +141,11 @@ def test_large_means_many_lines_or_many_large_bodies():
     ("engine", "budget", "judge"),
     [
         ("auto", None, "native"),
-        ("modsecurity", None, "modsecurity"),
-        ("modsecurity", TOO_SHORT, "native"),
+        ("modsecurity", None, "native"),
+        (["modsecurity", "native"], TOO_SHORT, "modsecurity"),
     ],
 )
-def test_the_library_gives_way_for_verdicts_unless_it_alone_was_named(
+def test_the_library_gives_way_for_verdicts_unless_it_is_compared(
     folder, full, small_is_large, engine, budget, judge
 ):
     needs.libmodsecurity()

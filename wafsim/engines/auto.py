@@ -40,6 +40,15 @@ def choose_engine(options: EngineOptions) -> EngineSpec:
     return choice(ModSecuritySpec(ruleset, costing), scripts)
 
 
+def fastest_for(spec: EngineSpec, options: EngineOptions) -> EngineSpec | None:
+    """For the verdicts on the rules that `spec` has loaded, if it may be the installed library."""
+    library = spec.library if isinstance(spec, _LibraryFirst) else spec
+    if not isinstance(library, ModSecuritySpec) or library.library is not None:
+        return None
+    untimed = replace(library, costing=replace(library.costing, timed=False))
+    return _NativeFirst(untimed, ScriptLibrary(options))
+
+
 def _native(
     ruleset: RuleSet, costing: Costing, scripts: ScriptLibrary, why: str | None = None
 ) -> "NativeSpec":

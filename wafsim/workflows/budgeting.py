@@ -82,12 +82,13 @@ def _can_be_read_again(traffic: Traffic) -> bool:
     return all(isinstance(path, Path) and path.is_file() for path in traffic.inputs)
 
 
-def verdict_spec(entry: Entry, budget: Budget, is_compared: bool) -> EngineSpec:
-    """Untimed, `auto` is the native engine wherever that can stand in. A library that the user
-    named gives way to it only for a budget that they named too, and not in a comparison.
-    """
-    gives_way = entry.engine == "modsecurity" and not (budget.is_default or is_compared)
-    return engine_spec("auto" if gives_way else entry.engine, replace(entry.options, timed=False))
+def verdict_spec(entry: Entry, timed: EngineSpec, is_compared: bool) -> EngineSpec:
+    """The installed library gives way to the fast path, unless it was named for a comparison."""
+    from wafsim.engines.auto import fastest_for
+
+    options = replace(entry.options, timed=False)
+    fast = None if is_compared and entry.engine != "auto" else fastest_for(timed, options)
+    return fast or engine_spec(entry.engine, options)
 
 
 def replay_on_budget(

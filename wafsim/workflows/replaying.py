@@ -96,7 +96,7 @@ def _replayed(
         for entry, spec in zip(entries, specs, strict=True):
             options, watching = _options_for(job, entry), None if runs else onlooker
             if budget := plan.budget:
-                both = verdict_spec(entry, budget, len(specs) > 1), spec
+                both = verdict_spec(entry, spec, len(specs) > 1), spec
                 options = replace(options, is_partial=plan.is_partial)
                 run = replay_on_budget(plan.traffic, both, options, budget, on_progress, watching)
             else:
