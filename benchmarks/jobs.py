@@ -14,13 +14,17 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from common import Checks
 from log_lines import log_lines
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from tests.replay.cluster.loopback import Cluster
 
 LEAST_SPEED_UP = 1.7
 MOST_MEGABYTES = 500
@@ -55,6 +59,15 @@ def peak_megabytes(pid: int) -> float:
     return 0.0
 
 
+def share_read(pid: int, file: Path) -> float:
+    with suppress(OSError):
+        for link in Path(f"/proc/{pid}/fd").iterdir():
+            if link.readlink() == file.resolve():
+                position = Path(f"/proc/{pid}/fdinfo/{link.name}").read_text().split()[1]
+                return int(position) / file.stat().st_size
+    return 0.0
+
+
 class Bench:
     def __init__(self, rules: str, folder: Path, rounds: int) -> None:
         self._rules, self._folder, self._rounds = rules, folder, rounds
@@ -70,10 +83,9 @@ class Bench:
         lines: int,
         options: Sequence[str],
         watches: bool = False,
-        kill_after: float | None = None,
-        workers: Callable[[int], list[int]] = children,
+        victims: Callable[[int], list[int]] | None = None,
     ) -> Replayed:
-        """With `kill_after` seconds, one of the command's `workers` is killed then."""
+        """When half of the log has been read, one of the command's `victims` is killed."""
         verdicts, summary = self._folder / "verdicts", self._folder / "summary"
         command = [sys.executable, "-m", "wafsim", "replay", str(self.log(lines)), *options]
         command += ["--rules", self._rules, "--format", "json", "--verdicts", str(verdicts)]
@@ -83,11 +95,11 @@ class Bench:
             summary.open("w") as out,
             subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE) as process,
         ):
-            while (watches or kill_after) and process.poll() is None:
+            while (watches or victims) and process.poll() is None:
                 for pid in (process.pid, *children(process.pid)):
                     peaks[pid] = max(peaks.get(pid, 0), peak_megabytes(pid))
-                is_due = kill_after and time.perf_counter() - began > kill_after and not was_killed
-                if is_due and (found := workers(process.pid)):
+                is_due = not was_killed and share_read(process.pid, self.log(lines)) >= 0.5
+                if victims and is_due and (found := victims(process.pid)):
                     os.kill(found[0], signal.SIGKILL)
                     was_killed = True
                 time.sleep(POLL_SECONDS)
@@ -125,13 +137,32 @@ def check_speed_up(bench: Bench, checks: Checks, lines: int, options: Sequence[s
     checks.report("two workers against one", f"{one / two:.2f} times", f"{LEAST_SPEED_UP}", is_met)
 
 
+def replays_on_dask(
+    bench: Bench, lines: int, options: Sequence[str]
+) -> list[tuple[str, Replayed, bool]]:
+    """On a scheduler with two workers, all on loopback."""
+    with tempfile.TemporaryDirectory() as folder, closing(Cluster(Path(folder))) as cluster:
+        cluster.fill(2)
+        options = *options, "--scheduler", cluster.address
+        whole = bench.replay(lines, options)
+
+        def busy_workers(_: int) -> list[int]:
+            return [cluster.workers[address] for address in cluster.engines()]
+
+        disturbed = bench.replay(lines, options, victims=busy_workers)
+    return [
+        ("two Dask workers", whole, True),
+        ("two Dask workers, one killed half way", disturbed, disturbed.was_killed),
+    ]
+
+
 def check_equality(bench: Bench, checks: Checks, lines: int, options: Sequence[str]) -> None:
     one, two = (bench.replay(lines, jobs(number, options)) for number in (1, 2))
-    half_way = (two.seconds + bench.replay(1, jobs(2, options)).seconds) / 2
-    disturbed = bench.replay(lines, jobs(2, options), kill_after=half_way)
+    disturbed = bench.replay(lines, jobs(2, options), victims=children)
     for what, other, happened in (
         ("two workers", two, True),
         ("two workers, one killed half way", disturbed, disturbed.was_killed),
+        *replays_on_dask(bench, lines, options),
     ):
         found = ("equal" if other.result == one.result else "differ") if happened else "too short"
         checks.report(what, found, "as one worker's", found == "equal")

@@ -5,7 +5,7 @@ from tests.replay.cluster.loopback import Cluster, wait_until
 
 @pytest.fixture(scope="package")
 def running(tmp_path_factory):
-    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"), forks=True)
     yield cluster
     cluster.close()
 

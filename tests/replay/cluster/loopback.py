@@ -19,6 +19,11 @@ from tests.support import ENVIRONMENT
 from wafsim.replay.cluster.link import without_machine_id
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+_THRIFT = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "10s",
+}
 # In a mount namespace, with an empty file system over the folder.
 _HIDING = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"']
 
@@ -39,9 +44,13 @@ def _can_hide(folder):
 
 
 class Cluster:
-    """If it `hides`, it sees nothing of what is in the folder `private`."""
+    """If it `hides`, it sees nothing of what is in the folder `private`.
 
-    def __init__(self, folder):
+    With `forks`, its workers fork their engines, which is cheaper than starting them for real.
+    """
+
+    def __init__(self, folder, forks=False):
+        self.forks = forks
         self.private, self._own = folder / "private", folder / "dask"
         for each in (self.private, self._own):
             each.mkdir()
@@ -54,7 +63,7 @@ class Cluster:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 cwd=self._own,
-                env=ENVIRONMENT | {"DASK_TEMPORARY_DIRECTORY": str(self._own)},
+                env=ENVIRONMENT | _THRIFT | {"DASK_TEMPORARY_DIRECTORY": str(self._own)},
                 text=True,
             )
         self.address, _ = self.add_scheduler()
@@ -100,6 +109,6 @@ class Cluster:
 
     def _fork(self, command, arguments, environment, without):
         order = {"command": command, "arguments": arguments + LOOPBACK}
-        order |= {"environment": environment, "without": without}
+        order |= {"environment": environment, "without": without, "forks": self.forks}
         print(json.dumps(order), file=self._launcher.stdin, flush=True)
         return int(self._launcher.stdout.readline())

@@ -56,7 +56,7 @@ DOCUMENT = """{"openapi": "3.1.0", "info": {"title": "", "version": ""}, "paths"
 @pytest.fixture(scope="module")
 def files(running):
     folder = running.private
-    (folder / "lib").mkdir()
+    (folder / "lib").mkdir(exist_ok=True)
     for name, text in {
         "plain.conf": SETTINGS + RULES,
         "limit.conf": SETTINGS + RULES + RATE_LIMIT,
@@ -261,8 +261,11 @@ def test_engines_end_when_the_command_is_killed(cluster, files):
     wait_until(lambda: not cluster.engines())
 
 
-def test_a_budget_gets_its_verdicts_from_the_cluster(cluster, files):
-    named = files / "traffic.jsonl", files / "plain.conf"
+def test_a_budget_gets_its_verdicts_from_engines_that_start_for_real(cluster, files, monkeypatch):
+    monkeypatch.setattr(cluster, "forks", False)
+    cluster.kill(min(cluster.workers))
+    cluster.add_worker()
+    named = files / "traffic.jsonl", files / "script.conf"
     with replay_traffic(*named, engine="native", budget=0.01, scheduler=cluster.address) as result:
         summary = result.summary()
     assert (summary["requests"], summary["blocked"]) == (90, 18)
