@@ -93,8 +93,8 @@ def replay(**arguments: Any) -> int:
     """Replay TRAFFIC through the rules; rank them by cost and list the blocked requests.
 
     TRAFFIC is a capture, an access, audit or error log, a HAR file, a go-ftw suite, raw HTTP or a
-    trace, plain or compressed: a file, directory or glob, or - for standard input. The exit status
-    is 1 if a go-ftw test or an 'expect' of a trace fails.
+    trace, plain or compressed: a file, directory, glob or URL, or - for standard input. The exit
+    status is 1 if a go-ftw test or an 'expect' of a trace fails.
     """
     return replay_and_print(ReplayArguments(**arguments))
 
