@@ -100,11 +100,9 @@ def replay(**arguments: Any) -> int:
 
 
 def replay_and_print(arguments: ReplayArguments, is_demo: bool = False) -> int:
-    from wafsim.analysis.summary import summarize
     from wafsim.cli.output import print_json, warn
     from wafsim.cli.progress import progress_bar
     from wafsim.runs.outputs import is_standard_output
-    from wafsim.terminal.tables import print_summary
     from wafsim.workflows.replaying import run_replay
 
     job = arguments.job(is_demo)
@@ -113,6 +111,9 @@ def replay_and_print(arguments: ReplayArguments, is_demo: bool = False) -> int:
     target = job.target()
     with progress_bar() as on_progress:
         runs = run_replay(job, on_progress)
+    # Imported by now, while a worker was waited for.
+    from wafsim.analysis.summary import summarize
+
     summary = summarize(runs[0], arguments.show_secrets, runs[1:], target)
     for run in runs:
         run.close()
@@ -120,6 +121,8 @@ def replay_and_print(arguments: ReplayArguments, is_demo: bool = False) -> int:
     stdout_is_taken = any(map(is_standard_output, outputs))
     shows_table = arguments.output_format == "table" and not stdout_is_taken
     if shows_table:
+        from wafsim.terminal.tables import print_summary
+
         print_summary(summary, arguments.top)
     else:
         warn(summary.notes, "note")

@@ -36,6 +36,13 @@ def engine_spec(name: str, options: EngineOptions) -> EngineSpec:
     return factory(options)
 
 
+def modules_of(name: str, timed: bool) -> list[str]:
+    """Some that a worker needs for the engine. Those of other packages' engines are not known."""
+    own = [_BUILT_IN[name].partition(":")[0]] if name in _BUILT_IN else []
+    is_native = name == "native" or (name == "auto" and not timed)
+    return own + ["wafsim.engines.native.fast.engine"] * is_native
+
+
 def _entry_points() -> dict[str, EntryPoint]:
     found = {name: EntryPoint(name, value, _GROUP) for name, value in _BUILT_IN.items()}
     for entry in entry_points(group=_GROUP):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from wafsim.model.noise import Noise
+from wafsim.model.pickling import QuickToPickle
 
 # Variable names come from traffic, so the cheapest are pooled once a rule has seen this many.
 MAX_VARIABLES_PER_RULE = 200
@@ -41,7 +42,7 @@ class Work:
 
 
 @dataclass(slots=True)
-class RuleCost:
+class RuleCost(QuickToPickle):
     """One rule's work, by step.
 
     `targets.calls` counts the chain links entered and `targets.size` the values collected.
@@ -86,9 +87,6 @@ class RuleCost:
         for variable, work in other.variables.items():
             self.variables.setdefault(variable, Work()).add(work)
         self.pool_cheap_variables()
-
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return RuleCost, tuple(map(self.__getattribute__, self.__slots__))
 
     def pool_cheap_variables(self, most: int = MAX_VARIABLES_PER_RULE) -> None:
         if len(self.variables) <= most:

@@ -4,13 +4,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
+from wafsim.model.pickling import QuickToPickle
+
 Basis = Literal["measured", "modeled"]
 
 MAX_DISCOVERED_NOTES = 30
 
 
 @dataclass(frozen=True, slots=True)
-class RuleInfo:
+class RuleInfo(QuickToPickle):
     """One rule; a chain is one rule.
 
     `sums_score` marks a rule that only judges or reports what other rules found. `parts` are the

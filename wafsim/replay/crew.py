@@ -11,6 +11,7 @@ from wafsim.engines.protocol import Engine, EngineSpec
 from wafsim.hardware.topology import usable_threads
 from wafsim.model.errors import WafsimError
 from wafsim.model.rules import LoadedRules
+from wafsim.replay.head_start import new_worker
 from wafsim.replay.process import WorkerProcess
 from wafsim.replay.scoring import Pace, host_here
 from wafsim.replay.supervisor import Supervisor
@@ -189,7 +190,7 @@ class LocalCrew(SupervisedCrew):
 
     def _start(self) -> WorkerProcess:
         while not self._supervisors and len(self._started) < self.size:
-            self._started.append(WorkerProcess())
+            self._started.append(new_worker())
         return self._started.pop(0) if self._started else WorkerProcess()
 
     @property

@@ -16,6 +16,7 @@ from wafsim.model.recording import Recording
 from wafsim.model.rules import LoadedRules
 from wafsim.replay.crew import Crew, LocalCrew
 from wafsim.replay.dispatch import Dispatcher
+from wafsim.replay.head_start import use_the_wait
 from wafsim.replay.judging import judged
 from wafsim.replay.progress import Tally
 from wafsim.replay.scoring import score_of
@@ -79,6 +80,7 @@ def replay(
 ) -> Run:
     """Ctrl-C ends the replay early, and the run is marked partial."""
     with closing(_crew(spec, options, scores=True)) as crew, _reporting_full_disk():
+        use_the_wait()
         loaded = crew.wait_until_open()
         facts = Facts(__version__, time.time(), loaded.engine, crew.host, options.timed)
         facts.paranoia, facts.notes = options.paranoia, [*options.notes, *loaded.notes]

@@ -7,6 +7,7 @@ import queue
 import signal
 import tempfile
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Protocol
@@ -61,9 +62,11 @@ class Process(Protocol):
 
 
 class WorkerProcess:
-    """Its temporary files go to a new `folder`, in `parent` if that is given."""
+    """Its temporary files go to a new `folder`, in `parent` if that is given. It imports
+    `modules` while it waits for its first message.
+    """
 
-    def __init__(self, parent: str | None = None) -> None:
+    def __init__(self, parent: str | None = None, modules: Sequence[str] = ()) -> None:
         self._folder = tempfile.TemporaryDirectory(
             prefix="wafsim-", dir=parent, ignore_cleanup_errors=True
         )
@@ -73,7 +76,7 @@ class WorkerProcess:
         with heartbeat.open("r+b") as file:
             self._memory = mmap.mmap(file.fileno(), 0)
         self._heartbeat = Heartbeat(memoryview(self._memory).cast("q"))
-        self._process = spawn("wafsim.replay.worker", str(heartbeat), folder=self.folder)
+        self._process = spawn("wafsim.replay.worker", str(heartbeat), *modules, folder=self.folder)
         self._replies: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._listener = threading.Thread(
             target=self._listen, args=[self._process.stdout], daemon=True

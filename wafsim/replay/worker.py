@@ -10,6 +10,7 @@ import signal
 import sys
 import time
 from collections.abc import Sequence
+from importlib import import_module
 from typing import BinaryIO
 
 from wafsim.engines.protocol import BatchResult, Heartbeat
@@ -23,7 +24,7 @@ _HEAP_RESERVE = 8 * 2**20
 _SECONDS_BETWEEN_SWEEPS = 10
 
 
-def main(heartbeat_path: str) -> None:
+def main(heartbeat_path: str, *modules: str) -> None:
     # These reach the whole job, and it is the supervisor that decides what ends.
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
@@ -31,7 +32,11 @@ def main(heartbeat_path: str) -> None:
     requests, replies = take_over_streams()
     with open(heartbeat_path, "r+b") as file:
         heartbeat = Heartbeat(memoryview(mmap.mmap(file.fileno(), 0)).cast("q"))
+    # A collection in mid-request would be charged to whichever rule was running.
+    gc.disable()
     try:
+        for name in modules:
+            import_module(name)
         _serve(requests, replies, heartbeat)
     except EOFError:
         return
@@ -42,8 +47,6 @@ def main(heartbeat_path: str) -> None:
 
 
 def _serve(requests: BinaryIO, replies: BinaryIO, heartbeat: Heartbeat) -> None:
-    # A collection in mid-request would be charged to whichever rule was running.
-    gc.disable()
     spec, state, timed, scores = pickle.load(requests)
     engine = spec.open()
     restored = state is None or engine.restore(state)
@@ -88,4 +91,4 @@ def _reply(replies: BinaryIO, message: object) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

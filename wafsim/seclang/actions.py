@@ -22,7 +22,7 @@ from wafsim.seclang.vocabulary import (
 _ACTION = re.compile(
     r"""
     [\s,]*+(?P<name>[^\s:,]++)\s*+
-    (?::\s*+(?:'(?P<quoted>(?:[^'\\]|\\.)*+)'|(?P<bare>(?!')[^,]*+)))?
+    (?::\s*+(?:'(?P<quoted>(?:[^'\\]++|\\.)*+)'|(?P<bare>(?!')[^,]*+)))?
     \s*+(?:,[\s,]*+|$)
     """,
     re.VERBOSE | re.DOTALL,

@@ -14,9 +14,9 @@ _COMMENTED_RULE = re.compile(r"\s*#\s*Sec(?:Rule|Action)")
 _GAP = re.compile(r"(?:[ \t\r\f\v]|\\\n)*+")
 _WORD = re.compile(
     r"""
-      "(?P<double>(?:[^"\\]|\\.)*+)"
-    | '(?P<single>(?:[^'\\]|\\.)*+)'(?=\s|\\\n|$)
-    | (?P<bare>(?!["'])(?:[^\s\\]|\\(?!\n)|\\\n(?=[^\s"]))++)
+      "(?P<double>(?:[^"\\]++|\\.)*+)"
+    | '(?P<single>(?:[^'\\]++|\\.)*+)'(?=\s|\\\n|$)
+    | (?P<bare>(?!["'])(?:[^\s\\]++|\\(?!\n)|\\\n(?=[^\s"]))++)
     """,
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
@@ -35,9 +35,12 @@ def logical_lines(text: str, file: str, dialect: Dialect, notes: Notes) -> Itera
     parts: list[str] = []
     start = Position(file)
     is_comment = False
-    for number, physical in enumerate(re.split(r"\r\n|\n|\r", text), 1):
+    physicals = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    for number, physical in enumerate(physicals, 1):
         # Both engines stumble over spaces after the backslash, which editors hide.
         physical = physical.rstrip(" \t")
+        if not parts and physical[:1] in "#" and not physical.endswith("\\"):
+            continue
         if not parts:
             start, is_comment = Position(file, number), physical.lstrip().startswith("#")
         elif is_comment and physical.lstrip().lower().startswith("sec"):
@@ -90,8 +93,9 @@ def quote(text: str, mark: str, dialect: Dialect) -> str:
     if dialect.apache_quoting:
         return mark + re.sub(rf"([{mark}\\])", r"\\\1", text) + mark
     # Escapes were never undone. Only a mark that stood inside the other kind of quotes lacks one.
-    escaped = re.sub(rf"(?s)(\\.)|[{mark}\\]", lambda found: found[1] or "\\" + found[0], text)
-    return mark + escaped + mark
+    if not re.fullmatch(rf"(?s)(?:[^{mark}\\]++|\\.)*+", text):
+        text = re.sub(rf"(?s)(\\.)|[{mark}\\]", lambda found: found[1] or "\\" + found[0], text)
+    return mark + text + mark
 
 
 def joined(word: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from wafsim.model.errors import Position
+from wafsim.model.pickling import QuickToPickle
 
 NOWHERE = Position("")
 
@@ -17,7 +18,7 @@ def to_bytes(text: str) -> bytes:
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class Target(QuickToPickle):
     """`ARGS`, `ARGS:id`, `&ARGS`, `!ARGS:/^x/`; the key of `XML` is an XPath expression."""
 
     variable: str
@@ -34,24 +35,20 @@ class Target:
 
 
 @dataclass(frozen=True, slots=True)
-class Operator:
+class Operator(QuickToPickle):
     name: str
     argument: str = ""
     negated: bool = False
 
 
 @dataclass(frozen=True, slots=True)
-class Action:
+class Action(QuickToPickle):
     name: str
     value: str | None = None
 
-    def __reduce__(self) -> tuple[type, tuple[str, str | None]]:
-        # A rule set has thousands, and a dataclass pickles five times as slowly.
-        return Action, (self.name, self.value)
-
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class Link(QuickToPickle):
     """One `SecRule`; without an operator, a `SecAction` or, with a script, a `SecRuleScript`."""
 
     targets: tuple[Target, ...] = ()
@@ -77,7 +74,7 @@ class Link:
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(QuickToPickle):
     """A rule with the rest of its chain."""
 
     links: tuple[Link, ...]

@@ -12,11 +12,12 @@ from wafsim.analysis.caveats import warnings_on_requests
 from wafsim.analysis.requests import error_of_every_request, verdict_lines
 from wafsim.engines.kinds import kind_of
 from wafsim.engines.protocol import EngineOptions
-from wafsim.engines.registry import engine_spec
+from wafsim.engines.registry import engine_spec, modules_of
 from wafsim.hardware.target import Target
 from wafsim.hardware.targets import find_target, target_path
 from wafsim.model.errors import Position, WafsimError
 from wafsim.replay.driver import Onlooker, ProgressListener, ReplayOptions, check_engine, replay
+from wafsim.replay.head_start import head_start
 from wafsim.runs.origin import Origin
 from wafsim.runs.outputs import check_outputs, staged_output
 from wafsim.runs.run import Run
@@ -24,6 +25,12 @@ from wafsim.traffic import ReadOptions, Source, Traffic
 from wafsim.workflows.budgeting import planned, replay_on_budget, verdict_spec
 from wafsim.workflows.bundled import STARTER_RULES
 from wafsim.workflows.lineup import Entry, line_up
+
+_NEEDED_LATER = (
+    "wafsim.traffic.formats.pcap",
+    "wafsim.traffic.audit.formats",
+    "wafsim.analysis.summary",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +65,14 @@ def run_replay(
     other follows. The `onlooker` sees only the first.
     """
     with working_in(job.folder) if job.folder else nullcontext():
-        return _replayed(job, on_progress, onlooker)
+        if job.options.jobs < 1 or not job.options.timeout > 0:
+            raise WafsimError("jobs and timeout must be greater than 0")
+        traffic = Traffic(job.sources, job.reading)
+        asked = replace(job.engine_options, timed=job.options.timed, timeout=job.options.timeout)
+        entries = line_up(job.engines, asked, job.libraries, job.versus)
+        modules = [*modules_of(entries[0].engine, asked.timed), "wafsim.replay.transcribing"]
+        with nullcontext() if job.options.scheduler else head_start(modules, _NEEDED_LATER):
+            return _replayed(job, traffic, entries, on_progress, onlooker)
 
 
 @contextmanager
@@ -75,13 +89,12 @@ def working_in(folder: Path) -> Iterator[None]:
 
 
 def _replayed(
-    job: ReplayJob, on_progress: ProgressListener | None, onlooker: Onlooker | None
+    job: ReplayJob,
+    traffic: Traffic,
+    entries: Sequence[Entry],
+    on_progress: ProgressListener | None,
+    onlooker: Onlooker | None,
 ) -> list[Run]:
-    if job.options.jobs < 1 or not job.options.timeout > 0:
-        raise WafsimError("jobs and timeout must be greater than 0")
-    traffic = Traffic(job.sources, job.reading)
-    asked = replace(job.engine_options, timed=job.options.timed, timeout=job.options.timeout)
-    entries = line_up(job.engines, asked, job.libraries, job.versus)
     specs = [engine_spec(entry.engine, entry.options) for entry in entries]
     outputs = [path for path in (job.out, job.verdicts) if path is not None]
     rule_files = [file for spec in specs for file in spec.files]
