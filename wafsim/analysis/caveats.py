@@ -70,8 +70,8 @@ def _failure_groups(run: Run) -> Iterator[tuple[str, str | None, int, str]]:
 
 def warnings_on_requests(run: Run) -> Iterator[str]:
     rows = run.query(
-        "SELECT text, count(*), id, min(number) FROM warnings CROSS JOIN requests ON number = request"
-        " GROUP BY text ORDER BY 2 DESC, 4 LIMIT 20"
+        "SELECT text, count(*), id, min(number) FROM warnings CROSS JOIN requests"
+        " ON number = request GROUP BY text ORDER BY 2 DESC, 4 LIMIT 20"
     )
     for text, times, first, _ in rows:
         yield f"{restored(text)} ({counted(times, 'request')}; first: {restored(first)})"

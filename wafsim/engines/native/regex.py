@@ -5,7 +5,9 @@ it is used. Compiled patterns must not be pickled: that goes through the public 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 from pcre2 import _cy
@@ -95,6 +97,14 @@ class Regex:
         while spans[-1][0] < 0:
             spans.pop()
         return [span if span[0] >= 0 else None for span in spans]
+
+    def may_match(self, subjects: Sequence[bytes]) -> list[object]:
+        """For each, something false if `search` surely finds nothing. It takes half the time."""
+        each = repeat(self._code), subjects, map(len, subjects), repeat(0), repeat(_CONTEXT)
+        try:
+            return list(map(itemgetter(0), map(_cy.match, *each)))
+        except _cy.LibraryError:
+            return [True] * len(subjects)
 
     def search_all(self, subject: bytes) -> Iterator[list[Span | None]]:
         """As libmodsecurity goes on: after an empty match, from where that search began."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import compress
 from operator import or_
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from wafsim.engines.native.fast.memory import Memory
 from wafsim.engines.native.fast.prefilter import SHORT, GateFinder, LongPrefilter, Prefilter
 from wafsim.engines.native.operators import MacroTest
 from wafsim.engines.native.operators.base import Test
+from wafsim.engines.native.operators.patterns import PatternTest
 from wafsim.engines.native.plan import PlannedLink
 from wafsim.engines.native.regex import RegexLimitError
 from wafsim.engines.native.transaction import Transaction
@@ -21,6 +23,7 @@ from wafsim.engines.native.transaction import Transaction
 LONGEST_SIFTED = 4096
 _LONGEST_ESTIMATED = 2**19
 _SIFTED_AT_ONCE = 1000
+_FEW_VALUES = 8
 _TRAITS_BYTES = 1500
 # So many patterns take about as long as the search for words that would spare them.
 _TESTS_PER_SEARCH = 2
@@ -115,6 +118,8 @@ class Sieves:
         self, watch: Watch, group: list[tuple[bytes, bytes]], results: dict[bytes, Hits | None]
     ) -> None:
         test, negated, transaction = watch.test, watch.link.negated, self._transaction
+        if len(group) > _FEW_VALUES and isinstance(test, PatternTest) and not negated:
+            group = list(compress(group, test.pattern.may_match([form for form, _ in group])))
         for form, value in group:
             try:
                 if ((found := test(form, transaction)) is None) is not negated:

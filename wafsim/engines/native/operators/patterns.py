@@ -1,6 +1,7 @@
 """Regular expression operators."""
 
 import re
+from dataclasses import dataclass
 
 from wafsim.engines.native import regex
 from wafsim.engines.native.operators.base import FOUND, Found, Test
@@ -37,18 +38,21 @@ def escaped_as_apache_does(pattern: bytes) -> bytes:
     return escaped.replace(b"\b", rb"\b").replace(b"\v", rb"\v")
 
 
-def first_match(pattern: bytes, ruleset: RuleSet) -> Test:
-    if not pattern:
-        return lambda *_: FOUND
-    search = compile_pattern(pattern, ruleset).search
+@dataclass(frozen=True, slots=True)
+class PatternTest:
+    pattern: regex.Regex
 
-    def test(value: bytes, _: Transaction) -> Found | None:
-        spans = search(value)
+    def __call__(self, value: bytes, _: Transaction) -> Found | None:
+        spans = self.pattern.search(value)
         if spans is None:
             return None
         return Found(spans[0], [span and value[span[0] : span[1]] for span in spans])
 
-    return test
+
+def first_match(pattern: bytes, ruleset: RuleSet) -> Test:
+    if not pattern:
+        return lambda *_: FOUND
+    return PatternTest(compile_pattern(pattern, ruleset))
 
 
 def every_match(pattern: bytes, ruleset: RuleSet) -> Test:

@@ -33,6 +33,8 @@ def bad_url_encoding(_text: bytes, _: RuleSet) -> Test:
 
 def bad_utf8(_text: bytes, _: RuleSet) -> Test:
     def test(value: bytes, _: Transaction) -> Found | None:
+        if value.isascii():
+            return None
         try:
             # ModSecurity lets through the code points just beyond Unicode that start with F4.
             re.sub(rb"\xf4[\x90-\xbf]", b"\xf4\x80", value).decode()
