@@ -14,7 +14,6 @@ MODES = {
     "libmodsecurity": {"engine": "modsecurity", "cost": False},
     "libmodsecurity, probed": {"engine": "modsecurity"},
     "libmodsecurity, modeled": {"engine": "modsecurity", "basis": "modeled"},
-    "native, verdicts only": {"engine": "native", "cost": False},
     "native, modeled": {"engine": "native"},
     "native, measured": {"engine": "native", "basis": "measured"},
 }
