@@ -27,9 +27,8 @@ def test_from_a_wheel_and_from_git(tmp_path):
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
     environment |= no_compiler(tmp_path)
     away = {"cwd": tmp_path, "env": environment}
-    # The wheel was built with a compiler, and brings its probe. The clone is built without one.
-    sources = {next(tmp_path.glob("*.whl")): "measured", f"git+{needs.PROJECT.as_uri()}": "modeled"}
-    for source, basis in sources.items():
+
+    def install_and_demo(source, basis):
         pins = ("-c", needs.PROJECT / "requirements.lock")
         run(scripts / "pip", "install", "--no-compile", *pins, source, **away)
         summary = json.loads(run(scripts / "wafsim", "demo", "--format", "json", **away))
@@ -37,10 +36,14 @@ def test_from_a_wheel_and_from_git(tmp_path):
         assert summary["blocked"] > 0
         assert summary["rules"][0]["total_ns"] > 0
         assert all(each["path"].startswith(str(tmp_path)) for each in summary["inputs"])
-        others = ("--engine=luajit", "--engine=openapi", "--no-cost", "--format=json")
-        summary = json.loads(run(scripts / "wafsim", "demo", *others, **away))
-        assert all(each["blocked"] for each in summary["comparison"]["engines"])
-        run(scripts / "wafsim", "demo", "--no-cost", "--out", "demo.wafsim", **away)
-        assert "<script>" in run(scripts / "wafsim", "report", "demo.wafsim", **away)
-        assert list(tmp_path.glob("env/lib/*/site-packages/wafsim/tui/app.tcss"))
-        run(scripts / "pip", "uninstall", "--yes", "wafsim", **away)
+
+    # The wheel was built with a compiler, and brings its probe. The clone is built without one.
+    install_and_demo(next(tmp_path.glob("*.whl")), "measured")
+    others = ("--engine=luajit", "--engine=openapi", "--no-cost", "--format=json")
+    summary = json.loads(run(scripts / "wafsim", "demo", *others, **away))
+    assert all(each["blocked"] for each in summary["comparison"]["engines"])
+    run(scripts / "wafsim", "demo", "--no-cost", "--out", "demo.wafsim", **away)
+    assert "<script>" in run(scripts / "wafsim", "report", "demo.wafsim", **away)
+    assert list(tmp_path.glob("env/lib/*/site-packages/wafsim/tui/app.tcss"))
+    run(scripts / "pip", "uninstall", "--yes", "wafsim", **away)
+    install_and_demo(f"git+{needs.PROJECT.as_uri()}", "modeled")

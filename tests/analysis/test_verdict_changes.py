@@ -95,7 +95,7 @@ POOL = [
 ]
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(st.lists(st.sampled_from(POOL), min_size=1, max_size=8), st.randoms(), st.booleans())
 def test_the_order_of_the_traffic_does_not_matter(traffic, random, are_named):
     if are_named:

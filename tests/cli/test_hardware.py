@@ -98,13 +98,13 @@ def test_results_are_rescaled_and_the_saved_run_is_not(tmp_path):
     assert "Times are modeled for c4.large, whose speed is estimated" in table
 
 
-def test_a_run_without_costs_has_a_score_but_nothing_to_rescale(tmp_path):
+def test_a_run_without_costs_has_no_score_and_nothing_to_rescale(tmp_path):
     trace, out = write_trace(tmp_path / "t.jsonl", "/"), tmp_path / "run"
     with replay_traffic(trace, engine="native", cost=False, out=out, hardware="c4.large") as result:
         summary = result.summary()
     assert summary["hardware"] is None
     assert "nothing is rescaled" in summary["warnings"][0]
-    assert Run.open(out).facts.host.score.modeled is None
+    assert Run.open(out).facts.host.score is None
 
 
 def test_the_times_of_scripts_are_rescaled_with_their_rules(tmp_path):

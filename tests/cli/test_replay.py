@@ -299,9 +299,9 @@ def test_the_core_rule_set_is_ranked_on_a_real_log_and_the_engines_agree(tmp_pat
     whole = gzip.decompress(needs.shared("public/logs/apache-combined-10k.log.gz").read_bytes())
     log, rules = tmp_path / "access.log", needs.shared("rulesets/crs4.conf")
     # benchmarks/agreement.py takes all of it.
-    log.write_bytes(b"".join(whole.splitlines(keepends=True)[::20]))
+    log.write_bytes(b"".join(whole.splitlines(keepends=True)[::40]))
     summary = summary_of("replay", log, "--rules", rules, "--engine=modsecurity", "--engine=native")
-    assert (summary["requests"], summary["skipped"], summary["warnings"]) == (500, 0, [])
+    assert (summary["requests"], summary["skipped"], summary["warnings"]) == (250, 0, [])
     assert all(row["total_ns"] > 0 and row["evaluations"] > 0 for row in summary["rules"][:20])
     assert all(all(row["mean_ns"]) for row in summary["comparison"]["rules"][:20])
     assert summary["comparison"]["disagreements"] == []

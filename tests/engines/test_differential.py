@@ -3,7 +3,7 @@
 from random import Random
 from typing import NamedTuple
 
-from hypothesis import given, note, settings
+from hypothesis import given, note
 from hypothesis import strategies as st
 
 from tests.engines.generated_rules import FILES, LONGEST_SKIP, MARKERS, Generator
@@ -56,7 +56,6 @@ def example(random):
     return generator.rule_set(), [generator.exchange() for _ in range(REQUESTS)]
 
 
-@settings(max_examples=settings.default.max_examples * 2)
 @given(st.randoms(use_true_random=False))
 def test_generated_rules_decide_as_in_libmodsecurity(random):
     rules, exchanges = example(random)

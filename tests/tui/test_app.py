@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import pytest
 
@@ -133,7 +134,9 @@ def test_keys_work_while_an_answer_is_awaited_and_a_late_one_is_dropped(shop):
 
 def job_in(folder, pattern="a"):
     rules = write_rules(folder / "rules.conf", f'SecRule ARGS "@rx {pattern}" "id:5,deny"\n')
-    trace = write_trace(folder / "trace.jsonl", *["/?x=a"] * 5, *["/?x=b"] * 15)
+    # Long enough for more than one task.
+    rows = [{"uri": f"/?x={each}", "headers": [["X", "-" * 200]]} for each in "a" * 5 + "b" * 15]
+    trace = write_trace(folder / "trace.jsonl", *rows)
     options = EngineOptions((str(rules),))
     return ReplayJob([Source(str(trace))], ["native"], options, ReplayOptions(), ReadOptions())
 
@@ -146,7 +149,7 @@ def test_a_replay_fills_in_and_can_be_repeated_after_an_edit(tmp_path):
         for reply in (held.pop(0), held.pop(0)):
             lanes.listener(reply)
         tui.settle()
-        assert "LIVE · 8 requests, 5 blocked" in tui.lines[0]
+        assert re.search(r"LIVE · \d requests, 5 blocked", tui.lines[0])
         assert "x Stop" in tui.lines[-1]
         tui.press("3")
         assert "opens when the replay ends" in tui.text

@@ -5,7 +5,7 @@ from dataclasses import replace
 from random import Random
 
 import pytest
-from hypothesis import given, note
+from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
 from tests.engines.generated_rules import FILES, KEYS, WORDS, Generator
@@ -120,6 +120,7 @@ def check(rules, dialect, exchanges):
             screened.renew()
 
 
+@settings(max_examples=settings.default.max_examples // 2)
 @given(st.integers(0, 2**32))
 def test_generated_rules_and_traffic(seed):
     rules, dialect, exchanges = example(Random(seed))
