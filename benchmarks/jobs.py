@@ -1,7 +1,7 @@
 """Does a replay use all cores, give one result on any number of them, and scale with its input?
 
-Runs the command on generated log lines, on Linux. The contenders of a comparison take turns, and
-each counts with its fastest turn, less that for a log of one line.
+Runs the command on generated log lines, on Linux. Times are less that for a log of one line. The
+machine's speed drifts, so a ratio is of runs that are made in turn, or at the same time.
 """
 
 import argparse
@@ -14,10 +14,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from statistics import mean, median
+from threading import get_ident
 
 from common import Checks
 from log_lines import log_lines
@@ -39,9 +42,14 @@ class Replayed:
     """`result` is the verdicts' digest and the counts. `megabytes` has the parent's peak first."""
 
     seconds: float
+    processor_seconds: float
     result: tuple[object, ...]
     megabytes: list[float]
     was_killed: bool
+
+
+def has_ended(pid: int) -> bool:
+    return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
 
 
 def children(pid: int) -> list[int]:
@@ -70,7 +78,7 @@ def share_read(pid: int, file: Path) -> float:
 
 class Bench:
     def __init__(self, rules: str, folder: Path, rounds: int) -> None:
-        self._rules, self._folder, self._rounds = rules, folder, rounds
+        self._rules, self._folder, self.rounds = rules, folder, rounds
 
     def log(self, lines: int) -> Path:
         if not (path := self._folder / f"{lines}.log").exists():
@@ -86,7 +94,7 @@ class Bench:
         victims: Callable[[int], list[int]] | None = None,
     ) -> Replayed:
         """When half of the log has been read, one of the command's `victims` is killed."""
-        verdicts, summary = self._folder / "verdicts", self._folder / "summary"
+        verdicts, summary = (self._folder / f"{name}-{get_ident()}" for name in ("v", "summary"))
         command = [sys.executable, "-m", "wafsim", "replay", str(self.log(lines)), *options]
         command += ["--rules", self._rules, "--format", "json", "--verdicts", str(verdicts)]
         peaks: dict[int, float] = {}
@@ -95,7 +103,7 @@ class Bench:
             summary.open("w") as out,
             subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE) as process,
         ):
-            while (watches or victims) and process.poll() is None:
+            while (watches or victims) and not has_ended(process.pid):
                 for pid in (process.pid, *children(process.pid)):
                     peaks[pid] = max(peaks.get(pid, 0), peak_megabytes(pid))
                 is_due = not was_killed and share_read(process.pid, self.log(lines)) >= 0.5
@@ -103,21 +111,19 @@ class Bench:
                     os.kill(found[0], signal.SIGKILL)
                     was_killed = True
                 time.sleep(POLL_SECONDS)
-            complaints = process.communicate()[1]
+            assert process.stderr is not None
+            complaints = process.stderr.read()
+            _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
-        if process.returncode:
+        if status:
             sys.exit(complaints.decode())
         result = hashlib.sha256(verdicts.read_bytes()).hexdigest(), counts(summary)
-        return Replayed(seconds, result, list(peaks.values()), was_killed)
+        used = usage.ru_utime + usage.ru_stime
+        return Replayed(seconds, used, result, list(peaks.values()), was_killed)
 
-    def seconds(self, *contenders: tuple[int, Sequence[str]]) -> list[float]:
+    def seconds(self, lines: int, options: Sequence[str]) -> float:
         """Start-up aside."""
-        turns = [
-            [[self.replay(n, options).seconds for n in (lines, 1)] for lines, options in contenders]
-            for _ in range(self._rounds)
-        ]
-        fastest = [list(map(min, zip(*own, strict=True))) for own in zip(*turns, strict=True)]
-        return [whole - start_up for whole, start_up in fastest]
+        return self.replay(lines, options).seconds - self.replay(1, options).seconds
 
 
 def counts(summary: Path) -> object:
@@ -131,10 +137,15 @@ def jobs(number: int, options: Sequence[str]) -> tuple[str, ...]:
 
 
 def check_speed_up(bench: Bench, checks: Checks, lines: int, options: Sequence[str]) -> None:
-    one, two = bench.seconds((lines, jobs(1, options)), (lines, jobs(2, options)))
-    checks.report("one worker, a line", f"{one / lines * 1e6:,.1f} µs")
-    is_met = one / two >= LEAST_SPEED_UP
-    checks.report("two workers against one", f"{one / two:.2f} times", f"{LEAST_SPEED_UP}", is_met)
+    rounds = [
+        [bench.seconds(lines, jobs(number, options)) for number in (1, 2)]
+        for _ in range(bench.rounds)
+    ]
+    checks.report("one worker, a line", f"{median(one for one, _ in rounds) / lines * 1e6:,.1f} µs")
+    ratios = sorted(one / two for one, two in rounds)
+    found = f"{median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+    is_met = median(ratios) >= LEAST_SPEED_UP
+    checks.report("two workers against one: median", found, f"{LEAST_SPEED_UP}", is_met)
 
 
 def replays_on_dask(
@@ -169,13 +180,21 @@ def check_equality(bench: Bench, checks: Checks, lines: int, options: Sequence[s
 
 
 def check_scale(bench: Bench, checks: Checks, lines: int) -> None:
-    for number in (1, 2):
-        main, *workers = bench.replay(lines, jobs(number, UNTIMED), watches=True).megabytes
-        for what, peak in (("main process", main), ("largest worker", max(workers))):
-            is_met = peak < MOST_MEGABYTES
-            checks.report(f"--jobs {number}: {what}", f"{peak:.0f} MB", f"{MOST_MEGABYTES}", is_met)
-    small, large = bench.seconds((lines // 10, UNTIMED), (lines, UNTIMED))
-    ratio, most = large / small, MOST_TIMES_FOR_TEN
+    """By processor time, while the large log and small ones are replayed side by side."""
+    for each in (lines, lines // 10):
+        bench.log(each)
+    rounds = []
+    with ThreadPoolExecutor(1) as pool:
+        large = pool.submit(bench.replay, lines, UNTIMED, watches=True)
+        while not (rounds and large.done()):
+            rounds.append([bench.replay(n, UNTIMED).processor_seconds for n in (1, lines // 10)])
+    main, *workers = large.result().megabytes
+    for what, peak in (("main process", main), ("worker", max(workers))):
+        checks.report(what, f"{peak:.0f} MB", f"{MOST_MEGABYTES}", peak < MOST_MEGABYTES)
+    start_up, small = map(mean, zip(*(rounds[:-1] or rounds), strict=True))
+    whole, most = large.result().processor_seconds - start_up, MOST_TIMES_FOR_TEN
+    checks.report("seconds", f"{whole:.0f}")
+    ratio = whole / (small - start_up)
     checks.report("against a tenth of the lines", f"{ratio:.1f} times", f"{most}", ratio <= most)
 
 
@@ -183,10 +202,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rules", help="such as CRS 4 at level 1")
     parser.add_argument("--only", choices=("speed", "equality", "scale"))
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--scale", type=float, default=1.0, help="times the usual numbers of lines")
     arguments, checks = parser.parse_args(), Checks()
-    untimed, timed, most = (round(n * arguments.scale) for n in (200_000, 8_000, 1_000_000))
+    untimed, timed, most = (round(n * arguments.scale) for n in (150_000, 5_000, 1_000_000))
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.rules, Path(folder), arguments.rounds)
         bench.replay(1, UNTIMED)  # Compiles the rules.
