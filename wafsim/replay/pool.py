@@ -60,7 +60,7 @@ class Pool:
         self._database.close()
 
     def lot(self) -> Lot:
-        return Lot(Bars(self._seed, {code: self._bar(code) for code in self._lowest}))
+        return Lot(Bars(self._seed, self._bars()))
 
     def absorb(self, lot: Lot, numbers: Sequence[int]) -> None:
         """Lots may come in any order, and however late: the sample is the same."""
@@ -70,7 +70,7 @@ class Pool:
         for place, ticket, _ in lot.drawn:
             for lowest in self._lowest_of(lot.codes[place]):
                 lowest.offer(ticket)
-        bars = {code: self._bar(code) for code in self._lowest}
+        bars = self._bars()
         kept = (
             (numbers[place], lot.codes[place], ticket, candidate)
             for place, ticket, candidate in lot.drawn
@@ -105,6 +105,9 @@ class Pool:
         sql = "SELECT outcome FROM outcomes WHERE number = ?"
         row = self._database.execute(sql, (number,)).fetchone()
         return pickle.loads(row[0]) if row else None
+
+    def _bars(self) -> dict[int, int]:
+        return {code: self._bar(code) for code in self._lowest}
 
     def _bar(self, code: int) -> int:
         return max(lowest.bar for lowest in self._lowest[code])

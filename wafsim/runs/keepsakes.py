@@ -24,6 +24,9 @@ class Room(NamedTuple):
     requests: int
     size: int
 
+    def fits(self, size: int) -> bool:
+        return self.requests > 0 and size <= self.size
+
 
 class _Reservoir(Generic[_Item]):
     """Every item that is offered is equally likely to be among the `kept` in the end."""
@@ -70,7 +73,7 @@ class Keepsakes:
 
     def has_room_for_flagged(self, size: int) -> bool:
         """Takes the room if there is."""
-        if not self.room.requests or size > self.room.size:
+        if not self.room.fits(size):
             return False
         self.room = Room(self.room.requests - 1, self.room.size - size)
         return True

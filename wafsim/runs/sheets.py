@@ -88,7 +88,7 @@ def sheet_of(
         is_costed = outcome.cost_ns is not None or outcome.rule_ns is not None
         if is_flagged or is_costed:
             ordinal = ordinals[number - 1] if ordinals and not exchange.id else None
-            if is_flagged and room.requests and (size := exchange.total_bytes) <= room.size:
+            if is_flagged and room.fits(size := exchange.total_bytes):
                 flagged.append(Flagged(number, ordinal, size, trace_text(exchange)))
             if is_costed:
                 costed.append(Costed(number, ordinal, exchange, outcome.cost_ns, outcome.rule_ns))
