@@ -107,9 +107,14 @@ def verdicts(run: Run) -> Iterator[Verdict]:
     return (verdict for _, verdict in _verdicts(run, "TRUE"))
 
 
+def unusual_verdicts(run: Run) -> Iterator[tuple[int, Verdict]]:
+    """By request number. Every other request has finished, and passed without a match."""
+    return _verdicts(run, _UNUSUAL)
+
+
 def verdict_lines(run: Run) -> Iterator[str]:
     """`verdicts` as JSON Lines, many at a time. Most differ only in their ids."""
-    unusual = _verdicts(run, _UNUSUAL)
+    unusual = unusual_verdicts(run)
     coming = next(unusual, None)
     last = run.value("SELECT ifnull(max(number), 0) FROM requests")
     for first in range(1, last + 1, _PAGE):

@@ -1,10 +1,10 @@
 """A progress bar on stderr, shown only on a terminal."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from wafsim.model.display import counted
+from wafsim.model.display import counted, printable
 from wafsim.replay.driver import ProgressListener
 
 
@@ -37,3 +37,16 @@ def progress_bar(
             progress.update(task, description=description, total=total, completed=completed)
 
         yield advance
+
+
+@contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """For a job of several steps, whose length is not known."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("", refresh_per_second=2) as status:
+        yield lambda doing: status.update(Text(printable(doing)))

@@ -1,4 +1,4 @@
-"""Draws samples of bounded size from traffic that two runs have both costed.
+"""Draws samples of bounded size from traffic that has a cost under two rule sets.
 
 Requests are put in strata by their cost, and each stratum is in every sample. So a single request
 that is most of the total is never missed, nor one that the change made much slower.
@@ -7,7 +7,7 @@ that is most of the total is never missed, nor one that the change made much slo
 import math
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,6 +21,9 @@ MOST_BYTES = 8 * 2**20
 _TAIL_SHARE = 0.02
 _TAIL_BOOST = 4
 _HALVINGS = 60
+
+# Gives each request's cost before and after, and its bytes, as often as it is asked.
+Costs = Callable[[], Iterable[tuple[int | None, int | None, int]]]
 
 
 class Drawn(NamedTuple):
@@ -43,15 +46,17 @@ class _Members:
     size: int = 0
 
 
-class Sampler:
+class CostSampler:
     """A sample has about `share` of the traffic's cost, besides one request of each stratum.
 
-    Only requests that finished in both runs can be drawn: `population` counts them.
+    Only requests with both costs can be drawn: `population` counts them. Those above one of
+    `tail_ns` are drawn more often.
     """
 
-    def __init__(self, before: Run, after: Run, share: float) -> None:
-        self._runs = before, after
-        self._tail_ns = _tail_ns(before), _tail_ns(after)
+    def __init__(
+        self, costs: Costs, share: float, tail_ns: tuple[float, float] = (math.inf, math.inf)
+    ) -> None:
+        self._costs, self._tail_ns = costs, tail_ns
         self._strata: dict[_Stratum, _Members] = {}
         for stratum, ns, size in filter(None, self._placed()):
             members = self._strata.setdefault(stratum, _Members())
@@ -83,8 +88,7 @@ class Sampler:
 
     def _placed(self) -> Iterator[tuple[_Stratum, int, int] | None]:
         """Each request's stratum, cost and bytes, or None if a run has no cost for it."""
-        sql = "SELECT cost_ns, request_bytes + response_bytes FROM requests ORDER BY number"
-        for (old, size), (new, _) in zip(*(run.query(sql) for run in self._runs), strict=True):
+        for old, new, size in self._costs():
             if old is None or new is None:
                 yield None
                 continue
@@ -116,6 +120,16 @@ class Sampler:
             and sum(part * members.ns for part, members in parts) <= most_ns
             and sum(part * members.size for part, members in parts) <= MOST_BYTES
         )
+
+
+class Sampler(CostSampler):
+    def __init__(self, before: Run, after: Run, share: float) -> None:
+        def costs() -> Iterator[tuple[int | None, int | None, int]]:
+            sql = "SELECT cost_ns, request_bytes + response_bytes FROM requests ORDER BY number"
+            for (old, size), (new, _) in zip(before.query(sql), after.query(sql), strict=True):
+                yield old, new, size
+
+        super().__init__(costs, share, (_tail_ns(before), _tail_ns(after)))
 
 
 def _tail_ns(run: Run) -> int:

@@ -12,6 +12,8 @@ from wafsim.seclang.parser import located
 from wafsim.seclang.syntax import Directive, Link, Rule, Statement
 from wafsim.seclang.vocabulary import XML_VALIDATORS
 
+FILE_DIRECTIVES = ("SecGeoLookupDb", "SecUnicodeMapFile")
+
 _LIST_OPERATORS = ("pmFromFile", "ipMatchFromFile", "fuzzyHash")
 _SCHEMA_REFERENCE = re.compile(rb"""(?<=\s)(schemaLocation\s*=\s*["'])([^"':\s]+)""")
 
@@ -29,26 +31,18 @@ class DataFiles:
         match statement:
             case Rule(links):
                 return replace(statement, links=tuple(map(self._embed_link, links)))
-            case Directive("SecGeoLookupDb" | "SecUnicodeMapFile", (name, *rest)):
+            case Directive(kind, (name, *rest)) if kind in FILE_DIRECTIVES:
                 with located(statement.position):
                     key = self._load(name, statement.position, is_list=False)
                 return replace(statement, arguments=(key, *rest))
         return statement
 
     def _embed_link(self, link: Link) -> Link:
-        operator = link.operator
-        if operator is None or operator.name not in _LIST_OPERATORS + XML_VALIDATORS:
+        if link.operator is None or not (names := named_files(link)):
             return link
-        names, rest = [operator.argument.strip()], []
-        if operator.name == "fuzzyHash":
-            name, _, threshold = names[0].rpartition(" ")
-            names, rest = [name], [threshold]
-        elif operator.name == "pmFromFile" and not _find(names[0], link.position):
-            names = names[0].split() or names
+        is_list = link.operator.name in _LIST_OPERATORS
         with located(link.position):
-            is_list = operator.name in _LIST_OPERATORS
-            keys = [self._load(name, link.position, is_list=is_list) for name in names]
-        return replace(link, operator=replace(operator, argument=" ".join(keys + rest)))
+            return with_files(link, [self._load(n, link.position, is_list=is_list) for n in names])
 
     def _load(self, name: str, position: Position, *, is_list: bool) -> str:
         path = _find(name, position)
@@ -88,6 +82,26 @@ class DataFiles:
             return reference[1] + self._load(name, Position(str(path)), is_list=False).encode()
 
         return _SCHEMA_REFERENCE.sub(embedded, content)
+
+
+def named_files(link: Link) -> list[str]:
+    operator = link.operator
+    if operator is None or operator.name not in _LIST_OPERATORS + XML_VALIDATORS:
+        return []
+    name = operator.argument.strip()
+    if operator.name == "fuzzyHash":
+        return [name.rpartition(" ")[0]]
+    if operator.name == "pmFromFile" and not _find(name, link.position):
+        return name.split() or [name]
+    return [name]
+
+
+def with_files(link: Link, names: list[str]) -> Link:
+    """With these in the place of its `named_files`."""
+    assert link.operator is not None
+    is_fuzzy = link.operator.name == "fuzzyHash"
+    threshold = [link.operator.argument.strip().rpartition(" ")[2]] * is_fuzzy
+    return replace(link, operator=replace(link.operator, argument=" ".join(names + threshold)))
 
 
 def _find(name: str, position: Position) -> Path | None:

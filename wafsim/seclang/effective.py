@@ -14,13 +14,13 @@ from wafsim.seclang.vocabulary import (
     BLOCKING_ACTIONS,
     DISRUPTIVE_ACTIONS,
     REMOVE_DIRECTIVES,
+    RULE_CHANGES,
     UPDATE_TARGET_DIRECTIVES,
 )
 
 _PASS = Action("pass")
 # What libmodsecurity settles as it reads a rule, and no update changes.
 _FIXED = ("accuracy", "chain", "id", "maturity", "phase", "rev", "ver")
-_CHANGES = REMOVE_DIRECTIVES | UPDATE_TARGET_DIRECTIVES | {"SecRuleUpdateActionById"}
 
 
 @dataclass(slots=True)
@@ -163,9 +163,9 @@ def effective_rules(ruleset: RuleSet) -> list[EffectiveRule | Marker]:
             entries.append(statement)
         elif statement.name == "SecDefaultAction":
             _add_defaults(statement, defaults, dialect)
-        elif statement.name in _CHANGES and dialect.directives_apply_in_order:
+        elif statement.name in RULE_CHANGES and dialect.directives_apply_in_order:
             _change(statement, rules, finder, dialect)
-        elif statement.name in _CHANGES:
+        elif statement.name in RULE_CHANGES:
             postponed.append(statement)
     if dialect.defaults_per_phase:
         for rule in rules:
@@ -193,9 +193,7 @@ def _change(
     directive: Directive, rules: list[EffectiveRule], finder: RuleFinder, dialect: Dialect
 ) -> None:
     name = directive.name
-    with located(directive.position):
-        chosen = {n for each in _selections(directive, dialect) for n in finder.find(name, each)}
-    for number in chosen:
+    for number in rules_chosen_by(directive, finder, dialect):
         rule = rules[number]
         if name in REMOVE_DIRECTIVES:
             rule.removed = True
@@ -206,6 +204,13 @@ def _change(
             finder.describe(number, rule.tags, rule.message)
         else:
             rule.updated_actions += tuple(a for a in directive.actions if a.name not in _FIXED)
+
+
+def rules_chosen_by(directive: Directive, finder: RuleFinder, dialect: Dialect) -> set[int]:
+    """Those that a removal or an update means, by their numbers in the finder."""
+    with located(directive.position):
+        selections = _selections(directive, dialect)
+        return {number for each in selections for number in finder.find(directive.name, each)}
 
 
 def _selections(directive: Directive, dialect: Dialect) -> tuple[str, ...]:

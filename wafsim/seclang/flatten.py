@@ -33,11 +33,15 @@ class _Section:
     scoped: bool = False
     # An <IfModule> of another module, whose directives are not wafsim's to know.
     foreign: bool = False
+    # An <IfDefine> that does not hold here, though the server's command line may define its name.
+    undecided: bool = False
 
 
 class Flattener:
     def __init__(self, dialect: Dialect, notes: Notes) -> None:
         self.files: list[Path] = []
+        # What a server would obey and the lines lack: each one's section, and its place.
+        self.left_out: list[tuple[str, Position]] = []
         self._dialect = dialect
         self._notes = notes
         self._open_files: list[Path] = []
@@ -93,7 +97,7 @@ class Flattener:
             holds = (subject in self._defines) != negated
             if not holds:
                 self._notes.add(f"<IfDefine {argument}> does not hold; left out.", line.position)
-            sections.append(replace(section, applies=holds))
+            sections.append(replace(section, applies=holds, undecided=not holds))
         else:
             sections.append(replace(section, applies=False, scoped=True))
 
@@ -102,6 +106,8 @@ class Flattener:
             return True
         name = _first_word(line)
         ours = name.lower().startswith(("sec", "include"))
+        if section.scoped or section.undecided or (section.foreign and not ours):
+            self.left_out.append((section.name, line.position))
         if section.scoped and ours:
             self._notes.add(
                 f"left out, because it stands inside <{section.name}>. Put it in a "

@@ -158,6 +158,7 @@ REMOVE_DIRECTIVES = _names("SecRuleRemoveById SecRuleRemoveByMsg SecRuleRemoveBy
 UPDATE_TARGET_DIRECTIVES = _names(
     "SecRuleUpdateTargetById SecRuleUpdateTargetByMsg SecRuleUpdateTargetByTag"
 )
+RULE_CHANGES = REMOVE_DIRECTIVES | UPDATE_TARGET_DIRECTIVES | {"SecRuleUpdateActionById"}
 # These write files, open sockets or run programs.
 OUTSIDE_WORLD_DIRECTIVES = _names("""
     SecAuditEngine SecAuditLog SecAuditLog2 SecAuditLogDirMode SecAuditLogFileMode

@@ -23,11 +23,19 @@ _MOST_VARIABLES = 2
 _LOOKED_AT = 20
 # A guard's id tells its rule, so that those of several fixes can stand in one file.
 _GUARD_IDS, _RULE_IDS = 70_000_000, 10_000_000
-# No folder has a dot, as /index.php/a.css does, and the query can hold only a version.
-_STATIC_REQUEST = (
-    r"\A(?:GET|HEAD) /(?:[\w~-]++/)*+\w[\w.~@-]{0,200}"
-    rf"\.(?i:{STATIC_EXTENSIONS})(?:[?]v(?:er)?=[0-9A-Fa-f.]++)? HTTP/[0-9.]++\z"
-)
+
+
+def static_request(extensions: str) -> str:
+    """A pattern for the request line. No folder has a dot, as /index.php/a.css does, and the query
+    can hold only a version.
+    """
+    return (
+        r"\A(?:GET|HEAD) /(?:[\w~-]++/)*+\w[\w.~@-]{0,200}"
+        rf"\.(?i:{extensions})(?:[?]v(?:er)?=[0-9A-Fa-f.]++)? HTTP/[0-9.]++\z"
+    )
+
+
+_STATIC_REQUEST = static_request(STATIC_EXTENSIONS)
 _IS_STATIC = re.compile(_STATIC_REQUEST.replace(r"\z", r"\Z").encode())
 
 

@@ -5,17 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from wafsim.engines.seclang_rules import assignments, describe, stored_keys
-from wafsim.model.errors import WafsimError
 from wafsim.model.variables import parts_of
-from wafsim.seclang.actions import ID_RANGE, split_control
+from wafsim.seclang.actions import split_control
 from wafsim.seclang.effective import EffectiveRule, effective_rules
+from wafsim.seclang.free_ids import free_ids
 from wafsim.seclang.macros import MACRO
 from wafsim.seclang.ruleset import RuleSet
-from wafsim.seclang.syntax import Directive, Link, Rule, to_bytes
+from wafsim.seclang.syntax import Link, to_bytes
 
 _PLAIN_TAG = re.compile(r"[A-Za-z0-9_/-]+")
 _ARGUMENTS = ("ARGS", "ARGS_GET", "ARGS_POST", "ARGS_NAMES")
-_LAST_ID = 2**31 - 1
 # Their argument names a file beside the rule, which a rule in another file cannot reach.
 _READS_FILES = re.compile(r".*(?:File|Hash|Schema|DTD)")
 
@@ -111,26 +110,4 @@ class Rulebook:
         return reads and self.dialect.matched_vars_outlive_rule
 
     def free_ids(self, first: int) -> Iterator[int]:
-        """No rule has one of them, and nothing removes or updates one."""
-        taken = sorted(self._named_ids(), key=lambda ids: ids.start)
-        at = first
-        for ids in (*taken, range(_LAST_ID, _LAST_ID + 1)):
-            yield from range(at, min(ids.start, _LAST_ID))
-            at = max(at, ids.stop)
-        raise WafsimError(f"no rule id from {first} on is free; give another --first-id")
-
-    def _named_ids(self) -> Iterator[range]:
-        for statement in self._statements:
-            texts: list[str] = []
-            if isinstance(statement, Rule):
-                texts = [statement.id, *(ids for link in statement.links for ids in _aims(link))]
-            elif isinstance(statement, Directive) and statement.name.endswith("ById"):
-                texts = list(statement.arguments)
-            for low, high in ID_RANGE.findall(" ".join(texts)):
-                yield range(int(low), int(high or low) + 1)
-
-
-def _aims(link: Link) -> Iterator[str]:
-    for option, value in map(split_control, link.values("ctl")):
-        if option.endswith("ById"):
-            yield value.partition(";")[0]
+        return free_ids(self._statements, first)

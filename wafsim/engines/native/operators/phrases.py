@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from functools import lru_cache
+from itertools import count
 
 from ahocorasick_rs import BytesAhoCorasick
 
@@ -38,6 +39,14 @@ class Phrases:
                 # What is captured is the state, which can be the start of a longer phrase.
                 return Found((end - len(phrase), end), [self._spelling(state)])
         return None
+
+    def misses_none(self) -> bool:
+        """Whether ModSecurity's automaton has the failure links that a correct one has."""
+        states = {phrase[:end] for phrase in self._sorted for end in range(len(phrase) + 1)}
+        return all(
+            self._fallback(state) == next(s for n in count(1) if (s := state[n:]) in states)
+            for state in states
+        )
 
     def _next_state(self, state: bytes, byte: int) -> tuple[bytes, bytes]:
         """The next state, and the phrase that ends there, if any."""
