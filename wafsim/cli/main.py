@@ -19,6 +19,7 @@ from wafsim.cli.false_positives import false_positives
 from wafsim.cli.gate import gate
 from wafsim.cli.hardware import hardware
 from wafsim.cli.model import model
+from wafsim.cli.optimize import optimize
 from wafsim.cli.replay import replay
 from wafsim.cli.report import report
 from wafsim.cli.self_profile import profiled, self_profile_option, without_flag
@@ -39,6 +40,7 @@ from wafsim.replay.signals import treat_all_like_ctrl_c
         explain,
         false_positives,
         tune,
+        optimize,
         diff,
         gate,
         capacity,

@@ -115,7 +115,7 @@ def replay(
 
 def outcomes(
     exchanges: Iterable[Exchange], spec: EngineSpec, options: ReplayOptions
-) -> Iterator[tuple[Exchange, Outcome]]:
+) -> Generator[tuple[Exchange, Outcome], None, None]:
     """A replay that records no run. Close the iterator, or exhaust it, to end its workers."""
     with closing(_crew(spec, options)) as crew:
         for batch, result in judged(exchanges, crew, options.timed):

@@ -1,0 +1,1 @@
+"""`wafsim optimize`: proposes cheaper rules, and keeps what the traffic proves."""

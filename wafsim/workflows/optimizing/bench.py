@@ -1,0 +1,156 @@
+"""Holds rule sets against each other: verdicts on all the traffic, and time on a sample of it.
+
+Each is loaded from its text, so what is proven is what is shipped.
+"""
+
+from array import array
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from wafsim.analysis.paired_costs import CostChange, PairedCosts
+from wafsim.analysis.requests import unusual_verdicts
+from wafsim.engines.protocol import EngineOptions, EngineSpec
+from wafsim.engines.registry import engine_spec
+from wafsim.replay.driver import ProgressListener, Replayable, ReplayOptions, replay
+from wafsim.replay.paired import time_pair
+from wafsim.replay.sampling import CostSampler, Drawn
+from wafsim.replay.strata import guessed_work
+from wafsim.runs.run import Run
+from wafsim.seclang.syntax import to_bytes
+from wafsim.workflows.optimizing.compiler.program import Program
+from wafsim.workflows.optimizing.original import Original
+from wafsim.workflows.optimizing.timer import Timer
+from wafsim.workflows.optimizing.writer import rules_text
+
+RISK = 0.025
+
+_MOST_PAIRS = 4
+_PAIRS_FOR_TOTALS = 3
+# In bare requests: about a second in libmodsecurity with CRS.
+_SAMPLE_WORK = 400
+_NS_PER_WORK = 10**6
+# One pair settles a saving that is this large. Less than the other is not worth a third pair.
+_OBVIOUS, _SLIGHT = 0.10, 0.005
+
+
+class Difference(NamedTuple):
+    """A request, with what the original and the candidate say of it: rule ids, and `blocked`."""
+
+    number: int
+    before: list[str]
+    after: list[str]
+
+
+class Timed(NamedTuple):
+    cost: CostChange
+    pairs: int
+
+    @property
+    def saves(self) -> bool:
+        return self.cost.change.high(RISK) < 0
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    program: Program
+    options: EngineOptions
+    timed: EngineSpec
+
+
+class Bench:
+    """`traffic` is read once for each replay. Close it to drop the `baseline`."""
+
+    def __init__(
+        self,
+        traffic: Replayable,
+        original: Original,
+        engine: str,
+        timer: Timer,
+        options: ReplayOptions,
+        folder: Path,
+        on_progress: ProgressListener | None = None,
+    ) -> None:
+        self.traffic, self.timer, self._original = traffic, timer, original
+        self._engine, self._folder, self._on_progress = engine, folder, on_progress
+        self.options = replace(options, timed=False, checks_expectations=False)
+        self._files, self._pairs = count(1), count(1)
+        self.original = Candidate(original.program, original.options, timer.spec(original.options))
+        self.baseline = self._replayed(original.options)
+        # `auto` must not fall back to another engine for the comparison.
+        self._engine = self.baseline.facts.engine.name
+        self.unfinished = {
+            number for (number,) in self.baseline.query("SELECT request FROM failures")
+        }
+        self.samples = self._draw()
+
+    def close(self) -> None:
+        self.baseline.close()
+
+    def load(self, program: Program) -> Candidate:
+        options = self.written(program)
+        return Candidate(program, options, self.timer.spec(options))
+
+    def written(self, program: Program) -> EngineOptions:
+        file = self._folder / f"candidate-{next(self._files)}.conf"
+        file.write_bytes(to_bytes(rules_text(program, self._original, self._folder)))
+        return replace(self._original.options, rules=(str(file),), paranoia=None)
+
+    def differences(self, candidate: Candidate) -> list[Difference]:
+        with closing(self._replayed(candidate.options)) as run:
+            before, after = (dict(_told(each)) for each in (self.baseline, run))
+        return [
+            Difference(number, before.get(number, []), after.get(number, []))
+            for number in sorted((before.keys() | after.keys()) - self.unfinished)
+            if before.get(number) != after.get(number)
+        ]
+
+    def time(self, before: Candidate, after: Candidate, is_total: bool = False) -> Timed | None:
+        """In one pair of workers after another, until it is clear. None if nothing has a cost."""
+        costs = PairedCosts({}, self.timer.scatter)
+        for sample in self.samples:
+            specs = before.timed, after.timed
+            costs.add(time_pair(specs, sample, next(self._pairs), self.options.timeout))
+            if costs and _is_settled(Timed(costs.total(), len(costs)), is_total):
+                break
+        return Timed(costs.total(), len(costs)) if costs else None
+
+    def _replayed(self, options: EngineOptions) -> Run:
+        spec = engine_spec(self._engine, replace(options, timed=False))
+        run = replay(self.traffic, spec, self.options, self._on_progress)
+        if run.facts.partial:
+            run.close()
+            raise KeyboardInterrupt
+        return run
+
+    def _draw(self) -> Sequence[list[Drawn]]:
+        works, sizes = array("q"), array("q")
+        for number, exchange in enumerate(self.traffic, 1):
+            works.append(
+                round(_NS_PER_WORK * guessed_work(exchange)) * (number not in self.unfinished)
+            )
+            sizes.append(exchange.total_bytes)
+        sampler = CostSampler(
+            lambda: ((ns or None, ns, size) for ns, size in zip(works, sizes, strict=True)),
+            _SAMPLE_WORK * _NS_PER_WORK / max(sum(works), 1),
+        )
+        return sampler.draw(self.traffic, _MOST_PAIRS) if sampler.size else []
+
+
+def _told(run: Run) -> Iterator[tuple[int, list[str]]]:
+    for number, verdict in unusual_verdicts(run):
+        ending = [verdict["status"]] if "status" in verdict else []
+        if words := [*sorted(verdict["rules"]), *["blocked"] * verdict["blocked"], *ending]:
+            yield number, words
+
+
+def _is_settled(timed: Timed, is_total: bool) -> bool:
+    saved = -timed.cost.change.mean
+    if is_total:
+        return timed.pairs >= _PAIRS_FOR_TOTALS
+    if timed.pairs == 1:
+        return abs(saved) > _OBVIOUS and (timed.saves or saved < 0)
+    return timed.saves or saved < _SLIGHT

@@ -1,0 +1,1 @@
+"""Rewrites of SecLang that give the same verdict for any request. They run no traffic."""

@@ -1,0 +1,42 @@
+"""Takes rules out of a program, with the directives and markers that only they needed."""
+
+from collections.abc import Iterable
+
+from wafsim.model.display import counted
+from wafsim.seclang.effective import rules_chosen_by
+from wafsim.seclang.syntax import Directive, Marker, Statement
+from wafsim.seclang.vocabulary import RULE_CHANGES
+from wafsim.workflows.optimizing.compiler.flow import Flow
+from wafsim.workflows.optimizing.compiler.program import Program, Rewritten
+
+
+def drop_unreachable(program: Program) -> Rewritten | None:
+    places = sorted(set(range(len(program.rules))) - Flow(program).reached - program.pinned)
+    if not places or len(places) == len(program.rules):
+        return None
+    removed = sum(program.rules[place].removed for place in places)
+    details = []
+    if skipped := len(places) - removed:
+        details.append(f"Every request skips {counted(skipped, 'rule')}, as the settings stand.")
+    if removed:
+        details.append(f"SecRuleRemove directives switch off {counted(removed, 'rule')}.")
+    ids = tuple(program.rules[place].id for place in places)
+    return Rewritten(without(program, places), ids, tuple(details))
+
+
+def without(program: Program, places: Iterable[int]) -> Program:
+    """libmodsecurity searches all updates and removals for each rule that it runs."""
+    gone = set(places)
+    changes: dict[int, tuple[Statement, ...]] = {program.indexes[place]: () for place in gone}
+    for index, statement in enumerate(program.statements):
+        if isinstance(statement, Directive) and statement.name in RULE_CHANGES:
+            chosen = rules_chosen_by(statement, program.finder, program.dialect)
+            is_sure = statement.name.endswith("ById") or not program.elusive
+            if chosen and chosen <= gone and is_sure:
+                changes[index] = ()
+    rest = program.edited(changes)
+    if any("%" in name for name in rest.skip_targets):
+        return rest
+    unused = program.skip_targets - rest.skip_targets
+    markers = enumerate(rest.statements)
+    return rest.edited({n: () for n, m in markers if isinstance(m, Marker) and m.name in unused})

@@ -1,0 +1,112 @@
+"""Works out the rules that do the same for every request: settings, their checks and skips."""
+
+from dataclasses import replace
+
+from wafsim.model.display import counted
+from wafsim.seclang.effective import EffectiveRule
+from wafsim.seclang.syntax import Action, Statement
+from wafsim.workflows.optimizing.compiler.dropping import without
+from wafsim.workflows.optimizing.compiler.flow import Flow
+from wafsim.workflows.optimizing.compiler.leftovers import Leftovers
+from wafsim.workflows.optimizing.compiler.program import (
+    Program,
+    Rewritten,
+    has_own_actions,
+    read_by,
+    with_link,
+)
+
+_WITHOUT_EFFECT = frozenset(
+    (
+        *("accuracy", "id", "logdata", "maturity", "msg", "noauditlog", "nolog", "pass", "phase"),
+        *("rev", "t", "tag", "ver"),
+    )
+)
+_HARMLESS_DEFAULTS = _WITHOUT_EFFECT | {"auditlog", "deny", "drop", "log", "redirect", "status"}
+
+
+def fold_constants(program: Program) -> Rewritten | None:
+    folded: list[str] = []
+    misses = skips = settings = 0
+    # A skip becomes idle only once the rules that it passes over are gone.
+    while True:
+        flow = Flow(program)
+        never = Leftovers(program, flow, flow.never_match - program.pinned).spare
+        idle = set() if never else _idle_skips(program, flow)
+        if not (gone := sorted(never | idle)) or len(gone) == len(program.rules):
+            break
+        misses, skips = misses + len(never), skips + len(idle)
+        folded += [program.rules[place].id for place in gone]
+        program = without(program, gone)
+    if runs := _runs_of_settings(program, flow):
+        settings = sum(map(len, runs))
+        folded += [program.rules[place].id for run in runs for place in run]
+        program = _joined(program, runs)
+    details = (
+        f"Dropped {counted(misses, 'test')} of a setting that can never match." * bool(misses),
+        f"Dropped {counted(skips, 'skip')} with nothing left to skip." * bool(skips),
+        f"Joined {settings:,} rules that always set variables into {len(runs):,}." * bool(runs),
+    )
+    return Rewritten(program, tuple(folded), tuple(filter(None, details))) if folded else None
+
+
+def inherits_no_effect(rule: EffectiveRule) -> bool:
+    return all(action.name in _HARMLESS_DEFAULTS for action in rule.defaults)
+
+
+def _only_does(rule: EffectiveRule, action: str) -> bool:
+    names = {each.name for each in rule.links[0].actions}
+    return (
+        len(rule.links) == 1
+        and names - _WITHOUT_EFFECT == {action}
+        and has_own_actions(rule)
+        and inherits_no_effect(rule)
+        and rule.disruptive.name == "pass"
+        and not rule.logs
+    )
+
+
+def _idle_skips(program: Program, flow: Flow) -> set[int]:
+    leftovers = Leftovers(program, flow)
+    return {
+        place
+        for place in flow.always_match - program.pinned
+        if _only_does(program.rules[place], "skipAfter")
+        and program.landings(place) == program.following(place)
+        and leftovers.are_unseen_after(place)
+    }
+
+
+def _runs_of_settings(program: Program, flow: Flow) -> list[list[int]]:
+    """Rules in a row, of which a request runs all or none."""
+    leftovers = Leftovers(program, flow)
+    landings = {end for place in flow.reached for end in program.landings(place)}
+    runs: list[list[int]] = []
+    for place in sorted(flow.always_match - program.pinned):
+        rule = program.rules[place]
+        reads_settings = all(each.variable == "TX" for each in read_by(rule, 0)[1])
+        if not (_only_does(rule, "setvar") and reads_settings):
+            continue
+        if (
+            runs
+            and program.following(runs[-1][-1]) == [place]
+            and program.rules[place - 1].phase == rule.phase
+            and program.removers[place - 1] == program.removers[place]
+            and place not in landings
+            and leftovers.are_unseen_after(place)
+        ):
+            runs[-1].append(place)
+        else:
+            runs.append([place])
+    return [run for run in runs if len(run) > 1]
+
+
+def _joined(program: Program, runs: list[list[int]]) -> Program:
+    changes: dict[int, list[Statement]] = {}
+    for first, *rest in runs:
+        leader = program.rules[first].rule
+        values = (each for place in rest for each in program.rules[place].links[0].values("setvar"))
+        actions = (*leader.links[0].actions, *(Action("setvar", value) for value in values))
+        head = replace(leader.links[0], actions=actions)
+        changes[program.indexes[first]] = [with_link(leader, 0, head)]
+    return without(program.edited(changes), (place for run in runs for place in run[1:]))

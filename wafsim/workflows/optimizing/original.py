@@ -1,0 +1,67 @@
+"""Reads the user's rules whole. A replay leaves out what reaches the outside; a server needs it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from wafsim.engines.kinds import LANGUAGES, kind_of
+from wafsim.engines.lua.modsecurity.library import ScriptLibrary
+from wafsim.engines.protocol import EngineOptions
+from wafsim.model.errors import Position, WafsimError
+from wafsim.seclang.files import find_rule_files
+from wafsim.seclang.flatten import Flattener
+from wafsim.seclang.notes import Notes
+from wafsim.seclang.parser import parse_lines
+from wafsim.seclang.presets import with_paranoia
+from wafsim.seclang.syntax import Directive, Rule, Statement
+from wafsim.workflows.optimizing.compiler.program import Program
+
+
+@dataclass(frozen=True, slots=True)
+class Original:
+    """`files` are all that it was read from. `texts` has each statement as it was written."""
+
+    options: EngineOptions
+    program: Program
+    files: tuple[Path, ...]
+    texts: dict[Position, tuple[Statement, str]]
+    has_scripts: bool
+
+    def text_of(self, statement: Statement) -> str | None:
+        written, text = self.texts.get(statement.position, (None, None))
+        return text if written == statement else None
+
+
+def read_original(options: EngineOptions) -> Original:
+    for path in options.rules:
+        if (kind := kind_of(path)) in ("lua", "openapi"):
+            assert kind is not None
+            cause = f"optimize compiles SecLang rules, and this is {LANGUAGES[kind]}"
+            raise WafsimError(cause, Position(path))
+    scripts = ScriptLibrary(options)
+    base = scripts.load_rules()
+    flattener = Flattener(base.dialect, Notes())
+    files = (file for path in options.rules for file in find_rule_files(path))
+    lines = [line for file in files for line in flattener.lines(file)]
+    if flattener.left_out:
+        section, position = flattener.left_out[0]
+        raise WafsimError(
+            f"the generated file would lose this line, which stands inside <{section}>. Give "
+            "optimize only the files whose directives hold for every request",
+            position,
+        )
+    statements = list(parse_lines(lines, base.dialect))
+    for statement in statements:
+        if isinstance(statement, Directive) and statement.name == "SecRemoteRules":
+            cause = (
+                "remote rules can change what the others do. Download them, and include the file"
+            )
+            raise WafsimError(cause, statement.position)
+    by_position = {line.position: line.text for line in lines}
+    texts = {
+        each.position: (each, each.source if isinstance(each, Rule) else by_position[each.position])
+        for each in statements
+    }
+    if options.paranoia is not None:
+        statements = with_paranoia(statements, options.paranoia)
+    read = (*base.files, *scripts.files)
+    return Original(options, Program(statements, base), read, texts, bool(scripts.scripts))
