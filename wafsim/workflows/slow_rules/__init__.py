@@ -1,0 +1,1 @@
+"""Finds the rules whose time grows faster than their input, by timing inputs built for each."""
