@@ -7,7 +7,8 @@ from pathlib import Path
 from wafsim.model.errors import Position, WafsimError
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.files import read_bytes, read_text_bytes
-from wafsim.seclang.notes import Notes
+from wafsim.seclang.notes import Fault, Notes
+from wafsim.seclang.offline import switched_off
 from wafsim.seclang.parser import located
 from wafsim.seclang.syntax import Directive, Link, Rule, Statement
 from wafsim.seclang.vocabulary import XML_VALIDATORS
@@ -27,15 +28,27 @@ class DataFiles:
         self._dialect = dialect
         self._notes = notes
 
-    def embed(self, statement: Statement) -> Statement:
+    def embed(self, statement: Statement) -> Statement | None:
+        """With tolerant notes, a missing file switches a rule off, and makes a directive None."""
         match statement:
             case Rule(links):
+                named = [(name, link.position) for link in links for name in named_files(link)]
+                if self._refuse_missing(named, statement.id):
+                    return switched_off(statement, "its data file is missing")
                 return replace(statement, links=tuple(map(self._embed_link, links)))
             case Directive(kind, (name, *rest)) if kind in FILE_DIRECTIVES:
+                if self._refuse_missing([(name, statement.position)]):
+                    return None
                 with located(statement.position):
                     key = self._load(name, statement.position, is_list=False)
                 return replace(statement, arguments=(key, *rest))
         return statement
+
+    def _refuse_missing(self, named: list[tuple[str, Position]], rule: str = "") -> bool:
+        missing = [(name, position) for name, position in named if not find_file(name, position)]
+        for name, position in missing:
+            self._notes.refuse(Fault("missing-file", _not_found(name), position, rule))
+        return bool(missing)
 
     def _embed_link(self, link: Link) -> Link:
         if link.operator is None or not (names := named_files(link)):
@@ -45,9 +58,9 @@ class DataFiles:
             return with_files(link, [self._load(n, link.position, is_list=is_list) for n in names])
 
     def _load(self, name: str, position: Position, *, is_list: bool) -> str:
-        path = _find(name, position)
+        path = find_file(name, position)
         if path is None:
-            raise WafsimError(f"data file '{name}' not found beside the rule file")
+            raise WafsimError(_not_found(name))
         if path not in self.keys:
             plain_name = re.sub(r"[^\w.-]", "_", path.name, flags=re.ASCII)
             key = self.keys[path] = f"{len(self.keys) + 1}-{plain_name}"
@@ -91,7 +104,7 @@ def named_files(link: Link) -> list[str]:
     name = operator.argument.strip()
     if operator.name == "fuzzyHash":
         return [name.rpartition(" ")[0]]
-    if operator.name == "pmFromFile" and not _find(name, link.position):
+    if operator.name == "pmFromFile" and not find_file(name, link.position):
         return name.split() or [name]
     return [name]
 
@@ -104,7 +117,11 @@ def with_files(link: Link, names: list[str]) -> Link:
     return replace(link, operator=replace(link.operator, argument=" ".join(names + threshold)))
 
 
-def _find(name: str, position: Position) -> Path | None:
+def _not_found(name: str) -> str:
+    return f"data file '{name}' not found beside the rule file"
+
+
+def find_file(name: str, position: Position) -> Path | None:
     for path in (Path(position.file).parent / name, Path(name)):
         try:
             if path.is_file():

@@ -45,5 +45,12 @@ class RuleFinder:
             raise WafsimError(f"{name}: '{argument}' is not a valid pattern: {error}") from None
         return frozenset(number for text in filter(search, texts) for number in texts[text])
 
+    def find_for_control(self, option: str, value: str) -> frozenset[int]:
+        """`value` is all that follows `ctl:option=`."""
+        selection = value.partition(";")[0] if "Target" in option else value
+        if option == "ruleRemoveTargetById" and not self._dialect.loose_target_exclusions:
+            selection = str(parse_id_ranges(selection, self._dialect)[0].start)
+        return self.find(option, selection)
+
     def _place(self, rule_id: int) -> int:
         return bisect_left(self._ids, (rule_id, 0))

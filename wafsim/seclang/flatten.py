@@ -10,7 +10,7 @@ from wafsim.model.errors import Position, WafsimError
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.files import expand, read_rule_text
 from wafsim.seclang.lexer import Line, joined, logical_lines, split_words
-from wafsim.seclang.notes import LEFT_OUT, Notes
+from wafsim.seclang.notes import LEFT_OUT, Fault, Notes
 from wafsim.seclang.parser import located
 
 MAX_INCLUDE_DEPTH = 64
@@ -42,6 +42,8 @@ class Flattener:
         self.files: list[Path] = []
         # What a server would obey and the lines lack: each one's section, and its place.
         self.left_out: list[tuple[str, Position]] = []
+        # ModSecurity's own lines among those, and an Include that found nothing.
+        self.unread: list[Line] = []
         self._dialect = dialect
         self._notes = notes
         self._open_files: list[Path] = []
@@ -108,6 +110,7 @@ class Flattener:
         ours = name.lower().startswith(("sec", "include"))
         if section.scoped or section.undecided or (section.foreign and not ours):
             self.left_out.append((section.name, line.position))
+            self.unread += [line] * ours
         if section.scoped and ours:
             self._notes.add(
                 f"left out, because it stands inside <{section.name}>. Put it in a "
@@ -137,8 +140,10 @@ class Flattener:
         else:
             files = self._included(words[0], path)
             if not files and name == "include":
-                raise WafsimError(f"Include {words[0]}: no such file")
-            if not files:
+                cause = f"Include {words[0]}: no such file"
+                self._notes.refuse(Fault("missing-file", cause, line.position))
+                self.unread.append(line)
+            elif not files:
                 self._notes.add(f"IncludeOptional {words[0]} matches no file.", line.position)
             for file in files:
                 yield from self.lines(file)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from wafsim.model.errors import Position, WafsimError
 from wafsim.seclang.dialect import Dialect
-from wafsim.seclang.notes import Notes
+from wafsim.seclang.notes import Fault, Notes
+from wafsim.seclang.vocabulary import DIRECTIVES
 
 CONTINUATION = "\\\n"
 
 _COMMENTED_RULE = re.compile(r"\s*#\s*Sec(?:Rule|Action)")
+_RULE_ID = re.compile(r"""[\s,"']id\s*:\s*'?(\d+)""", re.IGNORECASE | re.ASCII)
 _GAP = re.compile(r"(?:[ \t\r\f\v]|\\\n)*+")
 _WORD = re.compile(
     r"""
@@ -34,20 +36,20 @@ def logical_lines(text: str, file: str, dialect: Dialect, notes: Notes) -> Itera
     """The lines that are neither blank nor comments."""
     parts: list[str] = []
     start = Position(file)
-    is_comment = False
+    is_comment = comment_goes_on = False
     physicals = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     for number, physical in enumerate(physicals, 1):
         # Both engines stumble over spaces after the backslash, which editors hide.
         physical = physical.rstrip(" \t")
+        if comment_goes_on and DIRECTIVES.find("".join(physical.split(maxsplit=1)[:1])):
+            _note_swallowed(physicals, Position(file, number), bool(parts), notes)
+        comment_goes_on = False
         if not parts and physical[:1] in "#" and not physical.endswith("\\"):
             continue
         if not parts:
             start, is_comment = Position(file, number), physical.lstrip().startswith("#")
-        elif is_comment and physical.lstrip().lower().startswith("sec"):
-            notes.add(
-                "a comment that ends in a backslash swallows this line.", Position(file, number)
-            )
         parts.append(physical)
+        comment_goes_on = is_comment and physical.endswith("\\")
         if physical.endswith("\\") and (
             not is_comment or dialect.any_comment_continues or _COMMENTED_RULE.match(parts[0])
         ):
@@ -57,6 +59,26 @@ def logical_lines(text: str, file: str, dialect: Dialect, notes: Notes) -> Itera
         parts = []
     if parts and not is_comment:
         raise WafsimError("the file ends inside a continued line; is it cut off?", start)
+
+
+def _note_swallowed(physicals: list[str], line: Position, is_lost: bool, notes: Notes) -> None:
+    """`line` follows a comment that ends in a backslash. The fault is the comment's."""
+    end = line.number
+    while end < len(physicals) and physicals[end - 1].rstrip(" \t").endswith("\\"):
+        end += 1
+    statement = " ".join(physicals[line.number - 1 : end])
+    rule = next(reversed(_RULE_ID.findall(statement)), "")
+    what = f"the {statement.split()[0]} on line {line.number}"
+    if is_lost:
+        notes.add("a comment that ends in a backslash swallows this line.", line)
+        cause = f"this comment ends in a backslash, so it swallows {what}"
+    else:
+        cause = (
+            f"this comment ends in a backslash, so in ModSecurity 2 it swallows {what}, which "
+            "version 3 loads"
+        )
+    comment = Position(line.file, line.number - 1)
+    notes.faults.append(Fault("swallowed-rule", cause, comment, rule, is_lost))
 
 
 def split_words(text: str, dialect: Dialect) -> list[str]:

@@ -8,7 +8,7 @@ from wafsim.model.errors import Position, WafsimError
 from wafsim.seclang.actions import parse_actions, parse_id_ranges
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.lexer import Line, joined, logical_lines, split_words
-from wafsim.seclang.notes import Notes
+from wafsim.seclang.notes import Fault, Notes
 from wafsim.seclang.syntax import Directive, Link, Marker, Operator, Rule, Statement
 from wafsim.seclang.targets import parse_targets
 from wafsim.seclang.vocabulary import (
@@ -38,39 +38,52 @@ def parse_text(text: str, dialect: Dialect, file: str = "(text)") -> list[Statem
     return list(parse_lines(logical_lines(text, file, dialect, Notes()), dialect))
 
 
-def parse_lines(lines: Iterable[Line], dialect: Dialect) -> Iterator[Statement]:
+def parse_lines(
+    lines: Iterable[Line], dialect: Dialect, notes: Notes | None = None
+) -> Iterator[Statement]:
+    """With tolerant `notes`, a broken chain ends in a link that still has `chain`."""
+    refuse = (notes or Notes()).refuse
     chain: list[tuple[Link, Line]] = []
     for line in lines:
         with located(line.position):
             parsed = _parse_line(line, dialect)
-            if not isinstance(parsed, Link):
-                if chain and isinstance(parsed, Marker):
-                    raise WafsimError("a marker cannot stand inside a chain")
-                yield parsed
-                continue
-            _check_link(parsed, len(chain))
+        if chain and (cause := _why_not_chained(parsed)):
+            refuse(Fault("broken-chain", cause, line.position, _rule(chain).id))
+            yield _rule(chain)
+            chain = []
+        if not isinstance(parsed, Link):
+            yield parsed
+            continue
+        if len(chain) >= MAX_CHAIN_LINKS:
+            cause = f"the chain is longer than the limit of {MAX_CHAIN_LINKS} rules"
+            raise WafsimError(cause, line.position)
+        if not chain and parsed.value("id") in (None, "0") and parsed.script is None:
+            cause = "the rule has no id (or the rule before it lacks 'chain')"
+            refuse(Fault("missing-id", cause, line.position))
         chain.append((parsed, line))
         if not parsed.has("chain"):
-            source = "\n".join(written.text for _, written in chain)
-            yield Rule(tuple(link for link, _ in chain), source)
+            yield _rule(chain)
             chain = []
     if chain:
-        raise WafsimError("this rule has 'chain', but no rule follows it", chain[-1][1].position)
+        cause = "this rule has 'chain', but no rule follows it"
+        refuse(Fault("broken-chain", cause, chain[-1][1].position, _rule(chain).id))
+        yield _rule(chain)
 
 
-def _check_link(link: Link, links_before: int) -> None:
-    if links_before >= MAX_CHAIN_LINKS:
-        raise WafsimError(f"the chain is longer than the limit of {MAX_CHAIN_LINKS} rules")
-    if not links_before:
-        if link.value("id") in (None, "0") and link.script is None:
-            raise WafsimError("the rule has no id (or the rule before it lacks 'chain')")
-        return
-    for action in link.actions:
+def _rule(chain: list[tuple[Link, Line]]) -> Rule:
+    return Rule(tuple(link for link, _ in chain), "\n".join(line.text for _, line in chain))
+
+
+def _why_not_chained(parsed: Link | Marker | Directive) -> str | None:
+    if isinstance(parsed, Marker):
+        return "a marker cannot stand inside a chain"
+    for action in parsed.actions if isinstance(parsed, Link) else ():
         if action.name in DISRUPTIVE_ACTIONS - {"block"}:
-            raise WafsimError(
+            return (
                 f"'{action.name}' belongs on the first rule of a chain, and this rule "
                 "continues the one before it"
             )
+    return None
 
 
 def _parse_line(line: Line, dialect: Dialect) -> Link | Marker | Directive:

@@ -9,7 +9,7 @@ from wafsim.seclang.data_files import DataFiles
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.files import find_rule_files
 from wafsim.seclang.flatten import Flattener
-from wafsim.seclang.notes import Notes
+from wafsim.seclang.notes import Fault, Notes
 from wafsim.seclang.offline import make_offline
 from wafsim.seclang.parser import parse_lines
 from wafsim.seclang.portability import note_traps, noting_quotes
@@ -45,35 +45,55 @@ def load_rules(
 ) -> RuleSet:
     notes = Notes()
     flattener = Flattener(dialect, notes)
+    statements = read_statements(paths, flattener, dialect, paranoia, notes)
+    return prepare_rules(statements, flattener.files, dialect, notes, find_script)
+
+
+def read_statements(
+    paths: Sequence[str], flattener: Flattener, dialect: Dialect, paranoia: int | None, notes: Notes
+) -> list[Statement]:
+    """As a server would load them, with wafsim's presets."""
     files = [file for path in paths for file in find_rule_files(path)]
     lines = (line for file in files for line in flattener.lines(file))
-    statements = list(parse_lines(noting_quotes(lines, dialect, notes), dialect))
-    _check_ids(statements)
-    if not any(isinstance(statement, Rule) for statement in statements):
+    statements = list(parse_lines(noting_quotes(lines, dialect, notes), dialect, notes))
+    _check_ids(statements, notes)
+    if not notes.has_faults and not any(isinstance(each, Rule) for each in statements):
         why = "".join(f"; {note}" for note in notes.sentences()[:1])
         raise WafsimError(f"no SecRule or SecAction found{why}", Position(", ".join(paths)))
     if paranoia is not None:
         statements = with_paranoia(statements, paranoia)
     statements = with_engine_settings(statements, dialect, notes)
     note_traps(statements, dialect, notes)
+    return statements
+
+
+def prepare_rules(
+    written: Sequence[Statement],
+    files: Sequence[Path],
+    dialect: Dialect,
+    notes: Notes,
+    find_script: ScriptFinder = refuse_scripts,
+) -> RuleSet:
+    """Makes them offline and self-contained."""
     data = DataFiles(dialect, notes)
-    statements = list(map(data.embed, make_offline(statements, dialect, notes, find_script)))
+    embedded = map(data.embed, make_offline(written, dialect, notes, find_script))
+    statements = tuple(filter(None, embedded))
     settings = Settings.from_statements(statements, dialect)
     _note_blind_settings(settings, dialect, notes)
     note_script_traps(statements, settings, dialect, notes)
-    read = (*flattener.files, *data.keys)
-    return RuleSet(dialect, tuple(statements), settings, data.contents, read, notes.sentences())
+    read = (*files, *data.keys)
+    return RuleSet(dialect, statements, settings, data.contents, read, notes.sentences())
 
 
-def _check_ids(statements: list[Statement]) -> None:
+def _check_ids(statements: list[Statement], notes: Notes) -> None:
     first_seen: dict[str, Position] = {}
     for rule in statements:
         if isinstance(rule, Rule) and rule.id:
-            if rule.id in first_seen:
-                earlier = first_seen[rule.id]
+            if earlier := first_seen.get(rule.id):
                 where = "this file loads twice" if earlier == rule.position else f"see {earlier}"
-                raise WafsimError(f"rule id {rule.id} is used already ({where})", rule.position)
-            first_seen[rule.id] = rule.position
+                cause = f"rule id {rule.id} is used already ({where})"
+                notes.refuse(Fault("duplicate-id", cause, rule.position, rule.id))
+            first_seen.setdefault(rule.id, rule.position)
 
 
 def _note_blind_settings(settings: Settings, dialect: Dialect, notes: Notes) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from wafsim.engines.native.targets import runtime_exclusions
 from wafsim.engines.native.transaction import Effect, Transaction
-from wafsim.seclang.actions import parse_id_ranges
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.effective import EffectiveRule
 from wafsim.seclang.finder import RuleFinder
@@ -55,10 +54,8 @@ class Controls:
         return choose
 
     def _removal(self, option: str, value: str) -> Effect:
-        selection, _, targets = value.partition(";") if "Target" in option else (value, "", "")
-        if option == "ruleRemoveTargetById" and not self._dialect.loose_target_exclusions:
-            selection = str(parse_id_ranges(selection, self._dialect)[0].start)
-        chosen = self._finder.find(option, selection)
+        targets = value.partition(";")[2] if "Target" in option else ""
+        chosen = self._finder.find_for_control(option, value)
         if option == "ruleRemoveById" and not self._dialect.secaction_is_ordinary_rule:
             chosen -= self._sec_actions
         if not targets:
