@@ -1,17 +1,18 @@
 """Text to logical lines, and a line to words, with each dialect's quoting."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from wafsim.model.errors import Position, WafsimError
-from wafsim.seclang.dialect import Dialect
+from wafsim.seclang.dialect import V2, V3, Dialect
 from wafsim.seclang.notes import Fault, Notes
 from wafsim.seclang.vocabulary import DIRECTIVES
 
 CONTINUATION = "\\\n"
 
-_COMMENTED_RULE = re.compile(r"\s*#\s*Sec(?:Rule|Action)")
+_COMMENTED_RULE = re.compile(r"\s*#\s*Sec(Rule|Action)")
 _RULE_ID = re.compile(r"""[\s,"']id\s*:\s*'?(\d+)""", re.IGNORECASE | re.ASCII)
 _GAP = re.compile(r"(?:[ \t\r\f\v]|\\\n)*+")
 _WORD = re.compile(
@@ -34,51 +35,88 @@ class Line:
 
 def logical_lines(text: str, file: str, dialect: Dialect, notes: Notes) -> Iterator[Line]:
     """The lines that are neither blank nor comments."""
-    parts: list[str] = []
-    start = Position(file)
-    is_comment = comment_goes_on = False
     physicals = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    for number, physical in enumerate(physicals, 1):
-        # Both engines stumble over spaces after the backslash, which editors hide.
-        physical = physical.rstrip(" \t")
-        if comment_goes_on and DIRECTIVES.find("".join(physical.split(maxsplit=1)[:1])):
-            _note_swallowed(physicals, Position(file, number), bool(parts), notes)
-        comment_goes_on = False
-        if not parts and physical[:1] in "#" and not physical.endswith("\\"):
+    spans = list(_spans(physicals, dialect))
+    for at in _swallowed(physicals, spans):
+        remark = "a comment that ends in a backslash swallows this line."
+        notes.tell(_swallowing(physicals, at, file), remark, Position(file, at + 1))
+    if notes.is_tolerant:
+        other = V3 if dialect is V2 else V2
+        starts = {span.start for span in spans}
+        for at in starts.intersection(_swallowed(physicals, _spans(physicals, other))):
+            notes.faults.append(_swallowing(physicals, at, file, only_in=other))
+    for span in spans:
+        if _is_comment(physicals[span.start]):
             continue
-        if not parts:
-            start, is_comment = Position(file, number), physical.lstrip().startswith("#")
-        parts.append(physical)
-        comment_goes_on = is_comment and physical.endswith("\\")
-        if physical.endswith("\\") and (
-            not is_comment or dialect.any_comment_continues or _COMMENTED_RULE.match(parts[0])
-        ):
-            continue
-        if not is_comment and (statement := "\n".join(parts).strip(" \t\f\v")):
+        start = Position(file, span.start + 1)
+        if span.stop > len(physicals):
+            raise WafsimError("the file ends inside a continued line; is it cut off?", start)
+        if statement := _statement(physicals[span]):
             yield Line(statement, start)
-        parts = []
-    if parts and not is_comment:
-        raise WafsimError("the file ends inside a continued line; is it cut off?", start)
 
 
-def _note_swallowed(physicals: list[str], line: Position, is_lost: bool, notes: Notes) -> None:
-    """`line` follows a comment that ends in a backslash. The fault is the comment's."""
-    end = line.number
-    while end < len(physicals) and physicals[end - 1].rstrip(" \t").endswith("\\"):
-        end += 1
-    statement = " ".join(physicals[line.number - 1 : end])
+def _spans(physicals: list[str], dialect: Dialect) -> Iterator[slice]:
+    """The lines of each statement and of each comment."""
+    start = 0
+    while start < len(physicals):
+        if _is_comment(physicals[start]):
+            stop = _comment_end(physicals, start, dialect)
+        else:
+            stop = _statement_end(physicals, start)
+        yield slice(start, stop)
+        start = stop
+
+
+def _is_comment(physical: str) -> bool:
+    return physical.lstrip().startswith("#")
+
+
+def _statement(physicals: list[str]) -> str:
+    return "\n".join([each.rstrip(" \t") for each in physicals]).strip(" \t\f\v")
+
+
+def _statement_end(physicals: list[str], at: int) -> int:
+    # Both engines stumble over spaces after the backslash, which editors hide.
+    while at < len(physicals) and physicals[at].rstrip(" \t").endswith("\\"):
+        at += 1
+    return at + 1
+
+
+def _comment_end(physicals: list[str], at: int, dialect: Dialect) -> int:
+    if not dialect.any_comment_continues:
+        first = physicals[at].rstrip(" \t")
+        commented = first.endswith("\\") and _COMMENTED_RULE.match(first)
+        if not commented:
+            return at + 1
+        at += 1
+        # After a SecRule's first line, libmodsecurity goes on past empty ones.
+        while commented[1] == "Rule" and physicals[at : at + 1] == [""]:
+            at += 1
+    while at < len(physicals) and physicals[at].endswith("\\"):
+        at += 1
+    return at + 1
+
+
+def _swallowed(physicals: list[str], spans: Iterable[slice]) -> Iterator[int]:
+    """In each comment, the first line that starts as a statement does."""
+    for span in spans:
+        if span.stop > span.start + 1 and _is_comment(physicals[span.start]):
+            later = range(span.start + 1, min(span.stop, len(physicals)))
+            firsts = ((at, "".join(physicals[at].split(maxsplit=1)[:1])) for at in later)
+            yield from islice((at for at, word in firsts if DIRECTIVES.find(word)), 1)
+
+
+def _swallowing(physicals: list[str], at: int, file: str, only_in: Dialect | None = None) -> Fault:
+    """It stands at the comment, where it is mended."""
+    statement = _statement(physicals[at : _statement_end(physicals, at)])
     rule = next(reversed(_RULE_ID.findall(statement)), "")
-    what = f"the {statement.split()[0]} on line {line.number}"
-    if is_lost:
-        notes.add("a comment that ends in a backslash swallows this line.", line)
-        cause = f"this comment ends in a backslash, so it swallows {what}"
-    else:
-        cause = (
-            f"this comment ends in a backslash, so in ModSecurity 2 it swallows {what}, which "
-            "version 3 loads"
-        )
-    comment = Position(line.file, line.number - 1)
-    notes.faults.append(Fault("swallowed-rule", cause, comment, rule, is_lost))
+    where = f"in ModSecurity {only_in.name[1:]} " if only_in else ""
+    cause = (
+        f"this comment ends in a backslash, so {where}it swallows the "
+        f"{statement.split()[0]} on line {at + 1}"
+    )
+    comment = next(number for number in range(at, 0, -1) if physicals[number - 1])
+    return Fault("swallowed-rule", cause, Position(file, comment), rule, only_in is None)
 
 
 def split_words(text: str, dialect: Dialect) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
 
 from wafsim.model.errors import Position, WafsimError
 
@@ -13,9 +12,9 @@ _NAMES_SHOWN = 30
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """A mistake past which the rules can still be read. `rule` is an id, or empty."""
+    """A mistake past which the rules can still be read. `kind` is lint's; `rule` may be empty."""
 
-    kind: Literal["duplicate-id", "missing-id", "broken-chain", "missing-file", "swallowed-rule"]
+    kind: str
     cause: str
     position: Position
     rule: str = ""
@@ -23,18 +22,13 @@ class Fault:
 
 
 class Notes:
-    """If `tolerant`, a fault that would end the loading is only kept in `faults`."""
+    """If `tolerant`, faults are kept in `faults`, and none ends the loading."""
 
     def __init__(self, tolerant: bool = False) -> None:
         self.faults: list[Fault] = []
-        self._tolerant = tolerant
+        self.is_tolerant = tolerant
         self._places: dict[str, list[Position]] = {}
         self._lists: dict[str, dict[str, None]] = {}
-
-    @property
-    def has_faults(self) -> bool:
-        """Whether there is one to report in place of an error."""
-        return self._tolerant and bool(self.faults)
 
     def add(self, remark: str, position: Position | None = None) -> None:
         self._places.setdefault(remark, []).extend([position] if position else [])
@@ -43,9 +37,16 @@ class Notes:
         self._lists.setdefault(heading, {})[name] = None
 
     def refuse(self, fault: Fault) -> None:
-        if not self._tolerant:
+        if not self.is_tolerant:
             raise WafsimError(fault.cause, fault.position)
         self.faults.append(fault)
+
+    def tell(self, fault: Fault, remark: str, position: Position) -> None:
+        """For a fault with which the rules still load."""
+        if self.is_tolerant:
+            self.faults.append(fault)
+        else:
+            self.add(remark, position)
 
     def about_places(self, but: Collection[Position]) -> list[str]:
         """The sentences that name a place, less the places in `but`."""

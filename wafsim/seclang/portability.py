@@ -8,11 +8,12 @@ from wafsim.seclang.actions import ID_RANGE, split_control
 from wafsim.seclang.dialect import Dialect
 from wafsim.seclang.lexer import CONTINUATION, Line, has_single_quoted_word
 from wafsim.seclang.macros import MACRO
-from wafsim.seclang.notes import Notes
+from wafsim.seclang.notes import Fault, Notes
 from wafsim.seclang.syntax import Directive, Link, Marker, Rule, Statement, Target
 from wafsim.seclang.vocabulary import VARIABLES, XML_VALIDATORS
 
 _QUOTED_KEY = re.compile(r"[\s\"|!&](?:ARGS|REQUEST_|RESPONSE_|FILES|TX)\w*:'(?!/)")
+_QUOTED_IDS = re.compile(r'SecRuleRemoveById\s[^"#]*"\s*([\d-]*)', re.IGNORECASE)
 _NEW_QUANTIFIER = re.compile(r"(?<!\\)\{(?:,\d+|\d+, +\d+| +\d+(?:, *\d*)? *)\}")
 _LITERAL_OPERATORS = (
     "beginsWith",
@@ -68,6 +69,12 @@ def noting_quotes(lines: Iterable[Line], dialect: Dialect, notes: Notes) -> Iter
                 "replay reads them as Apache does; a version 3 server would miss what it finds.",
                 line.position,
             )
+        if quoted := _QUOTED_IDS.match(line.text):
+            cause = "ModSecurity 3 refuses to load SecRuleRemoveById with its ids in quotes"
+            is_refused = not dialect.apache_quoting
+            if is_refused or notes.is_tolerant:
+                fault = Fault("exclusion-dialect", cause, line.position, quoted[1], is_refused)
+                notes.tell(fault, f"{cause}. The replay takes them.", line.position)
         yield line
 
 

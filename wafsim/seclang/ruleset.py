@@ -57,7 +57,7 @@ def read_statements(
     lines = (line for file in files for line in flattener.lines(file))
     statements = list(parse_lines(noting_quotes(lines, dialect, notes), dialect, notes))
     _check_ids(statements, notes)
-    if not notes.has_faults and not any(isinstance(each, Rule) for each in statements):
+    if not notes.faults and not any(isinstance(each, Rule) for each in statements):
         why = "".join(f"; {note}" for note in notes.sentences()[:1])
         raise WafsimError(f"no SecRule or SecAction found{why}", Position(", ".join(paths)))
     if paranoia is not None:
