@@ -23,16 +23,17 @@ class Choice(NamedTuple):
 
 
 class Assertion(NamedTuple):
-    """Takes no byte: an anchor, or with a `body` a look around."""
+    """Takes no byte: an anchor, or with a `body` a look around, whose `text` is its opener."""
 
     body: Choice | None = None
+    text: str = ""
 
 
 class Reference(NamedTuple):
     """What a group has matched."""
 
 
-# A set stands for one byte, in lower case.
+# A set stands for one byte. `parse_pattern` gives it in lower case.
 Node: TypeAlias = frozenset[int] | Repeat | Choice | Assertion | Reference
 
 
@@ -44,7 +45,7 @@ ANY = frozenset(bytes(range(256)).lower())
 
 _MAX_DEPTH = 60
 _ESCAPE = r"\\(?:x\{[0-9A-Fa-f]+\}|x[0-9A-Fa-f]{0,2}|0[0-7]{0,2}|.)"
-_TOKEN = re.compile(
+TOKEN = re.compile(
     rf"""
       (?P<open>\((?![?*])|\(\?(?:[-ism]*:|[>|]|P?<\w+>))
     | (?P<look>\(\?<?[=!])
@@ -72,35 +73,48 @@ _COUNTS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 
 
 def parse_pattern(pattern: bytes) -> Choice:
-    return _choice(_TOKEN.finditer(pattern.decode("latin-1")), 0)
+    return TreeReader(TOKEN.finditer(pattern.decode("latin-1"))).group("", 0)
 
 
-def _choice(tokens: Iterator[re.Match[str]], depth: int) -> Choice:
-    if depth > _MAX_DEPTH:
-        raise UnknownSyntaxError
-    items: list[Node] = []
-    branches = [items]
-    for token in tokens:
-        kind, text = token.lastgroup, token[0]
-        if kind in ("byte", "set"):
-            items.append(_bytes_of(text))
-        elif kind == "repeat" and items:
-            items[-1] = Repeat(items[-1], *_counts(token["repeat"]))
-        elif kind == "open":
-            items.append(_choice(tokens, depth + 1))
-        elif text == "|":
-            branches.append(items := [])
-        elif text == ")":
-            break
-        elif kind == "look":
-            items.append(Assertion(_choice(tokens, depth + 1)))
-        elif kind == "anchor":
-            items.append(Assertion())
-        elif kind == "reference":
-            items.append(Reference())
-        elif kind != "flags":
+class TreeReader:
+    """A subclass can read more syntax, or read it more exactly."""
+
+    def __init__(self, tokens: Iterator[re.Match[str]]) -> None:
+        self._tokens = tokens
+
+    def group(self, opener: str, depth: int) -> Choice:
+        """Reads on to the end of the group that `opener` began."""
+        if depth > _MAX_DEPTH:
             raise UnknownSyntaxError
-    return Choice(branches)
+        items: list[Node] = []
+        branches = [items]
+        for token in self._tokens:
+            kind, text = token.lastgroup or "", token[0]
+            if kind == "repeat" and items:
+                items[-1] = Repeat(items[-1], *_counts(token["repeat"]))
+            elif kind.endswith("open"):
+                items.append(self.group(text, depth + 1))
+            elif text == "|":
+                branches.append(items := [])
+            elif text == ")":
+                break
+            elif kind == "look":
+                items.append(Assertion(self.group(text, depth + 1), text))
+            else:
+                items += self.leaves(kind, text)
+        return Choice(branches)
+
+    def leaves(self, kind: str, text: str) -> list[Node]:
+        """For a token that neither opens, parts nor repeats anything."""
+        if kind in ("byte", "set"):
+            return [_bytes_of(text)]
+        if kind == "anchor":
+            return [Assertion(None, text)]
+        if kind == "reference":
+            return [Reference()]
+        if kind != "flags":
+            raise UnknownSyntaxError
+        return []
 
 
 def _counts(text: str) -> tuple[int, int | None]:

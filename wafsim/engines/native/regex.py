@@ -19,12 +19,15 @@ CASELESS = 0x8
 DOLLAR_ENDONLY = 0x10
 DOTALL = 0x20
 MULTILINE = 0x400
+ANCHORED = 0x80000000
+VERSION: str = _cy.__libpcre2_version__
 
 _FORCED_BY_PACKAGE = 0x2 | 0x100000  # ALT_BSUX, NEVER_BACKSLASH_C
 _NO_JIT = 0x2000
-_NOT_EMPTY_HERE = 0x8 | 0x80000000  # NOTEMPTY_ATSTART, ANCHORED
+_NOT_EMPTY_HERE = 0x8 | ANCHORED  # NOTEMPTY_ATSTART
 _JIT_STACK_LIMIT = -46
-_LIMIT_ERRORS = (-47, -53, -63)  # match, depth, heap
+_STEP_LIMITS = (-47, -53)  # match, depth
+_HEAP_LIMIT = -63
 _HEAP_LIMIT_KIB = 256 * 1024
 _LARGEST_LIMIT = 4_000_000_000
 _ESCAPE = re.compile(rb"\\(?:Q.*?(?:\\E|\Z)|(?P<bare>x(?![0-9A-Fa-f{]))|c?.)", re.DOTALL)
@@ -41,6 +44,10 @@ Span = tuple[int, int]
 
 class RegexLimitError(Exception):
     """The pattern gave up before it had an answer."""
+
+
+class RegexMemoryError(RegexLimitError):
+    """The limit was wafsim's own, which the servers do not have."""
 
 
 def check_pattern(pattern: bytes) -> None:
@@ -63,6 +70,10 @@ def _with_digits(escape: re.Match[bytes]) -> bytes:
 
 
 class Regex:
+    """`fallbacks` counts the searches that outgrew the JIT's stack, and were interpreted."""
+
+    fallbacks = 0
+
     def __init__(
         self,
         pattern: bytes,
@@ -125,11 +136,14 @@ class Regex:
 
     def _after_error(self, code: int, subject: bytes, offset: int, options: int) -> object:
         if code == _JIT_STACK_LIMIT:
+            self.fallbacks += 1
             try:
                 return _cy.match(self._code, subject, len(subject), offset, _CONTEXT, options)[0]
             except _cy.LibraryError as error:
                 code = error.code
-        if code in _LIMIT_ERRORS:
+        if code in _STEP_LIMITS:
             raise RegexLimitError
+        if code == _HEAP_LIMIT:
+            raise RegexMemoryError
         # Such as invalid UTF-8 under (*UTF), which both versions take as no match.
         return None

@@ -56,10 +56,7 @@ BUILDERS: dict[str, Builder] = _TAKE_MACROS | {
     "validateSchema": documents.breaks_schema,
     "validateUrlEncoding": validation.bad_url_encoding,
     "validateUtf8Encoding": validation.bad_utf8,
-    "verifyCC": identifiers.verifier(identifiers.is_card_number),
-    "verifyCPF": identifiers.verifier(identifiers.is_cpf),
-    "verifySSN": identifiers.verifier(identifiers.is_ssn),
-    "verifySVNR": identifiers.verifier(identifiers.is_svnr),
+    **{name: identifiers.verifier(check) for name, check in identifiers.CHECKS.items()},
 }
 # These look at more of the transaction than the value, or change it.
 IMPURE = frozenset(("geoLookup", "inspectFile", "validateDTD", "validateSchema"))

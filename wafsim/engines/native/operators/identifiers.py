@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from wafsim.engines.native.operators.base import Builder, Found, Test
 from wafsim.engines.native.operators.patterns import compile_pattern
-from wafsim.engines.native.transaction import Transaction
+from wafsim.engines.native.regex import Regex
 from wafsim.seclang.ruleset import RuleSet
 
 Digits = Sequence[int]
@@ -14,20 +14,20 @@ Digits = Sequence[int]
 
 def verifier(is_valid: Callable[[Digits], bool]) -> Builder:
     def build(pattern: bytes, ruleset: RuleSet) -> Test:
-        search = compile_pattern(pattern, ruleset).search
-
-        def test(value: bytes, _: Transaction) -> Found | None:
-            offset = 0
-            while offset < len(value) and (spans := search(value, offset)) and spans[0]:
-                start, end = spans[0]
-                if is_valid([byte - 48 for byte in re.sub(rb"\D", b"", value[start:end])]):
-                    return Found((start, end), [value[start:end]])
-                offset = max(start, offset) + 1
-            return None
-
-        return test
+        compiled = compile_pattern(pattern, ruleset)
+        return lambda value, _: first_valid(compiled, is_valid, value)
 
     return build
+
+
+def first_valid(pattern: Regex, is_valid: Callable[[Digits], bool], value: bytes) -> Found | None:
+    offset = 0
+    while offset < len(value) and (spans := pattern.search(value, offset)) and spans[0]:
+        start, end = spans[0]
+        if is_valid([byte - 48 for byte in re.sub(rb"\D", b"", value[start:end])]):
+            return Found((start, end), [value[start:end]])
+        offset = max(start, offset) + 1
+    return None
 
 
 def is_card_number(digits: Digits) -> bool:
@@ -64,3 +64,11 @@ def is_svnr(digits: Digits) -> bool:
 
 def _weighted(digits: Digits, weights: Sequence[int]) -> int:
     return sum(digit * weight for digit, weight in zip(digits, weights, strict=False))
+
+
+CHECKS = {
+    "verifyCC": is_card_number,
+    "verifyCPF": is_cpf,
+    "verifySSN": is_ssn,
+    "verifySVNR": is_svnr,
+}

@@ -10,19 +10,20 @@ from wafsim.engines.native.transformations.text import before_nul
 from wafsim.seclang.ruleset import RuleSet
 
 _APACHE_DEFAULT_LIMIT = 1500
-_PCRE2_DEFAULT_LIMIT = 10_000_000
+PCRE2_DEFAULT_LIMIT = 10_000_000
 
 
 def compile_pattern(pattern: bytes, ruleset: RuleSet) -> regex.Regex:
-    return regex.Regex(pattern, regex.line_flags(ruleset.dialect), *_limits(ruleset))
+    return regex.Regex(pattern, regex.line_flags(ruleset.dialect), *configured_limits(ruleset))
 
 
 def step_limit(ruleset: RuleSet) -> int:
     """A pattern that takes fewer steps from each start reaches no limit."""
-    return min((_PCRE2_DEFAULT_LIMIT, *_limits(ruleset)))
+    return min((PCRE2_DEFAULT_LIMIT, *configured_limits(ruleset)))
 
 
-def _limits(ruleset: RuleSet) -> tuple[int, ...]:
+def configured_limits(ruleset: RuleSet) -> tuple[int, ...]:
+    """Of steps and of depth, or none in a dialect that ignores them."""
     settings = ruleset.settings
     limits = settings.match_limit, settings.match_depth_limit
     honoured = limits if ruleset.dialect.honours_match_limit else ()

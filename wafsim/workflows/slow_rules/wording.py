@@ -1,0 +1,106 @@
+"""A measurement as a finding, with its figures and its message."""
+
+from dataclasses import replace
+from urllib.parse import quote_from_bytes
+
+from wafsim.engines.native.operators.patterns import PCRE2_DEFAULT_LIMIT
+from wafsim.model.durations import duration
+from wafsim.workflows.slow_rules.links import PatternLink
+from wafsim.workflows.slow_rules.measurement import Measurement
+from wafsim.workflows.slow_rules.result import CostAtLimit, Input, MatchLimit, Point, SlowRule
+
+_UNESCAPED = "!$()*,-./:;=?@[]^_{|}~<>"
+_SHORTEST_SHOWN_NS = 10_000
+_LONGEST_PART = 60
+_GROWS = {
+    "linear": "Time is linear but steep",
+    "quadratic": "Time grows quadratically",
+    "polynomial": "Time grows polynomially",
+    "exponential": "Time grows exponentially",
+}
+_ROUGH_TIMES = ((2 * 86400, 86400, "days"), (2 * 3600, 3600, "h"), (120, 60, "min"))
+
+
+def slow_rule(link: PatternLink, measurement: Measurement) -> SlowRule:
+    sent = measurement.sent
+    readings = [
+        (sent.length(count), reading)
+        for count, reading in sorted(measurement.readings.items())
+        if not reading.out_of_memory
+    ]
+    points = [Point(length, reading.ns, reading.gave_up) for length, reading in readings]
+    hit_at = next((point.length for point in points if point.gave_up), None)
+    match_limit = MatchLimit(
+        link.subject.limits[0] if link.subject.limits else PCRE2_DEFAULT_LIMIT,
+        hit_at,
+        None if hit_at is None else _effect(link),
+        next((length for length, reading in readings if reading.interpreted), None),
+    )
+    finding = SlowRule(
+        link.rule,
+        link.position.file,
+        link.position.number,
+        link.number,
+        measurement.growth,
+        measurement.exponent,
+        Input(*(quote_from_bytes(part, _UNESCAPED) for part in sent)),
+        tuple(each for each in points if each.gave_up or each.ns >= _SHORTEST_SHOWN_NS),
+        _cost(link, measurement, max(points, key=lambda point: point.ns)),
+        match_limit,
+        "",
+    )
+    return replace(finding, message=_message(finding, len(sent.pump)))
+
+
+def _cost(link: PatternLink, measurement: Measurement, dearest: Point) -> CostAtLimit:
+    target, size_limit, basis, _ = link.subject.reach
+    extrapolated = None
+    is_short = dearest.length + len(measurement.sent.pump) <= size_limit
+    if is_short and measurement.carries_on and measurement.growth in ("linear", "quadratic"):
+        power = 1 if measurement.growth == "linear" else 2
+        extrapolated = int(float(f"{dearest.ns * (size_limit / dearest.length) ** power:.2g}"))
+    return CostAtLimit(target, size_limit, basis, dearest.length, dearest.ns, extrapolated)
+
+
+def _effect(link: PatternLink) -> str:
+    effect = "counts as no match" + ", which this negated test takes as a hit" * link.is_negated
+    sets_flag = link.subject.dialect.flags_match_limit_in_tx and link.subject.operator == "rx"
+    return f"{effect}, and sets TX:MSC_PCRE_LIMITS_EXCEEDED" if sets_flag else f"silently {effect}"
+
+
+def _message(finding: SlowRule, pump_length: int) -> str:
+    cost, limit = finding.cost, finding.match_limit
+    grows = _GROWS[finding.growth] + f" in link {finding.link}" * (finding.link > 1)
+    if finding.growth != "linear" and finding.exponent:
+        grows += f" (exponent {finding.exponent})"
+    allowed = f"{cost.size_limit:,} bytes of {cost.target} ({cost.basis})"
+    measured = f"{duration(cost.measured_ns)}, measured at {cost.measured_length:,} bytes"
+    if cost.measured_length + pump_length > cost.size_limit:
+        price = f"{duration(cost.measured_ns)}, measured at the {allowed}"
+    elif cost.extrapolated_ns:
+        price = f"{measured}, which extrapolates to {_rough(cost.extrapolated_ns)} at the {allowed}"
+    else:
+        price = f"at least {measured}, within the {allowed}"
+    words = f"{grows} on {_recipe(finding.input)}: {price}."
+    if limit.hit_at is None:
+        return words
+    return (
+        f"{words} At {limit.hit_at:,} bytes the search reaches the match limit of "
+        f"{limit.steps:,} and {limit.effect}."
+    )
+
+
+def _recipe(value: Input) -> str:
+    prefix, pump, suffix = (
+        f'"{part[:_LONGEST_PART]}"' + "..." * (len(part) > _LONGEST_PART)
+        for part in (value.prefix, value.pump, value.suffix)
+    )
+    return f"{prefix} + " * bool(value.prefix) + f"{pump} * n" + f" + {suffix}" * bool(value.suffix)
+
+
+def _rough(ns: int) -> str:
+    for least, size, unit in _ROUGH_TIMES:
+        if ns >= least * 10**9:
+            return f"about {ns / size / 10**9:,.0f} {unit}"
+    number, unit = duration(ns).split()
+    return f"about {float(number):g} {unit}"
