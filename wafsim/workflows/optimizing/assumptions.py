@@ -32,9 +32,5 @@ def assumptions_of(original: Original) -> list[str]:
 
 def settings_of(original: Original) -> dict[str, str]:
     """The variables that are the same for every request, and decide a rule."""
-    values = Flow(original.program).constants.deciding
-    return {
-        f"tx.{key}": printable(min(seen)[:_SHOWN])
-        for key, seen in sorted(values.items())
-        if len(seen) == 1
-    }
+    values = Flow(original.program).constants.settings()
+    return {f"tx.{key}": printable(value[:_SHOWN]) for key, value in values.items()}

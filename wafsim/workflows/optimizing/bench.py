@@ -21,6 +21,7 @@ from wafsim.replay.sampling import CostSampler, Drawn
 from wafsim.replay.strata import guessed_work
 from wafsim.runs.run import Run
 from wafsim.seclang.syntax import to_bytes
+from wafsim.workflows.fixing.candidates import is_plain_static
 from wafsim.workflows.optimizing.compiler.program import Program
 from wafsim.workflows.optimizing.original import Original
 from wafsim.workflows.optimizing.timer import Timer
@@ -32,6 +33,7 @@ _MOST_PAIRS = 4
 _PAIRS_FOR_TOTALS = 3
 # In bare requests: about a second in libmodsecurity with CRS.
 _SAMPLE_WORK = 400
+_WORK_FOR_TOTALS = 1200
 _NS_PER_WORK = 10**6
 # One pair settles a saving that is this large. Less than the other is not worth a third pair.
 _OBVIOUS, _SLIGHT = 0.10, 0.005
@@ -85,7 +87,7 @@ class Bench:
         self.unfinished = {
             number for (number,) in self.baseline.query("SELECT request FROM failures")
         }
-        self.samples = self._draw()
+        self.samples, self._large_samples = self._draw()
 
     def close(self) -> None:
         self.baseline.close()
@@ -111,7 +113,7 @@ class Bench:
     def time(self, before: Candidate, after: Candidate, is_total: bool = False) -> Timed | None:
         """In one pair of workers after another, until it is clear. None if nothing has a cost."""
         costs = PairedCosts({}, self.timer.scatter)
-        for sample in self.samples:
+        for sample in self._large_samples if is_total else self.samples:
             specs = before.timed, after.timed
             costs.add(time_pair(specs, sample, next(self._pairs), self.options.timeout))
             if costs and _is_settled(Timed(costs.total(), len(costs)), is_total):
@@ -126,18 +128,23 @@ class Bench:
             raise KeyboardInterrupt
         return run
 
-    def _draw(self) -> Sequence[list[Drawn]]:
-        works, sizes = array("q"), array("q")
+    def _draw(self) -> list[Sequence[list[Drawn]]]:
+        works, sizes, are_static = array("q"), array("q"), bytearray()
         for number, exchange in enumerate(self.traffic, 1):
             works.append(
                 round(_NS_PER_WORK * guessed_work(exchange)) * (number not in self.unfinished)
             )
             sizes.append(exchange.total_bytes)
-        sampler = CostSampler(
-            lambda: ((ns or None, ns, size) for ns, size in zip(works, sizes, strict=True)),
-            _SAMPLE_WORK * _NS_PER_WORK / max(sum(works), 1),
-        )
-        return sampler.draw(self.traffic, _MOST_PAIRS) if sampler.size else []
+            are_static.append(is_plain_static(exchange.method, exchange.uri))
+
+        def costs() -> Iterator[tuple[int | None, int | None, int]]:
+            # A bypass makes static files cost next to nothing, so they get strata of their own.
+            for ns, size, is_static in zip(works, sizes, are_static, strict=True):
+                yield 1 if is_static else ns, ns or None, size
+
+        shares = (_NS_PER_WORK * w / max(sum(works), 1) for w in (_SAMPLE_WORK, _WORK_FOR_TOTALS))
+        samplers = (CostSampler(costs, share) for share in shares)
+        return [each.draw(self.traffic, _MOST_PAIRS) if each.size else [] for each in samplers]
 
 
 def _told(run: Run) -> Iterator[tuple[int, list[str]]]:

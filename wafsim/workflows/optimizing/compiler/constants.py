@@ -59,8 +59,13 @@ class Constants:
             for place in control.chosen
         }
         self._outcomes: dict[object, bool | None] = {}
-        # The values that have decided a link, other than by being there.
-        self.deciding: defaultdict[str, set[bytes]] = defaultdict(set)
+        self._deciding: defaultdict[str, set[bytes]] = defaultdict(set)
+        self._varying: set[str] = set()
+
+    def settings(self) -> dict[str, bytes]:
+        """The variables that have decided a link by their value, and never had another."""
+        steady = sorted(self._deciding.keys() - self._varying)
+        return {key: min(seen) for key in steady if len(seen := self._deciding[key]) == 1}
 
     def can_be_constant(self, place: int, number: int = 0) -> bool:
         link = self._program.rules[place].links[number]
@@ -90,7 +95,7 @@ class Constants:
             self._outcomes[key] = self._tested(rule, number, self._transaction(values))
             if not any(target.counts for target in rule.links[number].targets):
                 for name, value in values.items():
-                    self.deciding[name].add(value)
+                    self._deciding[name].add(value)
         return self._outcomes[key]
 
     def after(self, place: int, number: int, known: Known, is_sure: bool) -> Known:
@@ -113,6 +118,7 @@ class Constants:
                 set_variable(assignment, self._dialect)(transaction)
                 value = transaction.tx.value(to_bytes(key)) or None
             known = {**known, key: value if is_sure or value == known.get(key) else None}
+            self._varying.update([key] * (known[key] is None))
         return known
 
     def misses_empty(self, rule: EffectiveRule) -> bool:

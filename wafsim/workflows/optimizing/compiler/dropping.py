@@ -6,7 +6,9 @@ from wafsim.model.display import counted
 from wafsim.seclang.effective import rules_chosen_by
 from wafsim.seclang.syntax import Directive, Marker, Statement
 from wafsim.seclang.vocabulary import RULE_CHANGES
+from wafsim.workflows.optimizing.compiler.effects import only_does
 from wafsim.workflows.optimizing.compiler.flow import Flow
+from wafsim.workflows.optimizing.compiler.leftovers import Leftovers
 from wafsim.workflows.optimizing.compiler.program import Program, Rewritten
 
 
@@ -20,8 +22,24 @@ def drop_unreachable(program: Program) -> Rewritten | None:
         details.append(f"Every request skips {counted(skipped, 'rule')}, as the settings stand.")
     if removed:
         details.append(f"SecRuleRemove directives switch off {counted(removed, 'rule')}.")
-    ids = tuple(program.rules[place].id for place in places)
-    return Rewritten(without(program, places), ids, tuple(details))
+    ids = [program.rules[place].id for place in places]
+    program = without(program, places)
+    if 0 < len(idle := idle_skips(program, Flow(program))) < len(program.rules):
+        details.append(f"That leaves {counted(len(idle), 'skip')} with nothing to skip.")
+        ids += [program.rules[place].id for place in sorted(idle)]
+        program = without(program, idle)
+    return Rewritten(program, tuple(ids), tuple(details))
+
+
+def idle_skips(program: Program, flow: Flow) -> set[int]:
+    leftovers = Leftovers(program, flow)
+    return {
+        place
+        for place in flow.always_match - program.pinned
+        if only_does(program.rules[place], "skipAfter")
+        and program.landings(place) == program.following(place)
+        and leftovers.are_unseen_after(place)
+    }
 
 
 def without(program: Program, places: Iterable[int]) -> Program:

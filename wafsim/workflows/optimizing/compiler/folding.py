@@ -3,26 +3,17 @@
 from dataclasses import replace
 
 from wafsim.model.display import counted
-from wafsim.seclang.effective import EffectiveRule
 from wafsim.seclang.syntax import Action, Statement
-from wafsim.workflows.optimizing.compiler.dropping import without
+from wafsim.workflows.optimizing.compiler.dropping import idle_skips, without
+from wafsim.workflows.optimizing.compiler.effects import only_does
 from wafsim.workflows.optimizing.compiler.flow import Flow
 from wafsim.workflows.optimizing.compiler.leftovers import Leftovers
 from wafsim.workflows.optimizing.compiler.program import (
     Program,
     Rewritten,
-    has_own_actions,
     read_by,
     with_link,
 )
-
-_WITHOUT_EFFECT = frozenset(
-    (
-        *("accuracy", "id", "logdata", "maturity", "msg", "noauditlog", "nolog", "pass", "phase"),
-        *("rev", "t", "tag", "ver"),
-    )
-)
-_HARMLESS_DEFAULTS = _WITHOUT_EFFECT | {"auditlog", "deny", "drop", "log", "redirect", "status"}
 
 
 def fold_constants(program: Program) -> Rewritten | None:
@@ -32,7 +23,7 @@ def fold_constants(program: Program) -> Rewritten | None:
     while True:
         flow = Flow(program)
         never = Leftovers(program, flow, flow.never_match - program.pinned).spare
-        idle = set() if never else _idle_skips(program, flow)
+        idle = set() if never else idle_skips(program, flow)
         if not (gone := sorted(never | idle)) or len(gone) == len(program.rules):
             break
         misses, skips = misses + len(never), skips + len(idle)
@@ -50,33 +41,6 @@ def fold_constants(program: Program) -> Rewritten | None:
     return Rewritten(program, tuple(folded), tuple(filter(None, details))) if folded else None
 
 
-def inherits_no_effect(rule: EffectiveRule) -> bool:
-    return all(action.name in _HARMLESS_DEFAULTS for action in rule.defaults)
-
-
-def _only_does(rule: EffectiveRule, action: str) -> bool:
-    names = {each.name for each in rule.links[0].actions}
-    return (
-        len(rule.links) == 1
-        and names - _WITHOUT_EFFECT == {action}
-        and has_own_actions(rule)
-        and inherits_no_effect(rule)
-        and rule.disruptive.name == "pass"
-        and not rule.logs
-    )
-
-
-def _idle_skips(program: Program, flow: Flow) -> set[int]:
-    leftovers = Leftovers(program, flow)
-    return {
-        place
-        for place in flow.always_match - program.pinned
-        if _only_does(program.rules[place], "skipAfter")
-        and program.landings(place) == program.following(place)
-        and leftovers.are_unseen_after(place)
-    }
-
-
 def _runs_of_settings(program: Program, flow: Flow) -> list[list[int]]:
     """Rules in a row, of which a request runs all or none."""
     leftovers = Leftovers(program, flow)
@@ -85,7 +49,7 @@ def _runs_of_settings(program: Program, flow: Flow) -> list[list[int]]:
     for place in sorted(flow.always_match - program.pinned):
         rule = program.rules[place]
         reads_settings = all(each.variable == "TX" for each in read_by(rule, 0)[1])
-        if not (_only_does(rule, "setvar") and reads_settings):
+        if not (only_does(rule, "setvar") and reads_settings):
             continue
         if (
             runs

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from wafsim.seclang.effective import EffectiveRule
 from wafsim.seclang.free_ids import free_ids
 from wafsim.seclang.syntax import NOWHERE, Action, Rule, Statement, Target
+from wafsim.workflows.optimizing.compiler.effects import inherits_no_effect
 from wafsim.workflows.optimizing.compiler.flow import Flow
-from wafsim.workflows.optimizing.compiler.folding import inherits_no_effect
 from wafsim.workflows.optimizing.compiler.leftovers import Leftovers
 from wafsim.workflows.optimizing.compiler.program import Program
 

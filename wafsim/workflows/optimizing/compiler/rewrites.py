@@ -1,6 +1,6 @@
 """The rewrites, in the order in which they are tried and applied."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from wafsim.workflows.optimizing.compiler.dropping import drop_unreachable
@@ -18,6 +18,7 @@ class Habits:
     """What the traffic is like. It decides which guards pay, and never what a guard may skip."""
 
     matching: frozenset[str] = frozenset()
+    busy_steps: Mapping[str, Collection[str]] = field(default_factory=dict)
     absent: Mapping[Lacking, float] = field(default_factory=dict)
 
 
@@ -34,7 +35,11 @@ REWRITES = (
     Rewrite("constants", "Fold constant set-up rules", lambda p, _: fold_constants(p)),
     Rewrite("transformations", "Drop idle transformations", lambda p, _: drop_transformations(p)),
     Rewrite("phrases", "Use @pm for a choice of words", lambda p, _: use_phrases(p)),
-    Rewrite("patterns", "Test patterns together", lambda p, h: guard_patterns(p, h.matching)),
+    Rewrite(
+        "patterns",
+        "Test patterns together",
+        lambda p, h: guard_patterns(p, h.matching, h.busy_steps),
+    ),
     Rewrite("empty", "Skip rules for absent parts", lambda p, h: guard_empty_parts(p, h.absent)),
 )
 
