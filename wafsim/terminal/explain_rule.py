@@ -8,7 +8,7 @@ from wafsim.analysis.rescaled_run import HardwareSummary
 from wafsim.analysis.rule_profile import RuleTime, Slowest, WorkRow
 from wafsim.model.display import counted
 from wafsim.model.durations import duration
-from wafsim.terminal.advice import fixes_section, why_section
+from wafsim.terminal.advice import fixes_section, influence_sections, why_section
 from wafsim.terminal.explain_matches import match_table
 from wafsim.terminal.hardware_tables import rescaling_lines
 from wafsim.terminal.layout import (
@@ -38,6 +38,7 @@ def rule_sections(
         yield _time(found.cost)
         yield rescaling_lines(hardware)
         yield why_section(found.advice)
+        yield from influence_sections(found.advice)
         yield _variables(found.cost.variables, top)
     if found.slowest and found.slowest.requests:
         yield _slowest(found.slowest)

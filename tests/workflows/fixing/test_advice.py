@@ -27,7 +27,7 @@ def test_the_cause_is_named_and_the_least_risky_fix_comes_first():
         ("variable", "after", Losses()),
         ("removal", "after", Losses(matches=1, attacks=1, blocked=1, alone=1)),
     ]
-    assert list(shown) == ["rule", "why", "fixes", "no_fix"]
+    assert list(shown) == ["rule", "why", "fixes", "no_fix", "slowed_by", "slows", "unseen"]
     assert shown["fixes"][2]["directive"] == "SecRuleRemoveById 11"
 
 

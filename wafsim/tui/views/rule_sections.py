@@ -10,6 +10,7 @@ from wafsim.analysis.rule_profile import RuleTime, WorkRow
 from wafsim.model.display import counted
 from wafsim.model.durations import duration
 from wafsim.reports.rank_words import rank_range, share_with_margin
+from wafsim.terminal.advice import dearer_sentences, slowing_sentences
 from wafsim.terminal.explain_rule import match_sections
 from wafsim.terminal.layout import Section, new_table, remarks, text
 from wafsim.terminal.plot import Axis, Series, plot
@@ -77,6 +78,10 @@ def _advice(sheet: RuleSheet) -> Section:
     table = Table.grid(padding=(0, 2))
     if advice.why:
         table.add_row(Text("Why", "bold cyan"), text(" ".join(advice.why)))
+    if dearer := dearer_sentences(advice):
+        table.add_row(Text("Also", "bold cyan"), text(" ".join(dearer)))
+    if slowing := slowing_sentences(advice):
+        table.add_row(Text("Slows", "bold yellow"), text(" ".join(slowing)))
     if advice.fixes:
         fix = advice.fixes[0]
         gain = text(f"{fix.title}, for about {fix.saving.share:.1%} of all the time. ")

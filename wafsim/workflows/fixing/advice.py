@@ -1,13 +1,14 @@
 """Why a rule is costly, and what could be done about it. It reads the run, and replays nothing."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from wafsim.analysis.lookup import unknown_rule
 from wafsim.runs.run import Run
 from wafsim.workflows.fixing.candidates import Candidates, KeptTime
 from wafsim.workflows.fixing.fix import Fix
+from wafsim.workflows.fixing.influences import Influence, Influences
 from wafsim.workflows.fixing.reasons import why_costly
 from wafsim.workflows.fixing.roles import other_role
 from wafsim.workflows.stored.definitions import Definitions, definitions_of
@@ -24,12 +25,18 @@ _BY_HAND = "No directive can change this rule, which is not SecLang: edit it, an
 class Advice:
     """`why` has up to two sentences. The least risky of `fixes` is first; where there is none,
     `no_fix` says why. All the text is printable, and holds no secret.
+
+    `slowed_by` and `slows` are indirect causes of cost. The `unseen` rules would be such causes,
+    but the run cannot tell whether they matched.
     """
 
     rule: str
     why: tuple[str, ...] = ()
     fixes: tuple[Fix, ...] = ()
     no_fix: str | None = None
+    slowed_by: tuple[Influence, ...] = ()
+    slows: tuple[Influence, ...] = ()
+    unseen: tuple[str, ...] = ()
 
 
 def advice_for(run: Run, rule_id: str, definitions: Definitions | None = None) -> Advice:
@@ -41,7 +48,7 @@ class Adviser:
     """Reads the run's rules once, for advice on any number of them."""
 
     def __init__(self, run: Run, definitions: Definitions | None = None) -> None:
-        self._run, self._definitions = run, definitions
+        self._run, self._given = run, definitions
 
     def on(self, rule: str) -> Advice:
         run = self._run
@@ -55,9 +62,21 @@ class Adviser:
         book = self._book
         if book is None or rule not in book.rules or not rule.isdecimal():
             return Advice(rule, why, no_fix=_BY_HAND)
+        advice = self._with_influences(Advice(rule, why))
         if objection := self._objection(book, rule):
-            return Advice(rule, why, no_fix=objection)
-        return Advice(rule, why, tuple(Candidates(run, book, rule, times).fixes()))
+            return replace(advice, no_fix=objection)
+        return replace(advice, fixes=tuple(Candidates(run, book, rule, times).fixes()))
+
+    def _with_influences(self, advice: Advice) -> Advice:
+        influences, rule = self._influences, advice.rule
+        if influences is None:
+            return advice
+        return replace(
+            advice,
+            slowed_by=tuple(influences.on(rule)),
+            slows=tuple(influences.of(rule)),
+            unseen=tuple(influences.unseen(rule)),
+        )
 
     def _objection(self, book: Rulebook, rule: str) -> str | None:
         run = self._run
@@ -81,11 +100,16 @@ class Adviser:
         )
 
     @cached_property
+    def _definitions(self) -> Definitions | None:
+        return (self._given or definitions_of(self._run)) if ran_seclang(self._run) else None
+
+    @cached_property
     def _book(self) -> Rulebook | None:
-        if not ran_seclang(self._run):
-            return None
-        definitions = self._definitions or definitions_of(self._run)
-        return Rulebook(definitions.ruleset) if definitions else None
+        return Rulebook(self._definitions.ruleset) if self._definitions else None
+
+    @cached_property
+    def _influences(self) -> Influences | None:
+        return Influences(self._run, self._definitions) if self._definitions else None
 
     @cached_property
     def _vectors(self) -> list[tuple[dict[str, int], tuple[bool, bytes, bytes]]]:
