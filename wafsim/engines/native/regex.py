@@ -70,9 +70,12 @@ def _with_digits(escape: re.Match[bytes]) -> bytes:
 
 
 class Regex:
-    """`fallbacks` counts the searches that outgrew the JIT's stack, and were interpreted."""
+    """A search that outgrows the JIT's stack sets `outgrew_jit`. It is then interpreted, or without
+    `falls_back` finds nothing.
+    """
 
-    fallbacks = 0
+    falls_back = True
+    outgrew_jit = False
 
     def __init__(
         self,
@@ -135,8 +138,8 @@ class Regex:
                 return
 
     def _after_error(self, code: int, subject: bytes, offset: int, options: int) -> object:
-        if code == _JIT_STACK_LIMIT:
-            self.fallbacks += 1
+        self.outgrew_jit |= code == _JIT_STACK_LIMIT
+        if code == _JIT_STACK_LIMIT and self.falls_back:
             try:
                 return _cy.match(self._code, subject, len(subject), offset, _CONTEXT, options)[0]
             except _cy.LibraryError as error:

@@ -5,14 +5,15 @@ from there into a second and round that as well, takes polynomial time; the firs
 PCRE2's moving on to the next start. Whether PCRE2 avoids that work is left to the stopwatch.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 from wafsim.workflows.slow_rules.automaton import Automaton, Loop
 
-_MOST_STEPS = 600_000
-_MOST_STEPS_OF_ONE_SEARCH = 6_000
+_MOST_STEPS = 400_000
+_MOST_STEPS_OF_ONE_SEARCH = 4_000
 _PIVOTS_OF_A_LOOP = 8
 _BEFORE_THE_VALUE = -1
 
@@ -35,8 +36,9 @@ class PumpFinder:
         self._graph, self._masks = automaton, automaton.masks
         self._after_start = automaton.after_no_match if stops_at_match else automaton.after
         self._steps_left = _MOST_STEPS
-        self._parents = self._shortest_ways()
-        self._reached: dict[tuple[int, int], set[int]] = {}
+        self._before = defaultdict[int, list[int]](list)
+        self._parents = self._explore()
+        self._together, self._leading_to = cache(self._side_by_side), cache(self._ancestors)
         self._pivots = [
             (place, loop)
             for loop in reversed(automaton.loops)
@@ -48,18 +50,19 @@ class PumpFinder:
         return self._steps_left <= 0
 
     def pumps(self) -> Iterator[Pump]:
-        graph = self._graph
+        """The worst kind is first."""
         for place, loop in self._pivots:
             for pump in self._round_twice(place, loop), self._round(place, loop):
                 if pump:
                     yield Pump(self._way_to(place), pump, loop.takes)
-        starts = [(place, graph.restart) for place in graph.restart.places]
-        for first, outer in starts + self._pivots:
-            within_reach = self._reach(first, outer.takes)
+        restart = self._graph.restart
+        for firsts in [(place, restart) for place in restart.places], self._pivots:
             for second, inner in self._pivots:
-                if second in within_reach and (pump := self._bridge(first, outer, second, inner)):
-                    prefix = () if outer is graph.restart else self._way_to(first)
-                    yield Pump(prefix, pump, inner.takes)
+                ancestors = self._leading_to(second, inner.takes)
+                for first, outer in (each for each in firsts if each[0] in ancestors):
+                    if pump := self._bridge(first, outer, second, inner):
+                        prefix = () if outer is restart else self._way_to(first)
+                        yield Pump(prefix, pump, inner.takes)
 
     def _round(self, place: int, loop: Loop) -> Masks | None:
         """A repeat in a repeat takes the same places in many ways, which the graph cannot show."""
@@ -71,38 +74,39 @@ class PumpFinder:
 
     def _round_twice(self, place: int, loop: Loop) -> Masks | None:
         def moves(node: tuple[int, int, bool]) -> Iterator[tuple[int, tuple[int, int, bool]]]:
-            for mask, one, other in self._together(node[0], loop, node[1], loop):
+            for mask, one, other in self._together(node[0], loop.places, node[1], loop.places):
                 yield mask, (min(one, other), max(one, other), node[2] or one != other)
 
         return self._search((place, place, False), moves, (place, place, True))
 
     def _bridge(self, first: int, outer: Loop, second: int, inner: Loop) -> Masks | None:
         """One way stays in each loop, and a third crosses from the first to the second."""
-        if first == second or second not in self._reach(first, outer.takes & inner.takes):
+        on_the_way = self._leading_to(second, outer.takes & inner.takes)
+        if first == second or first not in on_the_way:
             return None
         after = self._after_start if outer is self._graph.restart else self._graph.after
+        ahead = cache(lambda at: [(self._masks[p], p) for p in on_the_way.intersection(after(at))])
 
-        def moves(node: tuple[int, int, int]) -> Iterator[tuple[int, tuple[int, int, int]]]:
-            crossing = after(node[1])
-            for mask, one, other in self._together(node[0], outer, node[2], inner):
-                self._steps_left -= len(crossing) // 4
-                for place in crossing:
-                    if shared := mask & self._masks[place]:
-                        yield shared, (one, place, other)
+        def moves(node: tuple[int, int, int]) -> list[tuple[int, tuple[int, int, int]]]:
+            crossing = ahead(node[1])
+            return [
+                (mask & takes, (one, place, other))
+                for mask, one, other in self._together(node[0], outer.places, node[2], inner.places)
+                for takes, place in crossing
+                if mask & takes
+            ]
 
         return self._search((first, first, second), moves, (first, second, second))
 
-    def _together(
-        self, one: int, ones: Loop, other: int, others: Loop
-    ) -> Iterator[tuple[int, int, int]]:
-        """The steps that two ways can take on the same byte, each in its loop."""
+    def _side_by_side(
+        self, one: int, ones: range, other: int, others: range
+    ) -> list[tuple[int, int, int]]:
+        """The steps that two ways can take on the same byte, each among its own places."""
         masks, after = self._masks, self._graph.after
-        theirs = [place for place in after(other) if place in others.places]
-        for mine in filter(ones.places.__contains__, after(one)):
-            self._steps_left -= 1 + len(theirs) // 4
-            for place in theirs:
-                if shared := masks[mine] & masks[place]:
-                    yield shared, mine, place
+        mine = [place for place in after(one) if place in ones]
+        theirs = [place for place in after(other) if place in others]
+        self._steps_left -= len(mine) * len(theirs) // 8
+        return [(masks[a] & masks[b], a, b) for a in mine for b in theirs if masks[a] & masks[b]]
 
     def _search(
         self, start: _Node, moves: Callable[[_Node], Iterable[tuple[int, _Node]]], goal: _Node
@@ -121,27 +125,28 @@ class PumpFinder:
                     waiting.append((reached, (*text, mask)))
         return None
 
-    def _reach(self, start: int, alphabet: int) -> set[int]:
-        if (start, alphabet) not in self._reached:
-            reached, waiting = set[int](), [start]
-            while waiting and not self.is_exhausted:
-                following = self._graph.after(waiting.pop())
-                self._steps_left -= 1 + len(following) // 8
-                new = [p for p in following if p not in reached and self._masks[p] & alphabet]
-                reached.update(new)
-                waiting += new
-            self._reached[start, alphabet] = reached
-        return self._reached[start, alphabet]
+    def _ancestors(self, goal: int, alphabet: int) -> set[int]:
+        """The places that lead to it on bytes of the alphabet, and itself."""
+        found, waiting = {goal}, [goal]
+        while waiting and not self.is_exhausted:
+            before = self._before[waiting.pop()]
+            self._steps_left -= 1 + len(before) // 16
+            new = [p for p in before if p not in found and self._masks[p] & alphabet]
+            found.update(new)
+            waiting += new
+        return found
 
-    def _shortest_ways(self) -> dict[int, int]:
-        """The place before each that can be reached."""
+    def _explore(self) -> dict[int, int]:
+        """For each place that can be reached, the one before it on a shortest way."""
         parents = dict.fromkeys(self._graph.first(), _BEFORE_THE_VALUE)
         waiting = deque(parents)
         while waiting:
             place = waiting.popleft()
-            new = [each for each in self._graph.after(place) if each not in parents]
-            parents.update(dict.fromkeys(new, place))
-            waiting += new
+            for following in self._graph.after(place):
+                self._before[following].append(place)
+                if following not in parents:
+                    parents[following] = place
+                    waiting.append(following)
         return parents
 
     def _way_to(self, place: int) -> Masks:

@@ -160,6 +160,8 @@ class Automaton:
         for mask in sorted({m for state in self._states for m in (state.before, state.after)}):
             finer = [part for kind in kinds for part in (kind & mask, kind & ~mask) if part]
             kinds = finer if len(finer) <= _MOST_KINDS else kinds
+        # So that the shortest ways are of letters rather than of line breaks.
+        kinds.sort(key=lambda kind: (not kind & WORD, -kind.bit_count()))
         for state in self._states:
             firsts.append(len(self.masks))
             for kind in kinds if state.takes else ():

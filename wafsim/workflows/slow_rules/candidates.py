@@ -42,7 +42,8 @@ class Candidates:
         # A byte that the pattern seldom names is unlikely to complete a match; one that it often
         # names keeps more ways open.
         rare = _by(uses, 1, speller)
-        by_word = (sorted(rare, key=lambda c: WORD >> c & 1 == bit) for bit in (0, 1))
+        rarest = _by(uses, 1, speller, prefers_plain=False)
+        by_word = (sorted(rarest, key=lambda code: WORD >> code & 1 == bit) for bit in (0, 1))
         self._choosers = [_Chooser(order) for order in (rare, _by(uses, -1, speller), *by_word)]
         self._awaited = [self._spelled(map(mask_of, sample)) for sample in graph.awaited]
         sample = [each for each in shortest_sample(tree) if len(set(bytes(each).lower())) == 1]
@@ -69,6 +70,8 @@ class Candidates:
 
     def _variants(self, found: Pump, chooser: "_Chooser") -> Iterator[tuple[bytes, bytes]]:
         prefix, pump = self._spelled(found.prefix), chooser.text(found.pump)
+        # The shortest text of which it is a repetition.
+        pump = pump[: (pump * 2).index(pump, 1)]
         while prefix.endswith(pump):
             prefix = prefix.removesuffix(pump)
         yield prefix, pump
@@ -101,9 +104,10 @@ class _Chooser:
         return bytes(map(self._pick, masks))
 
 
-def _by(uses: Counter[int], sign: int, speller: Speller) -> list[int]:
-    def rank(code: int) -> tuple[bool, int]:
-        return not speller.repeatable >> code & 1, sign * uses[code]
+def _by(uses: Counter[int], sign: int, speller: Speller, prefers_plain: bool = True) -> list[int]:
+    def rank(code: int) -> tuple[bool, bool, int]:
+        is_odd = prefers_plain and not 32 <= code < 127
+        return not speller.repeatable >> code & 1, is_odd, sign * uses[code]
 
     return sorted(_ORDER, key=rank)
 

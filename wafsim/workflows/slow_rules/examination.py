@@ -1,27 +1,32 @@
 """One pattern from its structure to a confirmed measurement. This runs in a worker."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain, islice
 from typing import NamedTuple
 
 from wafsim.engines.native import regex
-from wafsim.engines.native.pattern_tree import Choice, UnknownSyntaxError
+from wafsim.engines.native.pattern_tree import UnknownSyntaxError
 from wafsim.engines.native.transformations import Transformation
 from wafsim.model.errors import WafsimError
 from wafsim.workflows.slow_rules.candidates import Candidates
-from wafsim.workflows.slow_rules.measurement import Measurement, Measurer
+from wafsim.workflows.slow_rules.measurement import Measurement, Trial
 from wafsim.workflows.slow_rules.recipe import Recipe
-from wafsim.workflows.slow_rules.screening import SCREENING_STEPS, Suspect, failing_recipe, screen
+from wafsim.workflows.slow_rules.screening import Screen, Suspect
 from wafsim.workflows.slow_rules.spelling import Speller
-from wafsim.workflows.slow_rules.stopwatch import PROCESSOR_TIME, Clock, Stopwatches
+from wafsim.workflows.slow_rules.stopwatch import PROCESSOR_TIME, Clock, Mode, Stopwatches
 from wafsim.workflows.slow_rules.structure import structure_of
 from wafsim.workflows.slow_rules.subject import Subject
 
+FindingListener = Callable[[Measurement], None]
+
 _MOST_CANDIDATES = 1500
-_MOST_MEASURED = 4
+_MOST_TRIALS = 4
+# A suspect of this degree is tried at once: if it is exponential, no other can be worse.
+_URGENT_DEGREE = 5
 
 
 class Outcome(NamedTuple):
-    """`gap` says what is not known."""
+    """`gap` says why it is not known whether the pattern is slow."""
 
     measurement: Measurement | None = None
     gap: str | None = None
@@ -34,26 +39,19 @@ class Examiner:
         self._transformations, self._clock = transformations, clock
         self._spellers: dict[tuple[tuple[str, ...], bytes], Speller] = {}
 
-    def examine(
-        self, subject: Subject, on_finding: Callable[[Measurement], None] = lambda _: None
-    ) -> Outcome:
-        """`on_finding` hears of what is known so far, in case a later search does not end."""
-        speller, stopwatches = self._speller(subject), Stopwatches(subject, self._clock)
+    def examine(self, subject: Subject, on_finding: FindingListener = lambda _: None) -> Outcome:
+        """`on_finding` hears what is known so far, in case a later search does not end."""
+        speller = self._speller(subject)
         try:
             regex.check_pattern(subject.pattern)
-            tree: Choice = structure_of(subject.pattern, regex.line_flags(subject.dialect))
-            candidates = Candidates(tree, speller, subject.operator == "rx")
+            tree = structure_of(subject.pattern, regex.line_flags(subject.dialect))
+            candidates = Candidates(tree, speller, stops_at_match=subject.operator == "rx")
+            stopwatches = Stopwatches(subject, self._clock)
+            return _Examination(subject, speller, candidates, stopwatches, on_finding).outcome()
         except WafsimError as error:
             return Outcome(gap=error.cause)
         except (UnknownSyntaxError, RecursionError):
             return Outcome(gap="its pattern is too large, or has syntax that wafsim cannot read")
-        suspects, are_all = _suspects(subject, candidates, speller, stopwatches)
-        measurer = Measurer(subject, speller, stopwatches, candidates, on_finding)
-        for measurement in measurer.confirmed(suspects, _MOST_MEASURED):
-            return Outcome(measurement)
-        if are_all and candidates.are_all:
-            return Outcome()
-        return Outcome(gap="its pattern has more repeats than were tried; those tried are linear")
 
     def _speller(self, subject: Subject) -> Speller:
         names, forbidden = key = subject.transformations, subject.reach.forbidden
@@ -63,24 +61,53 @@ class Examiner:
         return self._spellers[key]
 
 
-def _suspects(
-    subject: Subject, candidates: Candidates, speller: Speller, stopwatches: Stopwatches
-) -> tuple[list[Suspect], bool]:
-    """The most promising first; and whether all candidates were screened."""
-    stopwatch = stopwatches.whole((SCREENING_STEPS,), always_searches=True)
+class _Examination:
+    def __init__(
+        self,
+        subject: Subject,
+        speller: Speller,
+        candidates: Candidates,
+        stopwatches: Stopwatches,
+        on_finding: FindingListener,
+    ) -> None:
+        self._subject, self._speller, self._candidates = subject, speller, candidates
+        self._stopwatches, self._on_finding = stopwatches, on_finding
+        self._screen = Screen(stopwatches, subject.reach.size_limit)
 
-    def recipes() -> Iterator[Recipe]:
-        yield from subject.hints
-        yield from (failing_recipe(each, stopwatch) for each in candidates)
-
-    suspects: list[Suspect] = []
-    are_all = True
-    for number, recipe in enumerate(recipes()):
-        if number >= _MOST_CANDIDATES:
-            are_all = False
-            break
-        most = recipe.most_within(subject.reach.size_limit)
-        suspect = screen(recipe, stopwatch, most) if most > 0 else None
-        if suspect and speller.spell(recipe):
+    def outcome(self) -> Outcome:
+        recipes = chain(self._subject.hints, map(self._screen.failing_recipe, self._candidates))
+        suspects, urgent_tries, found = [], _MOST_TRIALS, None
+        for recipe in islice(recipes, _MOST_CANDIDATES):
+            suspect = self._screen.suspect(recipe)
+            if not (suspect and self._speller.spell(recipe)):
+                continue
             suspects.append(suspect)
-    return sorted(suspects, key=lambda each: each.rank, reverse=True), are_all
+            if suspect.degree >= _URGENT_DEGREE and urgent_tries:
+                urgent_tries -= 1
+                found = next(filter(None, self._at_any_length([suspect])), found)
+                if found and found.growth == "exponential":
+                    return Outcome(found)
+        suspects.sort(key=lambda each: each.rank, reverse=True)
+        for trials in (self._at_any_length(suspects), self._unchecked(suspects)):
+            found = found or next(filter(None, islice(trials, _MOST_TRIALS)), None)
+        if found or (self._candidates.are_all and next(recipes, None) is None):
+            return Outcome(found)
+        return Outcome(gap="its pattern has more repeats than were tried, which were linear")
+
+    def _at_any_length(self, suspects: list[Suspect]) -> Iterator[Measurement | None]:
+        for suspect in suspects:
+            wanted = self._screen.past_the_check(suspect, self._candidates.required)
+            if wanted and (trial := self._trial(wanted)):
+                mode = suspect.mode & Mode.INTERPRETED
+                yield trial.leaping(mode) if mode else trial.steady(self._on_finding)
+
+    def _unchecked(self, suspects: list[Suspect]) -> Iterator[Measurement | None]:
+        """For inputs that lack the required byte, which PCRE2 searches only if they are long."""
+        for suspect in suspects:
+            if trial := self._trial(suspect.recipe):
+                yield trial.leaping(suspect.mode & ~Mode.JIT_ONLY)
+
+    def _trial(self, wanted: Recipe) -> Trial | None:
+        sent = self._speller.spell(wanted)
+        transform, bound = self._speller.transform, self._candidates.largest_bound
+        return sent and Trial(self._subject, self._stopwatches, (sent, wanted), transform, bound)

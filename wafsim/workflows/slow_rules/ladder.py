@@ -1,6 +1,6 @@
 """Times one input at growing lengths, and reads the growth from that.
 
-No length is tried whose time cannot be foreseen from the last two, so no search takes long.
+Each length is chosen from the last two, so that its search takes about four times as long.
 """
 
 import math
@@ -9,15 +9,15 @@ from itertools import pairwise
 
 from wafsim.workflows.slow_rules.stopwatch import Reading
 
-_ENOUGH_NS = 6_000_000
-_MOST_NS = 150_000_000
-_TOO_SHORT_NS = 10_000
+_TOO_SHORT_NS, _ENOUGH_NS, _MOST_NS = 10_000, 5_000_000, 120_000_000
 _STEP_IN_TIME = 4
+_STEEP = 2.7
 _JUDGED = 3
 _ROUNDS = 2
-_LEAST_EXPONENT = 1.6
-_LEAST_EXPONENT_OF_A_STEP = 1.4
+_LEAST_EXPONENT, _LEAST_EXPONENT_OF_A_STEP = 1.6, 1.4
 _PAST_A_BOUND = 8
+# Growth that does not show by so many pumps is not worth the name.
+_MOST_PUMPS = 16_384
 
 
 class Ladder:
@@ -29,20 +29,16 @@ class Ladder:
 
     def climb(self, largest_bound: int = 0) -> None:
         """Where it can, to well past `largest_bound`, after which a counted repeat is linear."""
-        count = 1
-        while True:
-            reading = self.measure(count)
-            if reading.gave_up or reading.out_of_memory or count >= self._most:
-                break
-            if reading.ns > _ENOUGH_NS:
-                # A pause of the machine must not end the climb.
-                reading = self.measure(count)
-            in_this_mode = sum(r.interpreted == reading.interpreted for r in self.readings.values())
-            is_clear = in_this_mode >= _JUDGED and count >= _PAST_A_BOUND * largest_bound
-            if reading.ns > (_ENOUGH_NS if is_clear else _MOST_NS / _STEP_IN_TIME):
-                break
-            count = self._next(count)
-        self.repeat(_ROUNDS)
+        count, past_bounds = 1, _PAST_A_BOUND * largest_bound
+        most = min(self._most, max(_MOST_PUMPS, past_bounds))
+        while not (reading := self.measure(count)).is_cut_short and count < most:
+            alike = sum(r.outgrew_jit == reading.outgrew_jit for r in self.readings.values())
+            is_clear = alike >= _JUDGED and count >= past_bounds
+            enough = _ENOUGH_NS if is_clear else _MOST_NS / _STEP_IN_TIME
+            # Twice, so that a pause of the machine does not end the climb.
+            if reading.ns > enough and self.measure(count).ns > enough:
+                return
+            count = self._next(count, most)
 
     def measure(self, count: int) -> Reading:
         """The least of all times at that count."""
@@ -50,43 +46,39 @@ class Ladder:
         self.readings[count] = reading = min(reading, self.readings.get(count, reading))
         return reading
 
-    def repeat(self, rounds: int) -> None:
-        """In turns, so that a change in the machine's speed meets all lengths."""
-        for count in self._judged() * rounds:
+    def confirmed_exponent(self) -> float | None:
+        """None unless each of the last steps is faster than linear: one jump in speed is not.
+
+        They are timed again in turns, so that a change in the machine's speed meets them all.
+        """
+        for count in self._judged() * _ROUNDS:
             self.measure(count)
+        steps = [self._slope(*pair) for pair in pairwise(self._judged())]
+        is_steady = min(steps, default=0) > _LEAST_EXPONENT_OF_A_STEP
+        return self._exponent() if is_steady and self._exponent() > _LEAST_EXPONENT else None
 
     def reach_limit(self) -> None:
         """Times the longest input too, if that is soon done."""
         count, reading = self.top
-        if count < self._most and not (reading.gave_up or reading.out_of_memory):
-            foreseen = math.log(reading.ns) + (self.exponent or 1) * math.log(self._most / count)
-            if foreseen < math.log(_MOST_NS):
-                self.measure(self._most)
+        foreseen = math.log(reading.ns) + self._exponent() * math.log(self._most / count)
+        if count < self._most and foreseen < math.log(_MOST_NS):
+            self.measure(self._most)
 
     @property
     def top(self) -> tuple[int, Reading]:
         return max(self.readings.items())
 
-    @property
-    def exponent(self) -> float | None:
-        """Of the count in the time, over the longest inputs. None if too few could be timed."""
+    def _exponent(self) -> float:
         judged = self._judged()
-        return self._slope(judged[0], judged[-1]) if judged else None
-
-    @property
-    def is_superlinear(self) -> bool:
-        """Each of the last steps must show it, so that one jump in speed does not."""
-        steps = [self._slope(*pair) for pair in pairwise(self._judged())]
-        is_steady = min(steps, default=0) > _LEAST_EXPONENT_OF_A_STEP
-        return is_steady and (self.exponent or 0) > _LEAST_EXPONENT
+        return self._slope(judged[0], judged[-1]) if judged else math.inf
 
     def _judged(self) -> list[int]:
         """The last counts that were all interpreted, or else all compiled."""
-        for interpreted in (True, False):
+        for outgrew_jit in (True, False):
             counts = [
                 count
-                for count, r in sorted(self.readings.items())
-                if r.interpreted == interpreted and not (r.gave_up or r.out_of_memory)
+                for count, reading in sorted(self.readings.items())
+                if reading.outgrew_jit == outgrew_jit and not reading.is_cut_short
             ][-_JUDGED:]
             if len(counts) == _JUDGED and self.readings[counts[0]].ns > _TOO_SHORT_NS:
                 return counts
@@ -95,12 +87,11 @@ class Ladder:
     def _slope(self, shorter: int, longer: int) -> float:
         return math.log(self.readings[longer].ns / self.readings[shorter].ns, longer / shorter)
 
-    def _next(self, count: int) -> int:
+    def _next(self, count: int, most: int) -> int:
         counts = sorted(self.readings)
         is_timed = counts[1:] and self.readings[count].ns > _TOO_SHORT_NS
         exponent = self._slope(counts[-2], count) if is_timed else 0
-        # Quadratic growth with noise still doubles: short steps would make the noise count more.
-        factor = _STEP_IN_TIME ** (1 / exponent) if exponent > 2.7 else 2
+        # Quadratic growth still doubles when noise adds to it: short steps make noise count more.
+        factor = _STEP_IN_TIME ** (1 / exponent) if exponent > _STEEP else 2
         following = max(count + 1, int(count * factor))
-        is_last = following * math.sqrt(factor) > self._most
-        return self._most if is_last else following
+        return most if following * math.sqrt(factor) > most else following

@@ -49,11 +49,14 @@ class CostAtLimit:
 
 @dataclass(frozen=True, slots=True)
 class MatchLimit:
-    """`hit_at` is the shortest length that was seen to reach `steps`, and `effect` what that does
-    to the verdict. From `jit_stack_at`, the search falls back to PCRE2's slower interpreter.
+    """Whether this input reaches `steps` within the size limit; None if that is too dear to tell.
+
+    `hit_at` is the shortest length that was seen to, and `effect` what that does to the verdict.
+    At `jit_stack_at`, the search fell back to PCRE2's slower interpreter.
     """
 
     steps: int
+    is_reached: bool | None
     hit_at: int | None
     effect: str | None
     jit_stack_at: int | None

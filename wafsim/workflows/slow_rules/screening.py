@@ -1,69 +1,89 @@
-"""A quick look at one candidate. It errs towards suspicion, since each suspect is timed again."""
+"""A quick look at each candidate. It errs towards suspicion, since a suspect is timed again."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from wafsim.workflows.slow_rules.candidates import Candidate
 from wafsim.workflows.slow_rules.recipe import Recipe
-from wafsim.workflows.slow_rules.stopwatch import Reading, Stopwatch
+from wafsim.workflows.slow_rules.stopwatch import Mode, Reading, Stopwatches
 
-# The match limit while screening, which keeps each search short.
-SCREENING_STEPS = 200_000
 # A linear pattern that costs more for each byte is slow too: it has a large counted repeat.
 COSTLY_NS_A_BYTE = 5_000
 
+# A low match limit keeps each search short.
+_STEPS = 200_000
 _COUNTS = (16, 64, 256, 1024, 4096)
 _LONGEST = 12_000
 _FEWEST = 256
 _CLEAR_NS = 100_000
 _SUSPECT_EXPONENT = 1.45
 _TRIAL_COUNT = 6
+_ALIKE = 3
+_USUAL = Mode.UNCHECKED | Mode.JIT_ONLY
 
 
 class Suspect(NamedTuple):
-    """At so many `pumps`, the pattern gave `reading`. A higher `rank` promises a worse growth."""
+    """At so many `pumps` it gave `reading`, and seemed to grow with the power `degree`."""
 
     recipe: Recipe
+    mode: Mode
     pumps: int
     reading: Reading
-    rank: tuple[int, float]
+    degree: int
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        return self.degree, self.reading.ns / self.recipe.length(self.pumps) ** self.degree
 
 
-def failing_recipe(candidate: Candidate, stopwatch: Stopwatch) -> Recipe:
-    """With the first suffix that keeps the pattern from matching, if any does."""
-    recipes = [Recipe(candidate.prefix, candidate.pump, each) for each in candidate.suffixes]
-    return next((r for r in recipes if not stopwatch(r.text(_TRIAL_COUNT)).matched), recipes[0])
+class Screen:
+    def __init__(self, stopwatches: Stopwatches, size_limit: int) -> None:
+        self._stopwatches, self._size_limit = stopwatches, size_limit
+
+    def failing_recipe(self, candidate: Candidate) -> Recipe:
+        """With the first suffix that keeps the pattern from matching, if any does."""
+        recipes = [Recipe(candidate.prefix, candidate.pump, each) for each in candidate.suffixes]
+        failing = (r for r in recipes if not self._read(r, _TRIAL_COUNT, _USUAL).matched)
+        return next(failing, recipes[0])
+
+    def suspect(self, recipe: Recipe, mode: Mode = _USUAL) -> Suspect | None:
+        most = min(recipe.most_within(self._size_limit), max(_FEWEST, recipe.most_within(_LONGEST)))
+        shorter = None
+        for count in sorted({min(each, most) for each in _COUNTS}) if most > 0 else ():
+            reading = self._read(recipe, count, mode)
+            if reading.outgrew_jit:
+                return self.suspect(recipe, Mode.UNCHECKED | Mode.INTERPRETED)
+            if reading.gave_up:
+                degree = math.ceil(math.log(_STEPS, max(count, 2)))
+                return Suspect(recipe, mode, count, reading, degree)
+            if _degree(shorter, count, reading, recipe.length(count)):
+                # The machine may have paused.
+                reading = min(reading, self._read(recipe, count, mode))
+                if degree := _degree(shorter, count, reading, recipe.length(count)):
+                    return Suspect(recipe, mode, count, reading, degree)
+            shorter = count, reading
+        return None
+
+    def past_the_check(self, suspect: Suspect, endings: Iterable[bytes]) -> Recipe | None:
+        """With the first of the endings that gives PCRE2 its required byte and the same work."""
+        seen = suspect.reading
+        for ending in (b"", *endings):
+            recipe = suspect.recipe._replace(suffix=suspect.recipe.suffix + ending)
+            reading = self._read(recipe, suspect.pumps, suspect.mode & ~Mode.UNCHECKED)
+            if reading.gave_up or (not seen.gave_up and reading.ns * _ALIKE > seen.ns):
+                return recipe
+        return None
+
+    def _read(self, recipe: Recipe, count: int, mode: Mode) -> Reading:
+        return self._stopwatches.whole((_STEPS,), mode)(recipe.text(count))
 
 
-def screen(recipe: Recipe, stopwatch: Stopwatch, most: int) -> Suspect | None:
-    """`most` is the count of pumps that fits the size limit."""
-    most = min(most, max(_FEWEST, recipe.most_within(_LONGEST)))
-    shorter = 0, Reading(1)
-    for count in sorted({min(each, most) for each in _COUNTS}):
-        text = recipe.text(count)
-        reading = stopwatch(text)
-        if reading.gave_up:
-            # At 4,096 pumps even a linear pattern may take that many steps.
-            degree = round(math.log(SCREENING_STEPS, max(count, 2)) + 0.5)
-            return Suspect(recipe, count, reading, (degree, -len(text)))
-        if reading.ns > _CLEAR_NS and _is_suspect(shorter, count, reading, len(text)):
-            # The machine may have paused.
-            reading = min(reading, stopwatch(text))
-            if _is_suspect(shorter, count, reading, len(text)):
-                degree = round(_exponent(shorter, count, reading) - 0.1)
-                return Suspect(recipe, count, reading, (degree, reading.ns / len(text) ** degree))
-        shorter = count, reading
-    return None
-
-
-def _is_suspect(shorter: tuple[int, Reading], count: int, reading: Reading, length: int) -> bool:
-    is_costly = reading.ns > COSTLY_NS_A_BYTE * length
-    return is_costly or _exponent(shorter, count, reading) > _SUSPECT_EXPONENT
-
-
-def _exponent(shorter: tuple[int, Reading], count: int, reading: Reading) -> float:
-    if not shorter[0]:
-        return 1
-    exponent = math.log(reading.ns / shorter[1].ns, count / shorter[0])
-    # The step to the interpreter is no growth, though it may hide some.
-    return exponent if reading.interpreted == shorter[1].interpreted else min(exponent, 1.55)
+def _degree(shorter: tuple[int, Reading] | None, count: int, reading: Reading, length: int) -> int:
+    """0 for what is not suspect."""
+    if reading.ns < _CLEAR_NS:
+        return 0
+    exponent = math.log(reading.ns / shorter[1].ns, count / shorter[0]) if shorter else 1
+    if exponent > _SUSPECT_EXPONENT:
+        return max(2, round(exponent - 0.1))
+    return int(reading.ns > COSTLY_NS_A_BYTE * length)

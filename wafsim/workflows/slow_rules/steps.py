@@ -1,91 +1,109 @@
-"""What PCRE2's own count of steps says about an input. It is the same on any machine."""
+"""What PCRE2's own count of steps says about an input. It is the same on any machine.
+
+The match limit holds for each start of a search, so only the start with most steps is followed.
+"""
 
 import math
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 from wafsim.engines.native.operators.patterns import PCRE2_DEFAULT_LIMIT
-from wafsim.workflows.slow_rules.stopwatch import Reading, Stopwatches
+from wafsim.workflows.slow_rules.stopwatch import Limits, Reading
 
-_FACTOR = 64
-_LIMITS = (300, 300 * _FACTOR, 300 * _FACTOR**2)
+_FACTOR = 32
+_LIMITS = (500, 500 * _FACTOR, 500 * _FACTOR**2)
+# From one of those limits to the next, the gap in the count grows so much at degree 10.
+_WIDENING = 1.4
 _MOST_STARTS = 64
-_QUICK_NS, _MOST_NS = 2_000_000, 200_000_000
-_FAR = 16
-# The gap between two of the limits grows by this much for a polynomial of degree 10.
-_WIDENING = 1.5
+_QUICK_NS, _MOST_NS = 4_000_000, 150_000_000
+# A repeat that fills the JIT's stack at all has done so by this many rounds.
+_PAST_JIT_STACK = 4096
+
+
+class LimitSearch(NamedTuple):
+    """`hit` is a count that gives up. If the input `escapes`, none does."""
+
+    hit: int | None = None
+    escapes: bool = False
+    outgrew_jit: bool = False
+
+
+def share_of(limits: Limits, count: int, most: int) -> Limits:
+    """Steps within this at `count` grow at most linearly, and reach no limit by `most`."""
+    return (max(min(limits, default=PCRE2_DEFAULT_LIMIT) * count // most, 1),)
+
+
+def least_count(holds: Callable[[int], bool], most: int, precision: int = 50) -> int | None:
+    """The least up to `most` for which it holds, to one part in `precision`."""
+    missed, hit = 0, 1
+    while not holds(hit):
+        if hit >= most:
+            return None
+        missed, hit = hit, min(2 * hit, most)
+    return _narrowed(holds, missed, hit, precision)
+
+
+def _narrowed(holds: Callable[[int], bool], missed: int, hit: int, precision: int) -> int:
+    while hit - missed > max(1, hit // precision):
+        middle = (hit + missed) // 2
+        hit, missed = (middle, missed) if holds(middle) else (hit, middle)
+    return hit
 
 
 class StepCounts:
-    """`text` gives what the operator sees at a count of pumps, of which `known` are soon searched.
+    """`read` takes limits, a count of pumps and an offset, which is within the first `head` bytes.
 
-    Only the start that takes most steps is followed. It is within the first `head` bytes.
+    `known` pumps are soon searched, and `most` fit the size limit.
     """
 
     def __init__(
-        self,
-        stopwatches: Stopwatches,
-        text: Callable[[int], bytes],
-        known: int,
-        head: int,
-        always_searches: bool = False,
+        self, read: Callable[[Limits, int, int], Reading], head: int, known: int, most: int
     ) -> None:
-        self._text, self._known, self._head = cache(text), known, head
-        self._stopwatch = cache(lambda limits: stopwatches.one_start(limits, always_searches))
+        self._read_at, self._head, self._known, self._most = read, head, known, most
 
-    def exponent(self, most: int) -> float | None:
+    def exponent(self) -> float | None:
         """Of the count in the steps: infinite for exponential growth, None if they are few."""
-        counts = []
-        for limit in _LIMITS:
-            count, reading = self._towards((limit,), 1, most, _MOST_NS)
-            if not reading.gave_up:
-                return None
-            counts.append(self._shortest((limit,), count // 2, count, 50))
+        most = min(self._most, 2 * self._known)
+        counts = [least_count(partial(self._gives_up, (limit,)), most) or 0 for limit in _LIMITS]
         first, second, third = counts
+        if not third:
+            return None
         if third - second <= _WIDENING * (second - first) + 1:
             return math.inf
         return math.log(_FACTOR, third / second)
 
-    def limit_within(self, limits: tuple[int, ...], most: int) -> tuple[int | None, Reading | None]:
-        """A count up to `most` that gives up. Or else, if none does, the longest search made."""
-        known = self._known
-        count, reading = self._towards(limits, known, min(most, _FAR * known), _QUICK_NS)
-        if not (reading.gave_up or reading.out_of_memory):
-            # Steps that stay within their share of the limit here do so at any length.
-            share = max((limits or (PCRE2_DEFAULT_LIMIT,))[0] * count // most, 1)
-            if count == most or not self._read((share,), count).gave_up:
-                return None, reading
-            count, reading = self._towards(limits, min(2 * count, most), most, _MOST_NS)
-        if reading.gave_up:
-            return self._shortest(limits, max(count // 2, known), count, 4), None
-        return None, reading if count == most and not reading.out_of_memory else None
+    def limit_within(self, limits: Limits, share_suffices: bool, power: float) -> LimitSearch:
+        """`share_suffices` if the `known` pumps stay within their `share` of the limit. The time
+        grows with no more than that `power`.
+        """
+        count, reading = self._known, self._read_at(limits, self._known, self._start)
+        outgrew_jit = reading.outgrew_jit
+        while count < self._most and not reading.is_cut_short:
+            # The interpreter counts other steps than the JIT.
+            if reading.outgrew_jit != outgrew_jit or not share_suffices:
+                share = share_of(limits, count, self._most)
+                share_suffices = count > self._known and not self._gives_up(share, count)
+                outgrew_jit = reading.outgrew_jit
+            if share_suffices and (count >= _PAST_JIT_STACK or outgrew_jit):
+                break
+            # What grows faster is soon ended by the limit.
+            if reading.ns * 2 ** min(power, 3) > _MOST_NS:
+                return LimitSearch()
+            count = min(2 * count, self._most)
+            reading = self._read_at(limits, count, self._start)
+        if not reading.gave_up:
+            return LimitSearch(None, not reading.out_of_memory, reading.outgrew_jit)
+        precision = 50 if reading.ns < _QUICK_NS else 3
+        missed = max(count // 2, self._known)
+        return LimitSearch(_narrowed(partial(self._gives_up, limits), missed, count, precision))
 
-    def _towards(
-        self, limits: tuple[int, ...], count: int, most: int, most_ns: int
-    ) -> tuple[int, Reading]:
-        """Doubles the count until the search gives up or is long, or `most` is reached."""
-        while True:
-            reading = self._read(limits, count)
-            if count >= most or reading.gave_up or reading.out_of_memory or reading.ns > most_ns:
-                return count, reading
-            count = min(2 * count, most)
-
-    def _shortest(self, limits: tuple[int, ...], missed: int, hit: int, precision: int) -> int:
-        """The least count that gives up, to one part in `precision`."""
-        while hit - missed > max(1, hit // precision):
-            middle = (hit + missed) // 2
-            hit, missed = (middle, missed) if self._read(limits, middle).gave_up else (hit, middle)
-        return hit
-
-    def _read(self, limits: tuple[int, ...], count: int) -> Reading:
-        text = self._text(count)
-        reading: Reading = self._stopwatch(limits)(text, min(self._start, len(text)))
-        return reading
+    def _gives_up(self, limits: Limits, count: int) -> bool:
+        return self._read_at(limits, count, self._start).gave_up
 
     @cached_property
     def _start(self) -> int:
-        text = self._text(self._known)
-        starts = range(min(self._head, _MOST_STARTS, len(text)))
-        limits = reversed(_LIMITS[:2])
-        heavy = (s for n in limits for s in starts if self._stopwatch((n,))(text, s).gave_up)
+        starts = range(min(self._head, _MOST_STARTS))
+        limits = _LIMITS[1], _LIMITS[0] // 4
+        heavy = (s for n in limits for s in starts if self._read_at((n,), self._known, s).gave_up)
         return next(heavy, 0)

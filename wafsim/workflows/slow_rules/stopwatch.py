@@ -3,6 +3,8 @@
 import sys
 import time
 from collections.abc import Callable
+from enum import Flag, auto
+from functools import cache
 from typing import NamedTuple
 
 from wafsim.engines.native import regex
@@ -14,10 +16,22 @@ Clock = Callable[[], int]
 # Windows counts processor time in steps of 16 ms.
 PROCESSOR_TIME: Clock = time.perf_counter_ns if sys.platform == "win32" else time.thread_time_ns
 
-# PCRE2 does not search a value that lacks the pattern's last literal, but it looks for that only in
-# values up to some length. It has no such literal for a pattern that may accept anywhere.
+# PCRE2 knows of no required byte in a pattern that may accept early. What comes before the verb
+# ends any open quote or comment.
 _WITHOUT_REQUIRED_BYTE = b"\\E(?x)\n(*ACCEPT)"
-_IDLE_ROUNDS = 20
+_IDLE_ROUNDS = 10
+
+
+class Mode(Flag):
+    """PCRE2 treats long values otherwise than short ones. These do the same to a short one."""
+
+    REAL = 0
+    # A value without the pattern's last literal is searched only if it is very long.
+    UNCHECKED = auto()
+    # A value that outgrows the JIT's stack is searched again by the interpreter.
+    INTERPRETED = auto()
+    # That second search is left out, and only reported.
+    JIT_ONLY = auto()
 
 
 class Reading(NamedTuple):
@@ -26,11 +40,16 @@ class Reading(NamedTuple):
     ns: int
     matched: bool = False
     gave_up: bool = False
-    interpreted: bool = False
+    outgrew_jit: bool = False
     out_of_memory: bool = False
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.gave_up or self.out_of_memory
 
 
 Stopwatch = Callable[[bytes], Reading]
+Limits = tuple[int, ...]
 
 
 class _TimedRegex(regex.Regex):
@@ -50,15 +69,15 @@ class _TimedRegex(regex.Regex):
 
 
 class Stopwatches:
-    """Each compiles the pattern in another way."""
+    """Without `limits`, PCRE2's own hold."""
 
     def __init__(self, subject: Subject, clock: Clock = PROCESSOR_TIME) -> None:
         self._subject, self._clock = subject, clock
+        self._compiled = cache(self._compile)
 
-    def whole(self, limits: tuple[int, ...] = (), always_searches: bool = False) -> Stopwatch:
-        """As the engine runs it. With `always_searches`, as it runs on the longest values."""
-        pattern = self._compiled(limits, 0, always_searches)
-        operator = self._subject.operator
+    def whole(self, limits: Limits = (), mode: Mode = Mode.REAL) -> Stopwatch:
+        """For all the searches that the operator makes."""
+        pattern, operator = self._compiled(limits, mode, 0), self._subject.operator
 
         def run(value: bytes) -> object:
             if operator in CHECKS:
@@ -67,24 +86,22 @@ class Stopwatches:
 
         return lambda value: _read(pattern, lambda: run(value))
 
-    def one_start(
-        self, limits: tuple[int, ...], always_searches: bool = False
-    ) -> Callable[[bytes, int], Reading]:
-        """The match limit holds for each start, so one start tells whether it is reached."""
-        pattern = self._compiled(limits, regex.ANCHORED, always_searches)
-        return lambda value, offset: _read(pattern, lambda: pattern.search(value, offset))
+    def one_start(self, limits: Limits, mode: Mode, value: bytes, offset: int) -> Reading:
+        pattern = self._compiled(limits, mode, regex.ANCHORED)
+        return _read(pattern, lambda: pattern.search(value, offset))
 
-    def _compiled(self, limits: tuple[int, ...], flags: int, always_searches: bool) -> _TimedRegex:
-        text = self._subject.pattern + _WITHOUT_REQUIRED_BYTE * always_searches
+    def _compile(self, limits: Limits, mode: Mode, flags: int) -> _TimedRegex:
+        text = b"(*NO_JIT)" * (Mode.INTERPRETED in mode) + self._subject.pattern
+        text += _WITHOUT_REQUIRED_BYTE * (Mode.UNCHECKED in mode)
         pattern = _TimedRegex(text, flags | regex.line_flags(self._subject.dialect), *limits)
-        pattern.clock = self._clock
+        pattern.clock, pattern.falls_back = self._clock, Mode.JIT_ONLY not in mode
         idle = (_read(pattern, lambda: pattern.search(b"")) for _ in range(_IDLE_ROUNDS))
-        pattern.idle_ns = min((each.ns for each in idle if not each.gave_up), default=0)
+        pattern.idle_ns = min(each.ns for each in idle)
         return pattern
 
 
 def _read(pattern: _TimedRegex, search: Callable[[], object]) -> Reading:
-    pattern.spent_ns = pattern.fallbacks = 0
+    pattern.spent_ns, pattern.outgrew_jit = 0, False
     matched = gave_up = out_of_memory = False
     try:
         matched = bool(search())
@@ -92,4 +109,4 @@ def _read(pattern: _TimedRegex, search: Callable[[], object]) -> Reading:
         out_of_memory = True
     except regex.RegexLimitError:
         gave_up = True
-    return Reading(max(pattern.spent_ns, 1), matched, gave_up, pattern.fallbacks > 0, out_of_memory)
+    return Reading(max(pattern.spent_ns, 1), matched, gave_up, pattern.outgrew_jit, out_of_memory)

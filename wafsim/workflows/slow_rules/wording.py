@@ -12,6 +12,8 @@ from wafsim.workflows.slow_rules.result import CostAtLimit, Input, MatchLimit, P
 _UNESCAPED = "!$()*,-./:;=?@[]^_{|}~<>"
 _SHORTEST_SHOWN_NS = 10_000
 _LONGEST_PART = 60
+# Growth is carried on only if its exponent is nearly 1 or 2.
+_NEARLY = 0.25
 _GROWS = {
     "linear": "Time is linear but steep",
     "quadratic": "Time grows quadratically",
@@ -32,9 +34,10 @@ def slow_rule(link: PatternLink, measurement: Measurement) -> SlowRule:
     hit_at = next((point.length for point in points if point.gave_up), None)
     match_limit = MatchLimit(
         link.subject.limits[0] if link.subject.limits else PCRE2_DEFAULT_LIMIT,
+        True if hit_at else False if measurement.escapes_limit else None,
         hit_at,
         None if hit_at is None else _effect(link),
-        next((length for length, reading in readings if reading.interpreted), None),
+        next((length for length, reading in readings if reading.outgrew_jit), None),
     )
     finding = SlowRule(
         link.rule,
@@ -56,8 +59,9 @@ def _cost(link: PatternLink, measurement: Measurement, dearest: Point) -> CostAt
     target, size_limit, basis, _ = link.subject.reach
     extrapolated = None
     is_short = dearest.length + len(measurement.sent.pump) <= size_limit
-    if is_short and measurement.carries_on and measurement.growth in ("linear", "quadratic"):
-        power = 1 if measurement.growth == "linear" else 2
+    power = round(measurement.exponent or 0)
+    is_plain = power in (1, 2) and abs((measurement.exponent or 0) - power) < _NEARLY
+    if is_short and is_plain and measurement.carries_on:
         extrapolated = int(float(f"{dearest.ns * (size_limit / dearest.length) ** power:.2g}"))
     return CostAtLimit(target, size_limit, basis, dearest.length, dearest.ns, extrapolated)
 
@@ -83,7 +87,7 @@ def _message(finding: SlowRule, pump_length: int) -> str:
         price = f"at least {measured}, within the {allowed}"
     words = f"{grows} on {_recipe(finding.input)}: {price}."
     if limit.hit_at is None:
-        return words
+        return words + " The match limit does not stop it." * (limit.is_reached is False)
     return (
         f"{words} At {limit.hit_at:,} bytes the search reaches the match limit of "
         f"{limit.steps:,} and {limit.effect}."
