@@ -2,11 +2,37 @@
 
 import re
 from bisect import bisect_left, insort
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from wafsim.model.errors import WafsimError
 from wafsim.seclang.actions import parse_id_ranges
 from wafsim.seclang.dialect import Dialect
+
+PATTERN_MARK = re.compile(r"[\\^$.|?*+()\[\]{}]")
+
+
+class _Texts:
+    """Tags or messages, each with the numbers of its rules."""
+
+    def __init__(self) -> None:
+        self.rules: dict[str, list[int]] = {}
+        self._joined = ""
+
+    def add(self, text: str, number: int) -> None:
+        if text not in self.rules:
+            self._joined = ""
+        self.rules.setdefault(text, []).append(number)
+
+    def matching(self, pattern: str) -> Iterator[str]:
+        if not pattern or PATTERN_MARK.search(pattern):
+            yield from filter(re.compile(pattern).search, self.rules)
+            return
+        # One scan of them all is far faster than a search in each. No rule file holds a NUL.
+        joined = self._joined = self._joined or "\0".join(("", *self.rules, ""))
+        end = 0
+        while (at := joined.find(pattern, end)) >= 0:
+            end = joined.index("\0", at)
+            yield joined[joined.rindex("\0", 0, at) + 1 : end]
 
 
 class RuleFinder:
@@ -15,8 +41,7 @@ class RuleFinder:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._ids: list[tuple[int, int]] = []
-        self._tags: dict[str, list[int]] = {}
-        self._messages: dict[str, list[int]] = {}
+        self._tags, self._messages = _Texts(), _Texts()
 
     def add(self, rule_id: str, tags: Iterable[str], message: str) -> None:
         number = len(self._ids)
@@ -25,9 +50,9 @@ class RuleFinder:
 
     def describe(self, number: int, tags: Iterable[str], message: str) -> None:
         for tag in tags:
-            self._tags.setdefault(tag, []).append(number)
+            self._tags.add(tag, number)
         if message:
-            self._messages.setdefault(message, []).append(number)
+            self._messages.add(message, number)
 
     def find(self, name: str, argument: str) -> frozenset[int]:
         if name.endswith("ById"):
@@ -38,12 +63,11 @@ class RuleFinder:
             )
         texts = self._tags if name.endswith("ByTag") else self._messages
         if not self._dialect.selects_rules_by_regex:
-            return frozenset(texts.get(argument, ()))
+            return frozenset(texts.rules.get(argument, ()))
         try:
-            search = re.compile(argument).search
+            return frozenset(n for text in texts.matching(argument) for n in texts.rules[text])
         except re.error as error:
             raise WafsimError(f"{name}: '{argument}' is not a valid pattern: {error}") from None
-        return frozenset(number for text in filter(search, texts) for number in texts[text])
 
     def find_for_control(self, option: str, value: str) -> frozenset[int]:
         """`value` is all that follows `ctl:option=`."""

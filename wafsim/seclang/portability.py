@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from wafsim.model.errors import WafsimError
 from wafsim.seclang.actions import ID_RANGE, split_control
-from wafsim.seclang.dialect import Dialect
+from wafsim.seclang.dialect import V2, Dialect
+from wafsim.seclang.finder import RuleFinder
 from wafsim.seclang.lexer import CONTINUATION, Line, has_single_quoted_word
 from wafsim.seclang.macros import MACRO
 from wafsim.seclang.notes import Fault, Notes
@@ -85,14 +87,18 @@ def _note_selections_by_pattern(
     for link in links:
         for option, setting in map(split_control, link.values("ctl")):
             selections.append((option, setting.partition(";")[0], link.position))
-    known = {
-        f"By{kind.title()}": {text for link in links for text in link.values(kind)}
-        for kind in ("tag", "msg")
-    }
+    known = {(a.name, a.value) for link in links for a in link.actions if a.name in ("tag", "msg")}
+    as_patterns = RuleFinder(V2)
+    for number, link in enumerate(links):
+        as_patterns.describe(number, link.values("tag"), link.value("msg") or "")
     for name, text, position in selections:
-        texts = known.get(name[-5:])
-        with suppress(re.error):
-            if texts and text not in texts and any(map(re.compile(text).search, texts)):
+        with suppress(WafsimError):
+            is_by_text = name.endswith(("ByTag", "ByMsg"))
+            if (
+                is_by_text
+                and (name[-3:].lower(), text) not in known
+                and as_patterns.find(name, text)
+            ):
                 notes.add(
                     f"ModSecurity 3 takes '{text}' as exact text, so {name} selects no rule. "
                     "Version 2 takes it as a pattern, and finds some.",
