@@ -18,6 +18,7 @@ from wafsim.cli.explain import explain
 from wafsim.cli.false_positives import false_positives
 from wafsim.cli.gate import gate
 from wafsim.cli.hardware import hardware
+from wafsim.cli.lint import lint
 from wafsim.cli.model import model
 from wafsim.cli.optimize import optimize
 from wafsim.cli.replay import replay
@@ -43,6 +44,7 @@ from wafsim.replay.signals import treat_all_like_ctrl_c
         optimize,
         diff,
         gate,
+        lint,
         capacity,
         hardware,
         convert,

@@ -1,8 +1,11 @@
 """The language of a rule file or directory, by its name, and the engines that run each."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
+
+from wafsim.model.errors import Position, WafsimError
 
 Kind = Literal["seclang", "lua", "openapi"]
 
@@ -43,6 +46,13 @@ def kind_of(rules: str) -> Kind | None:
     if "lua" in found and not any(map(_has_directives, path.glob("*.conf"))):
         return "lua"
     return next((kind for kind in LANGUAGES if kind in found), None)
+
+
+def require_seclang(paths: Iterable[str], job: str) -> None:
+    """`job` begins the message, as in "lint checks"."""
+    for path in paths:
+        if (kind := kind_of(path)) is not None and kind != "seclang":
+            raise WafsimError(f"{job} SecLang rules, and this is {LANGUAGES[kind]}", Position(path))
 
 
 def _has_directives(path: Path) -> bool:

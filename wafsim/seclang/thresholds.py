@@ -39,7 +39,7 @@ def find_threshold(ruleset: RuleSet) -> Threshold | None:
         for rule in effective_rules(ruleset)
         if isinstance(rule, EffectiveRule) and not rule.removed
         if rule.blocks and rule.phase <= _LAST_REQUEST_PHASE
-        for limit in filter(None, map(_limit, rule.links))
+        for limit in filter(None, map(score_limit, rule.links))
     }
     texts = {limit for _, limit in limits}
     found = _NUMBER_OR_SETTING.fullmatch(texts.pop()) if len(texts) == 1 else None
@@ -50,7 +50,7 @@ def find_threshold(ruleset: RuleSet) -> Threshold | None:
     return None if value is None else Threshold(value, key, frozenset(rule for rule, _ in limits))
 
 
-def _limit(link: Link) -> str | None:
+def score_limit(link: Link) -> str | None:
     """What the link holds a score against."""
     operator = link.operator
     if operator is None or operator.negated or operator.name not in ("ge", "gt"):
@@ -63,6 +63,6 @@ def _limit(link: Link) -> str | None:
 
 
 def _compared_with(link: Link, value: str) -> Link:
-    if link.operator is None or _limit(link) is None:
+    if link.operator is None or score_limit(link) is None:
         return link
     return replace(link, operator=replace(link.operator, argument=value))

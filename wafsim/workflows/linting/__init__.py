@@ -1,0 +1,1 @@
+"""`wafsim lint`: the faults that rule files show without any traffic."""
