@@ -18,7 +18,7 @@ from wafsim.workflows.replaying import ReplayJob
 TOUR = (
     *("g", "g", "enter", "escape", "escape", "slash", "7", "enter", "w", "escape"),
     *("enter", "m", "enter", "escape", "f", "escape", "escape"),
-    *("2", "3", "enter", "escape", "4", "enter", "escape", "5", "space", "6"),
+    *("2", "3", "enter", "escape", "4", "enter", "escape", "5", "space", "6", "7"),
 )
 
 

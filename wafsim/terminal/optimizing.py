@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
+from rich.text import Text
 
 from wafsim.model.display import counted
 from wafsim.terminal.layout import (
@@ -25,17 +26,12 @@ _DETAILS_SHOWN = 4
 
 
 def print_optimization(report: Optimization) -> None:
-    kept = [each for each in report.changes if each.status == "kept"]
-    settings = ", ".join(f"{name}={value}" for name, value in report.settings.items())
-    assumed = [*report.assumptions, *[f"For every request, {settings}."] * bool(settings)]
     sections = (
         headline(report),
         *(_changes(report.changes, kind) for kind in TITLES),
-        remarks(
-            "No longer inspected", [f"{e.title}: {e.gives_up}" for e in kept if e.gives_up], ""
-        ),
+        no_longer_inspected(report),
         totals(report),
-        remarks("It assumes", assumed, ""),
+        remarks("It assumes", assumed(report), ""),
         remarks("Notes", report.notes, ""),
         remarks("Warnings", report.warnings, "yellow"),
         [_next_step(report)],
@@ -51,7 +47,7 @@ def print_freshness(freshness: Freshness) -> None:
         print_sections(new_console(), [remarks(title, freshness.changes, "")])
 
 
-def headline(report: Optimization) -> Iterator[RenderableType]:
+def headline(report: Optimization) -> Iterator[Text]:
     engine, judge = report.engine, report.verdict_engine
     if report.total:
         saved = f"{report.total.saving.share:.0%} of the engine's time"
@@ -81,6 +77,16 @@ def totals(report: Optimization) -> Iterator[RenderableType]:
     machine = f"{capacity.server} on {capacity.hardware}, {counted(capacity.cores, 'core')}"
     limit = f"the limit is then {capacity.bottleneck}"
     yield text(f"Requests a second are modeled for {machine}; {limit}.", "dim")
+
+
+def no_longer_inspected(report: Optimization) -> Iterator[RenderableType]:
+    kept = (each for each in report.changes if each.status == "kept" and each.gives_up)
+    return remarks("No longer inspected", [f"{e.title}: {e.gives_up}" for e in kept], "")
+
+
+def assumed(report: Optimization) -> list[str]:
+    settings = ", ".join(f"{name}={value}" for name, value in report.settings.items())
+    return [*report.assumptions, *[f"For every request, {settings}."] * bool(settings)]
 
 
 def share_of(saving: Saving | None) -> str:

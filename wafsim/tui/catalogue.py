@@ -21,11 +21,12 @@ class Entry(NamedTuple):
 
 TABS = (
     Entry("rules", "Rules", "RulesView"),
-    Entry("transformations", "Transformations", "TransformationsView", "Transforms"),
+    Entry("transformations", "Transformations", "TransformationsView", "Transf."),
     Entry("requests", "Requests", "RequestsView"),
-    Entry("false_positives", "False positives", "FalsePositivesView", "False pos."),
+    Entry("false_positives", "False positives", "FalsePositivesView", "FPs"),
     Entry("capacity", "Capacity", "CapacityView"),
     Entry("diff", "Diff", "DiffView"),
+    Entry("optimize", "Optimize", "OptimizeView"),
 )
 DETAILS = (Entry("rule", "Rule", "RuleView"), Entry("request", "Request", "RequestView"))
 SCREENS = {entry.name: entry for entry in (*TABS, *DETAILS)}

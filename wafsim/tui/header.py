@@ -15,7 +15,7 @@ from wafsim.tui.view import Asking
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _SPINS_A_SECOND = 5
 _LEAST_NAME = 8
-_WIDE = 100
+_WIDE = 110
 
 
 class Headline(Widget, Asking):

@@ -27,7 +27,7 @@ _ESCAPE_MILLISECONDS = "25"
 _OBJECTS_TO_COLLECT_AT = 10_000
 _INTERRUPTED = 130
 # The first answers keys, and the others take times.
-_FOREMOST_LANES = ("ranking", "replay", "trial")
+_FOREMOST_LANES = ("ranking", "replay", "trial", "optimize")
 
 
 def check_terminal() -> None:

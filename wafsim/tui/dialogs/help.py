@@ -13,7 +13,8 @@ from wafsim.tui.footer import keys_of
 
 _START = (
     "The rule at the top of Rules costs the most. Enter shows why, and f lists fixes, tries one on "
-    "your traffic and saves it. Nothing changes your rules unless you save or edit."
+    "your traffic and saves it. Optimize (7) compiles all rules to cheaper ones. Nothing changes "
+    "your rules unless you save or edit."
 )
 _MOVING = (
     ("↑ ↓ j k", "Move; so do Page Up, Page Down, Home, End and the mouse"),

@@ -1,10 +1,9 @@
 """Questions about making one rule cheaper."""
 
-import os
 from pathlib import Path
 
-from wafsim.model.errors import WafsimError
 from wafsim.workflows.exploring.desk import Desk
+from wafsim.workflows.exploring.typed_paths import typed_path
 from wafsim.workflows.fixing.advice import Advice, Adviser
 from wafsim.workflows.fixing.effect import Effect
 from wafsim.workflows.fixing.fix import Fix
@@ -24,7 +23,5 @@ def trial(desk: Desk, fix: Fix) -> Effect:
 
 def save(desk: Desk, fix: Fix, name: str, inputs: tuple[Path, ...]) -> Saved:
     """`name` is as the user typed it."""
-    if not name.strip() or "\0" in name:
-        raise WafsimError("name a file for the fix")
-    path = Path(os.path.expanduser(name.strip()))
+    path = typed_path(name, "the fix")
     return save_fix(desk.run, fix, path, (desk.subject.path, *inputs))

@@ -8,6 +8,7 @@ from wafsim.analysis.capacity.machine import MachineOptions
 from wafsim.engines.registry import engine_spec
 from wafsim.hardware.simulation.limits import Limits, limits_of
 from wafsim.replay.budget.sampler import Budget
+from wafsim.runs.run import Run
 from wafsim.workflows.budgeting import replay_on_budget
 from wafsim.workflows.capacity.job import CapacityJob, set_up
 from wafsim.workflows.capacity.stored_engine import stops_at_blocks
@@ -28,8 +29,15 @@ def capacity_with(
     with closing(replay_on_budget(bench.traffic, (untimed, timed), asked, Budget(_SECONDS))) as run:
         if run.facts.partial:
             raise KeyboardInterrupt
-        job = CapacityJob(machine=machine)
-        deployment, firewall, remarks = set_up(run, Costed.of(run, stops_at_blocks(run)), job)
+        return capacity_of(run, machine, same_verdict, total)
+
+
+def capacity_of(
+    run: Run, machine: MachineOptions, same_verdict: Total | None, total: Total | None
+) -> tuple[Capacity, list[str]]:
+    """`run` has the costs of the original."""
+    job = CapacityJob(machine=machine)
+    deployment, firewall, remarks = set_up(run, Costed.of(run, stops_at_blocks(run)), job)
 
     def limits(saved: Total | None) -> Limits:
         left = 1 - saved.saving.share if saved else 1
