@@ -95,9 +95,9 @@ def scored(key):
 @pytest.mark.parametrize(
     ("before", "after", "words"),
     [
-        ("", "SecRuleRemoveById 21\n", "removes rule 21, so what other rules score"),
-        ("", "SecRuleRemoveById 20-29\n", "removes rules 20 and 21"),
-        ("", "SecRuleRemoveById 22\n", "lifts no block"),
+        ("", "SecRuleRemoveById 21\n", "removes rule 21, and so the block"),
+        ("", "SecRuleRemoveById 12-20\n", "removes rule 20, and so a sum"),
+        ("", "SecRuleRemoveById 22\n", "a test of the score"),
         (ctl("ruleRemoveByTag=verdict"), "", "removes rule 21"),
         (ctl("ruleRemoveTargetById=21;ARGS:a"), "", "aims at rule 21"),
         ("", 'SecRuleUpdateTargetById 21 "!ARGS:a"\n', "aims at rule 21"),

@@ -18,17 +18,21 @@ def exclusions_of_scoring_rules(source: Source) -> Iterator[Finding]:
     rules, selections = source.rules, Selections(source.rules, source.dialect)
     scoring = find_scoring(rules)
     blocking = frozenset(number for number in scoring.judges if _as_written(rules[number]).blocks)
-    deciding = blocking | scoring.summing
 
     @cache
     def removal(named: frozenset[int]) -> tuple[str, Severity] | None:
-        # To remove the detection as well is to switch the rules off on purpose.
-        if named & deciding and 2 * len(named & scoring.detectors) <= len(scoring.detectors):
-            what = selections.in_words(named & deciding)
-            return f"removes {what}, so what other rules score no longer leads to a block", "error"
+        if 2 * len(named & scoring.detectors) > len(scoring.detectors):
+            # To remove the detection as well is to switch the rules off on purpose.
+            return None
+        if lost := named & blocking:
+            what = selections.in_words(lost)
+            return f"removes {what}, and so the block for whatever other rules score", "error"
+        if lost := named & scoring.summing:
+            what = selections.in_words(lost)
+            return f"removes {what}, and so a sum of what other rules score", "warning"
         if named <= scoring.judges:
             what = selections.in_words(named)
-            return f"removes {what}, which lifts no block: only a test of the score goes", "warning"
+            return f"removes {what}, and so a test of the score, but no detection", "warning"
         return None
 
     def harm(exclusion: Exclusion, named: frozenset[int]) -> tuple[str, Severity] | None:
