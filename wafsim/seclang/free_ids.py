@@ -16,7 +16,7 @@ def free_ids(statements: Iterable[Statement], first: int) -> Iterator[int]:
     for ids in (*taken, range(_LAST_ID, _LAST_ID + 1)):
         yield from range(at, min(ids.start, _LAST_ID))
         at = max(at, ids.stop)
-    raise WafsimError(f"no rule id from {first} on is free; give another --first-id")
+    raise WafsimError(f"no rule id from {first} on is free: each is used, or in a range of ids")
 
 
 def _named_ids(statements: Iterable[Statement]) -> Iterator[range]:

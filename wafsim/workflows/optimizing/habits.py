@@ -58,7 +58,7 @@ def habits_of(bench: Bench) -> Habits:
                 link = replace(head, operator=Operator("rx", any_of(TRIGGERS[step])))
                 steps[rule.id, step] = sensors.id_for(link, rule.phase, short.steps)
         for part in sorted(parts_read_by(rule) or (), key=str):
-            parts[part, rule.phase] = sensors.id_for(absence_of(part, program.dialect), rule.phase)
+            parts[part, rule.phase] = sensors.id_for(absence_of(part), rule.phase)
     shares: defaultdict[str, float] = defaultdict(float)
     absent: defaultdict[Lacking, float] = defaultdict(float)
     for logged, share in _sensed(bench, list(sensors.rules.values())):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from wafsim.engines.kinds import LANGUAGES, kind_of
+from wafsim.engines.kinds import require_seclang
 from wafsim.engines.lua.modsecurity.library import ScriptLibrary
 from wafsim.engines.protocol import EngineOptions
 from wafsim.model.errors import Position, WafsimError
@@ -32,11 +32,7 @@ class Original:
 
 
 def read_original(options: EngineOptions) -> Original:
-    for path in options.rules:
-        if (kind := kind_of(path)) in ("lua", "openapi"):
-            assert kind is not None
-            cause = f"optimize compiles SecLang rules, and this is {LANGUAGES[kind]}"
-            raise WafsimError(cause, Position(path))
+    require_seclang(options.rules, "optimize compiles")
     scripts = ScriptLibrary(options)
     base = scripts.load_rules()
     flattener = Flattener(base.dialect, Notes())

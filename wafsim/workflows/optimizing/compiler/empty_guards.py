@@ -35,11 +35,11 @@ _TARGET_COST, _LINK_COST, _REMOVAL_COST = 0.15, 1.5, 0.35
 
 def parts_read_by(rule: EffectiveRule) -> Parts | None:
     """None if it reads one that every request has."""
-    parts = [_part(target) for target in tested_by(rule)] if can_be_guarded(rule) else [None]
+    parts = [_part(t, rule.dialect) for t in tested_by(rule)] if can_be_guarded(rule) else [None]
     return None if None in parts else frozenset(filter(None, parts))
 
 
-def _part(target: Target) -> Target | None:
+def _part(target: Target, dialect: Dialect) -> Target | None:
     variable = target.variable
     if variable == "XML":
         # Any other expression can have a result without a document's root.
@@ -48,13 +48,14 @@ def _part(target: Target) -> Target | None:
     if variable in COLLECTIONS:
         is_always_there = "_HEADERS" in variable and "PART" not in variable and not target.key
         return whole or (None if is_always_there or target.is_regex else target)
-    return target if variable in _MAY_BE_EMPTY else None
+    # Apache has no test for a single variable that is unset.
+    return target if variable in _MAY_BE_EMPTY and dialect.unset_variables_are_empty else None
 
 
-def absence_of(part: Target, dialect: Dialect) -> Link:
+def absence_of(part: Target) -> Link:
     """A link that matches if the part is not there."""
     actions = (Action("t", "none"),)
-    if part.variable in COLLECTIONS or not dialect.unset_variables_are_empty:
+    if part.variable in COLLECTIONS:
         return Link((replace(part, counts=True),), Operator("eq", "0"), actions)
     return Link((part,), Operator("rx", r"\A\z"), actions)
 
@@ -128,9 +129,7 @@ def _candidates(
 
 
 def _misses_without(guarding: Guarding, rule: EffectiveRule, parts: Parts) -> bool:
-    sees_empty_value = rule.dialect.unset_variables_are_empty and any(
-        part.variable not in COLLECTIONS for part in parts
-    )
+    sees_empty_value = any(part.variable not in COLLECTIONS for part in parts)
     return not sees_empty_value or guarding.flow.constants.misses_empty(rule)
 
 
@@ -142,7 +141,7 @@ def _gain(rule: EffectiveRule, is_spared: bool) -> float:
 
 def _guard(guarding: Guarding, site: Site, parts: Parts) -> Rule:
     ordered = sorted(parts, key=lambda part: (part.variable not in _WHOLES, part.name))
-    links = [absence_of(part, guarding.program.dialect) for part in ordered]
+    links = [absence_of(part) for part in ordered]
     for number, link in enumerate(links):
         first = () if number else guarding.opening(site)
         last = guarding.removals(site) if number == len(links) - 1 else [Action("chain")]
