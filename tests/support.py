@@ -6,18 +6,23 @@ import subprocess
 import sys
 
 from tests.needs import PROJECT
+from tests.warm_commands import can_fork, run_forked
 
 COMMAND = [sys.executable, "-m", "wafsim"]
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "COLUMNS"} | {"PYTHONPATH": str(PROJECT)}
 NO_LIBRARY = {"WAFSIM_LIBMODSECURITY": "no-such-library"}
 
 
-def wafsim(*arguments, env=None, **options):
+def wafsim(*arguments, env=None, is_fresh=False, **options):
+    """One that `is_fresh` has an interpreter of its own, and so its own seed for hashes."""
+    arguments, env = list(map(str, arguments)), env or {}
+    if not is_fresh and can_fork(arguments, env, options):
+        return run_forked(arguments, ENVIRONMENT | env, **options)
     return subprocess.run(
-        [*COMMAND, *map(str, arguments)],
+        [*COMMAND, *arguments],
         capture_output=True,
         text=True,
-        env=ENVIRONMENT | (env or {}),
+        env=ENVIRONMENT | env,
         check=False,
         **options,
     )

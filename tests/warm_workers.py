@@ -1,7 +1,7 @@
 """Forks the workers of in-process tests from a server that has imported the engines.
 
 Importing is most of what a small replay costs. Each worker is still a new process, with the test's
-environment and no rule engine's library loaded. Tests that run the command start workers for real.
+environment and no rule engine's library loaded.
 """
 
 import gc
@@ -24,6 +24,14 @@ _PRELOADED = [
     "pytest",
     "wafsim.engines.auto",
     "wafsim.engines.native.fast.engine",
+    "tests.warm_commands",
+    "wafsim.cli.main",
+    "wafsim.workflows.replaying",
+    "wafsim.terminal.tables",
+    "wafsim.traffic.formats.pcap",
+    "wafsim.traffic.audit.formats",
+    "wafsim.engines.lua.nginx.engine",
+    "wafsim.engines.openapi.engine",
 ]
 
 
@@ -42,12 +50,20 @@ def warm_workers():
     # Now, before a test changes the directory or the environment. It ignores `sys.path`.
     with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
         forkserver.ensure_running()
-    stand_in = SimpleNamespace(**vars(subprocess) | {"Popen": _start})
-    with patch.object(spawning, "subprocess", stand_in):
+    with forking_workers():
         yield
     # multiprocessing would wait for ever for a worker that a failed test left behind.
     for child in multiprocessing.active_children():
         child.kill()
+
+
+def forking_workers():
+    stand_in = SimpleNamespace(**vars(subprocess) | {"Popen": _start})
+    return patch.object(spawning, "subprocess", stand_in)
+
+
+def is_warm():
+    return spawning.subprocess is not subprocess
 
 
 def _start(command, **options):
@@ -75,11 +91,16 @@ class _Forked:
 
 
 def _work(arguments, environment, requests, replies):
+    become(environment, (requests, replies))
+    worker.main(*arguments)
+
+
+def become(environment, streams):
+    """Gives a forked process what it would have been started with."""
     collect_rarely()
     os.environ.clear()
     os.environ.update(environment)
     tempfile.tempdir = None
-    for descriptor, end in enumerate((requests, replies)):
+    for descriptor, end in enumerate(streams):
         with end:
             os.dup2(end.fileno(), descriptor)
-    worker.main(*arguments)

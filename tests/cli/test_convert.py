@@ -79,7 +79,8 @@ def test_only_a_key_makes_the_replacements_repeatable(tmp_path):
     key.write_text("0123456789abcdef\n")
 
     def twice(*options):
-        return {wafsim("convert", "-", "--out", "-", *options, input=trace).stdout for _ in "12"}
+        arguments = "convert", "-", "--out", "-", *options
+        return {wafsim(*arguments, input=trace, is_fresh=True).stdout for _ in "12"}
 
     assert len(twice("--anonymize")) == 2
     [repeated] = twice("--anonymize-key", key)
