@@ -63,6 +63,13 @@ _budget_options = together(
     _requests(
         "--max-unlabelled-changes", "Other requests that may change verdict. Default: any.", None
     ),
+    click.option(
+        "--accept-slow-rule",
+        multiple=True,
+        type=click.IntRange(0),
+        metavar="ID",
+        help="A rule that may be newly slow. It is still reported. Repeatable.",
+    ),
     click.option("--fail-inconclusive", is_flag=True, help="Also fail if a check cannot tell."),
 )
 _output_options = together(
@@ -137,8 +144,9 @@ def gate(**given: Any) -> int:
     """Replay TRAFFIC through the rules and a baseline, and exit with 1 if the rules are worse.
 
     Worse is more cost (in total, at p99 or in one rule), a benign request newly blocked, an attack
-    newly allowed, a new timeout or crash, or an 'expect' that newly fails. A cost fails only if its
-    change is both significant and over the budget. Options can be kept in wafsim.toml.
+    newly allowed, a new timeout or crash, an 'expect' that newly fails, or a rule whose time newly
+    grows faster than its input. A cost fails only if its change is both significant and over the
+    budget. Options can be kept in wafsim.toml.
     """
     from wafsim.engines.protocol import EngineOptions
     from wafsim.workflows.gate.gating import GateJob, run_gate

@@ -98,9 +98,9 @@ def lint(
     patterns whose measured time grows faster than their input. No traffic is needed.
     """
     from wafsim.cli.progress import status_line
+    from wafsim.model.slow_rules import KIND as SLOW_REGEX
     from wafsim.workflows.linting.acceptance import Acceptance
     from wafsim.workflows.linting.job import LintJob, run_lint
-    from wafsim.workflows.slow_rules.result import KIND as SLOW_REGEX
 
     if not rules:
         raise click.UsageError("Missing option '--rules'.")

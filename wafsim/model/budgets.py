@@ -9,7 +9,7 @@ P99_PERCENT = 25.0
 @dataclass(frozen=True, slots=True)
 class Budgets:
     """Cost budgets are in percent, and the others in requests. None takes the default, which for
-    unlabelled requests is no limit.
+    unlabelled requests is no limit. `accept_slow_rule` has the ids of rules that may be slow.
     """
 
     max_cost_increase: float = COST_PERCENT
@@ -19,6 +19,7 @@ class Budgets:
     max_missed_attacks: int = 0
     max_unlabelled_changes: int | None = None
     fail_inconclusive: bool = False
+    accept_slow_rule: tuple[int, ...] = ()
 
     @property
     def p99(self) -> float | None:

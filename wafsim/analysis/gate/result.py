@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from wafsim.analysis.ranking import WorkCounts
+from wafsim.model.slow_rules import SlowRule
 
 Status = Literal["passed", "failed", "inconclusive", "reported", "not_checked"]
 Edit = Literal["added", "removed", "changed", "unchanged"]
@@ -17,6 +18,7 @@ TITLES = {
     "unfinished": "New timeouts and crashes",
     "expectations": "Newly failing expectations",
     "unlabelled": "Unlabelled requests",
+    "slow_rules": "Newly slow rules",
 }
 
 
@@ -42,7 +44,8 @@ class WorkChange:
 @dataclass(frozen=True, slots=True)
 class Culprit:
     """A rule or other edit that a check holds responsible. The place of a removed one is in the
-    baseline. It `affects` the rules through which it changed verdicts.
+    baseline. It `affects` the rules through which it changed verdicts. `slow` has the measurement
+    of a slow pattern.
     """
 
     id: str
@@ -57,6 +60,7 @@ class Culprit:
     replaces: str | None = None
     kind: Literal["rule", "setting", "directive", "file"] = "rule"
     affects: tuple[str, ...] = ()
+    slow: SlowRule | None = None
 
     def __str__(self) -> str:
         return f"{self.kind.capitalize()} {self.id} ({self.edit})"

@@ -16,6 +16,7 @@ from wafsim.model.errors import Position
 from wafsim.runs.run import Run
 from wafsim.seclang.actions import engine_mode
 from wafsim.seclang.printer import format_statement
+from wafsim.seclang.ruleset import RuleSet
 from wafsim.seclang.syntax import NOWHERE
 from wafsim.workflows.diffing.rule_changes import SettingChange, changes_between, masked
 from wafsim.workflows.diffing.verdict_causes import Cause, Causes
@@ -63,6 +64,12 @@ class RuleEdits:
         weakened = [*self._weaker_engine(old, new), *self._weaker_controls(old, new)]
         edits = replace(edits, settings=list(self._settings.values()), enforcement=weakened)
         self.sides = replace(self.sides, edits=edits)
+
+    @property
+    def rulesets(self) -> tuple[RuleSet, RuleSet] | None:
+        """Of the baseline and of the rules, if they are SecLang."""
+        old, new = self._definitions
+        return (old.ruleset, new.ruleset) if old and new else None
 
     def behind(self, changes: Sequence[VerdictChange], are_all: bool) -> list[Culprit]:
         """The edits that `diff` gives as causes. One that accounts for more requests is first."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wafsim._version import SCHEMA
 from wafsim.analysis.caveats import notes_on, warnings_on
-from wafsim.analysis.gate.result import GateResult, TimingFacts
+from wafsim.analysis.gate.result import Check, GateResult, TimingFacts
 from wafsim.analysis.gate.sides import Sides
 from wafsim.analysis.gate.verdict_checks import verdict_checks
 from wafsim.analysis.requests import count_requests, error_of_every_request, limits_hit
@@ -26,6 +26,7 @@ from wafsim.workflows.gate.baseline import Baseline, git_ref, of_run, saved_run,
 from wafsim.workflows.gate.edits import RuleEdits
 from wafsim.workflows.gate.git_baseline import GitCommit, SettingsSource
 from wafsim.workflows.gate.path_baseline import of_rules, shared_files
+from wafsim.workflows.gate.slow_rules import NOT_SECLANG, slow_rule_check
 from wafsim.workflows.gate.timing import Replayed, TimingOptions, timed_checks
 from wafsim.workflows.stored.rules import ran_seclang
 
@@ -86,8 +87,9 @@ def run_gate(job: GateJob, on_step: StepListener = lambda *_: None) -> GateResul
         of_costs, timing = timed_checks(
             replayed, job.budgets, job.timing, lambda n: on_step(f"Timing pair {n}", None)
         )
+        found = [*of_costs, *of_verdicts, _slow_rules(job, edits, on_step)]
         failing = ("failed", "inconclusive") if job.budgets.fail_inconclusive else ("failed",)
-        checks = [replace(each, fails=each.status in failing) for each in of_costs + of_verdicts]
+        checks = [replace(each, fails=each.status in failing) for each in found]
         engine = sides.after.facts.engine
         return GateResult(
             SCHEMA,
@@ -104,6 +106,17 @@ def run_gate(job: GateJob, on_step: StepListener = lambda *_: None) -> GateResul
             list(dict.fromkeys(_warnings(sides, baseline))),
             list(dict.fromkeys(_notes(sides, baseline, timing))),
         )
+
+
+def _slow_rules(job: GateJob, edits: RuleEdits, on_step: StepListener) -> Check:
+    if edits.rulesets is None:
+        return NOT_SECLANG
+
+    def on_progress(done: int, total: int) -> None:
+        on_step("Timing the changed patterns", done / total if total else None)
+
+    accepted = set(map(str, job.budgets.accept_slow_rule))
+    return slow_rule_check(edits.sides, edits.rulesets, accepted, on_progress)
 
 
 class _Gate:

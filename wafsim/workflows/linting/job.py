@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from wafsim.model.slow_rules import KIND as SLOW_REGEX
+from wafsim.model.slow_rules import SlowRules, Unmeasured
 from wafsim.runs.outputs import check_outputs
 from wafsim.seclang.dialect import dialect_named
 from wafsim.workflows.linting.acceptance import Acceptance
@@ -22,8 +24,6 @@ from wafsim.workflows.linting.checks.slow_patterns import slow_patterns, unmeasu
 from wafsim.workflows.linting.checks.unreachable import unreachable_rules
 from wafsim.workflows.linting.findings import Finding
 from wafsim.workflows.linting.source import Source, read_source
-from wafsim.workflows.slow_rules.result import KIND as SLOW_REGEX
-from wafsim.workflows.slow_rules.result import SlowRules, Unmeasured
 
 SCHEMA = 1
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain, takewhile, tee
 from typing import NamedTuple
 
 from wafsim.engines.native.pattern_tree import Choice
@@ -16,7 +17,9 @@ _PLAIN_FIRST = bytes(
     dict.fromkeys(b"abcdefghijklmnopqrstuvwxyz1234567890!_~,@ " + bytes(range(33, 256)) + b"\t\n")
 )
 _ORDER = _PLAIN_FIRST + bytes(code for code in range(256) if code not in _PLAIN_FIRST)
-_MOST_PREFIXES_OF_A_PUMP = 12
+# For one pump.
+_MOST_PREFIXES = 12
+_MOST_CANDIDATES = 1500
 _COMMON_BYTES = 2
 _LAST_LITERALS = 3
 
@@ -37,6 +40,7 @@ class Candidates:
         self.largest_bound = graph.largest_bound
         self._finder = PumpFinder(graph, stops_at_match)
         self._alphabet = speller.alphabet
+        self._given = set[tuple[bytes, bytes]]()
         uses = Counter(code for mask in set(graph.masks) for code in _codes(mask))
         self._common = [code for code in _by(uses, -1, speller) if uses[code]][:_COMMON_BYTES]
         # A byte that the pattern seldom names is unlikely to complete a match; one that it often
@@ -52,19 +56,19 @@ class Candidates:
 
     @property
     def are_all(self) -> bool:
-        """Whether the search for pumps came to its end."""
-        return not self._finder.is_exhausted
+        """Whether the candidates that were given are all that could be found."""
+        return not self._finder.is_exhausted and len(self._given) < _MOST_CANDIDATES
 
     def __iter__(self) -> Iterator[Candidate]:
         """Those of the likeliest bytes are first."""
-        pumps = [*dict.fromkeys(self._finder.pumps())]
-        pumps += [Pump((), (1 << code,), 1 << code) for code in self._common]
-        seen, prefixes = set[tuple[bytes, bytes]](), Counter[bytes]()
-        for chooser in self._choosers:
-            for each in pumps:
+        common = [Pump((), (1 << code,), 1 << code) for code in self._common]
+        pumps = tee(chain(self._finder.pumps(), common), len(self._choosers))
+        prefixes = Counter[bytes]()
+        for chooser, found in zip(self._choosers, pumps, strict=True):
+            for each in takewhile(lambda _: len(self._given) < _MOST_CANDIDATES, found):
                 for prefix, pump in self._variants(each, chooser):
-                    if (prefix, pump) not in seen and prefixes[pump] < _MOST_PREFIXES_OF_A_PUMP:
-                        seen.add((prefix, pump))
+                    if (prefix, pump) not in self._given and prefixes[pump] < _MOST_PREFIXES:
+                        self._given.add((prefix, pump))
                         prefixes[pump] += 1
                         yield from self._ended(prefix, pump, each.loop_takes)
 

@@ -19,7 +19,6 @@ from wafsim.workflows.slow_rules.subject import Subject
 
 FindingListener = Callable[[Measurement], None]
 
-_MOST_CANDIDATES = 1500
 _MOST_TRIALS = 4
 # A suspect of this degree is tried at once: if it is exponential, no other can be worse.
 _URGENT_DEGREE = 5
@@ -75,24 +74,32 @@ class _Examination:
         self._screen = Screen(stopwatches, subject.reach.size_limit)
 
     def outcome(self) -> Outcome:
+        found = self._search()
+        hinted = self._at_any_length([*filter(None, map(self._suspect, self._subject.hints))])
+        if measurements := [*filter(None, (found, *hinted))]:
+            return Outcome(max(measurements, key=lambda each: each.power))
+        if self._candidates.are_all:
+            return Outcome()
+        return Outcome(gap="its pattern has more repeats than were tried, which were linear")
+
+    def _search(self) -> Measurement | None:
         recipes = chain(self._subject.hints, map(self._screen.failing_recipe, self._candidates))
         suspects, urgent_tries, found = [], _MOST_TRIALS, None
-        for recipe in islice(recipes, _MOST_CANDIDATES):
-            suspect = self._screen.suspect(recipe)
-            if not (suspect and self._speller.spell(recipe)):
-                continue
+        for suspect in filter(None, map(self._suspect, recipes)):
             suspects.append(suspect)
             if suspect.degree >= _URGENT_DEGREE and urgent_tries:
                 urgent_tries -= 1
                 found = next(filter(None, self._at_any_length([suspect])), found)
                 if found and found.growth == "exponential":
-                    return Outcome(found)
+                    return found
         suspects.sort(key=lambda each: each.rank, reverse=True)
         for trials in (self._at_any_length(suspects), self._unchecked(suspects)):
             found = found or next(filter(None, islice(trials, _MOST_TRIALS)), None)
-        if found or (self._candidates.are_all and next(recipes, None) is None):
-            return Outcome(found)
-        return Outcome(gap="its pattern has more repeats than were tried, which were linear")
+        return found
+
+    def _suspect(self, recipe: Recipe) -> Suspect | None:
+        suspect = self._screen.suspect(recipe)
+        return suspect if suspect and self._speller.spell(recipe) else None
 
     def _at_any_length(self, suspects: list[Suspect]) -> Iterator[Measurement | None]:
         for suspect in suspects:

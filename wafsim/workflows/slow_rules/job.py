@@ -2,17 +2,18 @@
 
 import math
 import queue
+import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 from wafsim.engines.native import regex
+from wafsim.model.slow_rules import SlowRules, Unmeasured
 from wafsim.seclang.ruleset import RuleSet
 from wafsim.workflows.slow_rules.bench import Bench
 from wafsim.workflows.slow_rules.examination import Outcome
 from wafsim.workflows.slow_rules.links import PatternLink, pattern_links
-from wafsim.workflows.slow_rules.result import SlowRules, Unmeasured
 from wafsim.workflows.slow_rules.subject import Subject
 from wafsim.workflows.slow_rules.wording import slow_rule
 
@@ -22,6 +23,9 @@ ProgressListener = Callable[[int, int], None]
 SECONDS_FOR_A_PATTERN = 15.0
 
 _POLL_SECONDS = 0.1
+# Every repeat and every call of a group has one of these.
+_REPEATS = re.compile(rb"[*+{]|\\g|\?(?![i:])|(?<!\()\?")
+_FEW_GROUPS = 6
 _OUT_OF_TIME = Outcome(gap="the time for the search ran out")
 
 
@@ -53,7 +57,7 @@ def examine(
     seconds: float | None = None,
 ) -> list[Outcome]:
     """One for each link. Equal subjects are examined once."""
-    subjects = [*dict.fromkeys(link.subject for link in links if not link.obstacle)]
+    subjects = [*dict.fromkeys(link.subject for link in links if _needs_timing(link))]
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     waiting: queue.SimpleQueue[Subject] = queue.SimpleQueue()
     for subject in subjects:
@@ -83,6 +87,15 @@ def examine(
         future.result()
     on_progress(len(outcomes), len(subjects))
     return [
-        Outcome(gap=link.obstacle) if link.obstacle else outcomes.get(link.subject, _OUT_OF_TIME)
+        outcomes.get(link.subject, _OUT_OF_TIME)
+        if _needs_timing(link)
+        else Outcome(gap=link.obstacle)
         for link in links
     ]
+
+
+def _needs_timing(link: PatternLink) -> bool:
+    """A few words need no worker, which is dear to start."""
+    pattern = link.subject.pattern
+    has_choices = _REPEATS.search(pattern) or pattern.count(b"(") > _FEW_GROUPS
+    return link.obstacle is None and bool(has_choices)

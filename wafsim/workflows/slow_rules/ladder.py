@@ -13,11 +13,16 @@ _TOO_SHORT_NS, _ENOUGH_NS, _MOST_NS = 10_000, 5_000_000, 120_000_000
 _STEP_IN_TIME = 4
 _STEEP = 2.7
 _JUDGED = 3
-_ROUNDS = 2
+_ROUNDS, _MOST_ROUNDS = 2, 5
+# More rounds follow while the exponents of the steps differ by more than this share.
+_AGREEMENT = 0.2
 _LEAST_EXPONENT, _LEAST_EXPONENT_OF_A_STEP = 1.6, 1.4
+# Between these exponents, a linear part may still hide a quadratic one.
+_MIXED = 1.25, 1.8
 _PAST_A_BOUND = 8
 # Growth that does not show by so many pumps is not worth the name.
 _MOST_PUMPS = 16_384
+_FIRST_LONG_STEP = 256
 
 
 class Ladder:
@@ -33,12 +38,22 @@ class Ladder:
         most = min(self._most, max(_MOST_PUMPS, past_bounds))
         while not (reading := self.measure(count)).is_cut_short and count < most:
             alike = sum(r.outgrew_jit == reading.outgrew_jit for r in self.readings.values())
-            is_clear = alike >= _JUDGED and count >= past_bounds
+            is_mixed = _MIXED[0] < self.exponent < _MIXED[1]
+            is_clear = alike >= _JUDGED and count >= past_bounds and not is_mixed
             enough = _ENOUGH_NS if is_clear else _MOST_NS / _STEP_IN_TIME
             # Twice, so that a pause of the machine does not end the climb.
             if reading.ns > enough and self.measure(count).ns > enough:
                 return
             count = self._next(count, most)
+
+    def approach(self, goal: int) -> bool:
+        """Climbs to `goal` in long steps. False if the time turns out too long for that."""
+        count = min(max(self.readings, default=_FIRST_LONG_STEP), goal)
+        while self.measure(count).ns * goal / count < _MOST_NS:
+            if count == goal:
+                return True
+            count = min(_STEP_IN_TIME * count, goal)
+        return False
 
     def measure(self, count: int) -> Reading:
         """The least of all times at that count."""
@@ -51,16 +66,19 @@ class Ladder:
 
         They are timed again in turns, so that a change in the machine's speed meets them all.
         """
-        for count in self._judged() * _ROUNDS:
-            self.measure(count)
-        steps = [self._slope(*pair) for pair in pairwise(self._judged())]
-        is_steady = min(steps, default=0) > _LEAST_EXPONENT_OF_A_STEP
-        return self._exponent() if is_steady and self._exponent() > _LEAST_EXPONENT else None
+        for done in range(1, _MOST_ROUNDS + 1):
+            for count in self._judged():
+                self.measure(count)
+            steps = [self._slope(*pair) for pair in pairwise(self._judged())] or [0]
+            if done >= _ROUNDS and max(steps) - min(steps) < _AGREEMENT * max(steps):
+                break
+        is_steady = min(steps) > _LEAST_EXPONENT_OF_A_STEP
+        return self.exponent if is_steady and self.exponent > _LEAST_EXPONENT else None
 
     def reach_limit(self) -> None:
         """Times the longest input too, if that is soon done."""
         count, reading = self.top
-        foreseen = math.log(reading.ns) + self._exponent() * math.log(self._most / count)
+        foreseen = math.log(reading.ns) + self.exponent * math.log(self._most / count)
         if count < self._most and foreseen < math.log(_MOST_NS):
             self.measure(self._most)
 
@@ -68,7 +86,9 @@ class Ladder:
     def top(self) -> tuple[int, Reading]:
         return max(self.readings.items())
 
-    def _exponent(self) -> float:
+    @property
+    def exponent(self) -> float:
+        """Of the count in the time. Infinite if too few lengths could be timed."""
         judged = self._judged()
         return self._slope(judged[0], judged[-1]) if judged else math.inf
 

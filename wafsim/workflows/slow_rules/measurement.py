@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import takewhile
 
+from wafsim.model.slow_rules import Growth
 from wafsim.workflows.slow_rules.ladder import Ladder
 from wafsim.workflows.slow_rules.recipe import Recipe
-from wafsim.workflows.slow_rules.result import Growth
 from wafsim.workflows.slow_rules.screening import COSTLY_NS_A_BYTE
 from wafsim.workflows.slow_rules.steps import LimitSearch, StepCounts, least_count, share_of
 from wafsim.workflows.slow_rules.stopwatch import Limits, Mode, Reading, Stopwatches
@@ -39,6 +40,11 @@ class Measurement:
     escapes_limit: bool = False
     carries_on: bool = False
 
+    @property
+    def power(self) -> float:
+        """The exponent, which is infinite for exponential growth."""
+        return self.exponent or math.inf
+
 
 class Trial:
     """Of one input. `largest_bound` is that of the pattern's counted repeats."""
@@ -67,22 +73,28 @@ class Trial:
             ladder.climb()
         on_finding(replace(found, readings=ladder.readings))
         known, top = ladder.top
-        search = LimitSearch() if top.is_cut_short else self._seek_limit(known, found.exponent)
-        if search.hit:
-            ladder.measure(search.hit)
-        elif not top.is_cut_short:
+        search = LimitSearch() if top.is_cut_short else self._seek_limit(ladder, found.exponent)
+        if not (search.hit or top.is_cut_short):
             ladder.reach_limit()
         is_past_bounds = found.growth == "linear" or known > 2 * self._largest_bound
-        carries_on = search.escapes and search.outgrew_jit == top.outgrew_jit and is_past_bounds
+        carries_on = search.escapes and is_past_bounds
         return replace(
             found, readings=ladder.readings, escapes_limit=search.escapes, carries_on=carries_on
         )
 
-    def _seek_limit(self, known: int, exponent: float | None) -> LimitSearch:
-        limits = self._subject.limits
+    def _seek_limit(self, ladder: Ladder, exponent: float | None) -> LimitSearch:
+        """The ladder gets any input that gives up."""
+        limits, known = self._subject.limits, ladder.top[0]
         within_share = self._stopwatches.whole(share_of(limits, known, self._most))
         share_suffices = not within_share(self._text(known)).gave_up
-        return self._steps(known, Mode.REAL).limit_within(limits, share_suffices, exponent or 1)
+        steps = self._steps(known, Mode.REAL)
+        foreseen = None if share_suffices or not exponent else steps.foreseen_hit(limits, exponent)
+        if foreseen and ladder.measure(foreseen).gave_up:
+            return LimitSearch(foreseen)
+        search = steps.limit_within(limits, share_suffices, exponent or 1)
+        if search.hit:
+            ladder.measure(search.hit)
+        return search
 
     def leaping(self, mode: Mode) -> Measurement | None:
         """For a time that leaps at the length from which PCRE2 works in that mode.
@@ -93,8 +105,8 @@ class Trial:
         if found is None or found.growth == "linear":
             return None
         ladder = self._ladder(self._subject.limits, Mode.REAL)
-        for below in self._before_leaps(mode):
-            before = min(ladder.measure(below), ladder.measure(below))
+        for below in takewhile(ladder.approach, self._before_leaps(mode)):
+            before = ladder.measure(below)
             threshold = max(_LEAP_NS, _LEAP * before.ns)
             for count in sorted({min(below + more, self._most) for more in _PUMPS_PAST_A_LEAP}):
                 reading = ladder.measure(count)
@@ -137,8 +149,8 @@ class Trial:
         count, top = ladder.top
         threshold = max(COSTLY_NS_A_BYTE * self._sent.length(count), _LEAP_NS)
         # Other operators search once for each match, and each call from Python has its price.
-        is_candidate = self._subject.operator == "rx" and top.ns > threshold and not top.gave_up
-        return is_candidate and ladder.measure(count).ns > threshold
+        is_candidate = self._subject.operator == "rx" and self._largest_bound and not top.gave_up
+        return bool(is_candidate) and ladder.exponent < _HIGHEST_LINEAR and top.ns > threshold
 
     def _ladder(self, limits: Limits, mode: Mode) -> Ladder:
         stopwatch = self._stopwatches.whole(limits, mode)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 
 from wafsim.workflows.slow_rules.candidates import Candidate
@@ -16,8 +17,8 @@ _STEPS = 200_000
 _COUNTS = (16, 64, 256, 1024, 4096)
 _LONGEST = 12_000
 _FEWEST = 256
-_CLEAR_NS = 100_000
-_SUSPECT_EXPONENT = 1.45
+_CLEAR_NS, _LONG_NS = 100_000, 5_000_000
+_SUSPECT_EXPONENT = 1.35
 _TRIAL_COUNT = 6
 _ALIKE = 3
 _USUAL = Mode.UNCHECKED | Mode.JIT_ONLY
@@ -49,7 +50,7 @@ class Screen:
 
     def suspect(self, recipe: Recipe, mode: Mode = _USUAL) -> Suspect | None:
         most = min(recipe.most_within(self._size_limit), max(_FEWEST, recipe.most_within(_LONGEST)))
-        shorter = None
+        shorter, steep = None, None
         for count in sorted({min(each, most) for each in _COUNTS}) if most > 0 else ():
             reading = self._read(recipe, count, mode)
             if reading.outgrew_jit:
@@ -57,20 +58,26 @@ class Screen:
             if reading.gave_up:
                 degree = math.ceil(math.log(_STEPS, max(count, 2)))
                 return Suspect(recipe, mode, count, reading, degree)
-            if _degree(shorter, count, reading, recipe.length(count)):
+            if _degree(shorter, count, reading):
                 # The machine may have paused.
                 reading = min(reading, self._read(recipe, count, mode))
-                if degree := _degree(shorter, count, reading, recipe.length(count)):
+                if degree := _degree(shorter, count, reading):
                     return Suspect(recipe, mode, count, reading, degree)
+            is_steep = reading.ns > COSTLY_NS_A_BYTE * recipe.length(count)
+            steep = Suspect(recipe, mode, count, reading, 1) if is_steep else None
+            if is_steep and reading.ns > _LONG_NS:
+                break
             shorter = count, reading
-        return None
+        return steep
 
     def past_the_check(self, suspect: Suspect, endings: Iterable[bytes]) -> Recipe | None:
         """With the first of the endings that gives PCRE2 its required byte and the same work."""
-        seen = suspect.reading
-        for ending in (b"", *endings):
+        seen, mode = suspect.reading, suspect.mode & ~Mode.UNCHECKED
+        # Nor does PCRE2 search a value that is shorter than any match.
+        counts = (suspect.pumps, 4 * suspect.pumps) if seen.gave_up else (suspect.pumps,)
+        for count, ending in product(counts, (b"", *endings)):
             recipe = suspect.recipe._replace(suffix=suspect.recipe.suffix + ending)
-            reading = self._read(recipe, suspect.pumps, suspect.mode & ~Mode.UNCHECKED)
+            reading = self._read(recipe, count, mode)
             if reading.gave_up or (not seen.gave_up and reading.ns * _ALIKE > seen.ns):
                 return recipe
         return None
@@ -79,11 +86,9 @@ class Screen:
         return self._stopwatches.whole((_STEPS,), mode)(recipe.text(count))
 
 
-def _degree(shorter: tuple[int, Reading] | None, count: int, reading: Reading, length: int) -> int:
-    """0 for what is not suspect."""
-    if reading.ns < _CLEAR_NS:
+def _degree(shorter: tuple[int, Reading] | None, count: int, reading: Reading) -> int:
+    """0 for what looks linear."""
+    if shorter is None or reading.ns < _CLEAR_NS:
         return 0
-    exponent = math.log(reading.ns / shorter[1].ns, count / shorter[0]) if shorter else 1
-    if exponent > _SUSPECT_EXPONENT:
-        return max(2, round(exponent - 0.1))
-    return int(reading.ns > COSTLY_NS_A_BYTE * length)
+    exponent = math.log(reading.ns / shorter[1].ns, count / shorter[0])
+    return max(2, round(exponent - 0.1)) if exponent > _SUSPECT_EXPONENT else 0

@@ -16,6 +16,7 @@ _LIMITS = (500, 500 * _FACTOR, 500 * _FACTOR**2)
 # From one of those limits to the next, the gap in the count grows so much at degree 10.
 _WIDENING = 1.4
 _MOST_STARTS = 64
+_MARGIN = 1.1
 _QUICK_NS, _MOST_NS = 4_000_000, 150_000_000
 # A repeat that fills the JIT's stack at all has done so by this many rounds.
 _PAST_JIT_STACK = 4096
@@ -26,7 +27,6 @@ class LimitSearch(NamedTuple):
 
     hit: int | None = None
     escapes: bool = False
-    outgrew_jit: bool = False
 
 
 def share_of(limits: Limits, count: int, most: int) -> Limits:
@@ -65,13 +65,22 @@ class StepCounts:
     def exponent(self) -> float | None:
         """Of the count in the steps: infinite for exponential growth, None if they are few."""
         most = min(self._most, 2 * self._known)
-        counts = [least_count(partial(self._gives_up, (limit,)), most) or 0 for limit in _LIMITS]
-        first, second, third = counts
+        first, second, third = (self._least(limit, most) for limit in _LIMITS)
         if not third:
             return None
         if third - second <= _WIDENING * (second - first) + 1:
             return math.inf
         return math.log(_FACTOR, third / second)
+
+    def foreseen_hit(self, limits: Limits, power: float) -> int | None:
+        """From two lower limits, a count that should give up, if its search is soon done."""
+        lower, higher = (self._least(limit, self._known) for limit in _LIMITS[1:])
+        if not (lower and higher):
+            return None
+        factors = math.log(min(limits, default=PCRE2_DEFAULT_LIMIT) / _LIMITS[2], _FACTOR)
+        count = math.ceil(_MARGIN * higher * (higher / lower) ** factors)
+        ns = self._read_at(limits, self._known, self._start).ns * (count / self._known) ** power
+        return count if self._known < count <= self._most and ns < 2 * _MOST_NS else None
 
     def limit_within(self, limits: Limits, share_suffices: bool, power: float) -> LimitSearch:
         """`share_suffices` if the `known` pumps stay within their `share` of the limit. The time
@@ -93,10 +102,14 @@ class StepCounts:
             count = min(2 * count, self._most)
             reading = self._read_at(limits, count, self._start)
         if not reading.gave_up:
-            return LimitSearch(None, not reading.out_of_memory, reading.outgrew_jit)
+            return LimitSearch(None, not reading.out_of_memory)
         precision = 50 if reading.ns < _QUICK_NS else 3
         missed = max(count // 2, self._known)
         return LimitSearch(_narrowed(partial(self._gives_up, limits), missed, count, precision))
+
+    def _least(self, limit: int, most: int) -> int:
+        """0 if no count gives up."""
+        return least_count(partial(self._gives_up, (limit,)), most) or 0
 
     def _gives_up(self, limits: Limits, count: int) -> bool:
         return self._read_at(limits, count, self._start).gave_up

@@ -16,10 +16,13 @@ Clock = Callable[[], int]
 # Windows counts processor time in steps of 16 ms.
 PROCESSOR_TIME: Clock = time.perf_counter_ns if sys.platform == "win32" else time.thread_time_ns
 
-# PCRE2 knows of no required byte in a pattern that may accept early. What comes before the verb
-# ends any open quote or comment.
-_WITHOUT_REQUIRED_BYTE = b"\\E(?x)\n(*ACCEPT)"
-_IDLE_ROUNDS = 10
+# Ends any open quote or comment, so that more can follow a pattern.
+_CLOSING = b"\\E(?x)\n"
+# PCRE2 knows of no required byte in a pattern that may accept early.
+_WITHOUT_REQUIRED_BYTE = b"(*ACCEPT)"
+# An empty alternative ends a search at its first start. Anchoring would change the JIT's code.
+_ONE_START = b"|"
+_IDLE_ROUNDS = _FEW = 10
 
 
 class Mode(Flag):
@@ -53,10 +56,11 @@ Limits = tuple[int, ...]
 
 
 class _TimedRegex(regex.Regex):
-    """Adds up its searches, so that the Python between them does not count."""
+    """Notes the time of each search, so that the Python between them does not count."""
 
     clock = staticmethod(PROCESSOR_TIME)
-    spent_ns = idle_ns = 0
+    idle_ns = 0
+    times: list[int]
 
     def search(
         self, subject: bytes, offset: int = 0, options: int = 0
@@ -65,7 +69,7 @@ class _TimedRegex(regex.Regex):
         try:
             return super().search(subject, offset, options)
         finally:
-            self.spent_ns += max(self.clock() - start - self.idle_ns, 0)
+            self.times.append(self.clock() - start)
 
 
 class Stopwatches:
@@ -77,7 +81,7 @@ class Stopwatches:
 
     def whole(self, limits: Limits = (), mode: Mode = Mode.REAL) -> Stopwatch:
         """For all the searches that the operator makes."""
-        pattern, operator = self._compiled(limits, mode, 0), self._subject.operator
+        pattern, operator = self._compiled(limits, mode, b""), self._subject.operator
 
         def run(value: bytes) -> object:
             if operator in CHECKS:
@@ -87,13 +91,14 @@ class Stopwatches:
         return lambda value: _read(pattern, lambda: run(value))
 
     def one_start(self, limits: Limits, mode: Mode, value: bytes, offset: int) -> Reading:
-        pattern = self._compiled(limits, mode, regex.ANCHORED)
+        pattern = self._compiled(limits, mode, _ONE_START)
         return _read(pattern, lambda: pattern.search(value, offset))
 
-    def _compile(self, limits: Limits, mode: Mode, flags: int) -> _TimedRegex:
+    def _compile(self, limits: Limits, mode: Mode, ending: bytes) -> _TimedRegex:
         text = b"(*NO_JIT)" * (Mode.INTERPRETED in mode) + self._subject.pattern
-        text += _WITHOUT_REQUIRED_BYTE * (Mode.UNCHECKED in mode)
-        pattern = _TimedRegex(text, flags | regex.line_flags(self._subject.dialect), *limits)
+        if ending := ending or _WITHOUT_REQUIRED_BYTE * (Mode.UNCHECKED in mode):
+            text += _CLOSING + ending
+        pattern = _TimedRegex(text, regex.line_flags(self._subject.dialect), *limits)
         pattern.clock, pattern.falls_back = self._clock, Mode.JIT_ONLY not in mode
         idle = (_read(pattern, lambda: pattern.search(b"")) for _ in range(_IDLE_ROUNDS))
         pattern.idle_ns = min(each.ns for each in idle)
@@ -101,7 +106,7 @@ class Stopwatches:
 
 
 def _read(pattern: _TimedRegex, search: Callable[[], object]) -> Reading:
-    pattern.spent_ns, pattern.outgrew_jit = 0, False
+    pattern.times, pattern.outgrew_jit = [], False
     matched = gave_up = out_of_memory = False
     try:
         matched = bool(search())
@@ -109,4 +114,7 @@ def _read(pattern: _TimedRegex, search: Callable[[], object]) -> Reading:
         out_of_memory = True
     except regex.RegexLimitError:
         gave_up = True
-    return Reading(max(pattern.spent_ns, 1), matched, gave_up, pattern.outgrew_jit, out_of_memory)
+    # Of many searches, the quickest shows what a call from Python costs.
+    call_ns = min(pattern.times) if pattern.times[_FEW:] else pattern.idle_ns
+    ns = sum(max(each - call_ns, 0) for each in pattern.times)
+    return Reading(max(ns, 1), matched, gave_up, pattern.outgrew_jit, out_of_memory)

@@ -5,9 +5,9 @@ from urllib.parse import quote_from_bytes
 
 from wafsim.engines.native.operators.patterns import PCRE2_DEFAULT_LIMIT
 from wafsim.model.durations import duration
+from wafsim.model.slow_rules import CostAtLimit, Input, MatchLimit, Point, SlowRule
 from wafsim.workflows.slow_rules.links import PatternLink
 from wafsim.workflows.slow_rules.measurement import Measurement
-from wafsim.workflows.slow_rules.result import CostAtLimit, Input, MatchLimit, Point, SlowRule
 
 _UNESCAPED = "!$()*,-./:;=?@[]^_{|}~<>"
 _SHORTEST_SHOWN_NS = 10_000

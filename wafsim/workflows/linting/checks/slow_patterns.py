@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from wafsim.model.slow_rules import KIND, SlowRules
 from wafsim.workflows.linting.findings import Finding, Severity, rules_named
-from wafsim.workflows.slow_rules.result import KIND, SlowRules
 
 
 def slow_patterns(result: SlowRules) -> Iterator[Finding]:
