@@ -98,6 +98,8 @@ def interval_of(saving: Saving | None) -> str:
 
 
 def outcome_of(change: Change) -> str:
+    if change.saving and change.saving.high < 0:
+        return "left out: costs more"
     return {
         "kept": "kept",
         "idle": "nothing to change",

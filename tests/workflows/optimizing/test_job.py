@@ -43,9 +43,8 @@ def job(tmp_path):
     rules = EngineOptions((str(write_rules(tmp_path / "rules.conf", RULES)),))
     sources = [Source(str(write_trace(tmp_path / "t.jsonl", *TRAFFIC)))]
     options, out = ReplayOptions(jobs=1), tmp_path / "out.conf"
-    return OptimizeJob(
-        sources, rules, "native", options, out=out, machine=MachineOptions("t2.medium")
-    )
+    machine = MachineOptions("t2.medium")
+    return OptimizeJob(sources, rules, "native", options, out=out, machine=machine)
 
 
 @pytest.fixture
@@ -53,7 +52,7 @@ def saving(monkeypatch):
     """Every timing finds this share, give or take 1%."""
 
     def of(share):
-        cost = CostChange(1000, 1000 * (1 - share), Estimate(-share, 0.005, 10**6))
+        cost = CostChange(1000, 1000 * (1 - share), Estimate(-share, 0.005, 30))
         monkeypatch.setattr(bench.Bench, "time", lambda *_, **__: bench.Timed(cost, 1))
 
     return of

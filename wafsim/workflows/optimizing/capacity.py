@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from wafsim.analysis.capacity.costed import Costed
 from wafsim.analysis.capacity.machine import MachineOptions
+from wafsim.analysis.sampled import sample_warnings
 from wafsim.engines.registry import engine_spec
 from wafsim.hardware.simulation.limits import Limits, limits_of
 from wafsim.replay.budget.sampler import Budget
@@ -29,7 +30,10 @@ def capacity_with(
     with closing(replay_on_budget(bench.traffic, (untimed, timed), asked, Budget(_SECONDS))) as run:
         if run.facts.partial:
             raise KeyboardInterrupt
-        return capacity_of(run, machine, same_verdict, total)
+        capacity, warnings = capacity_of(run, machine, same_verdict, total)
+        # Those are about a budget that the user has not given.
+        unasked = set(sample_warnings(run.facts))
+    return capacity, [each for each in warnings if each not in unasked]
 
 
 def capacity_of(
