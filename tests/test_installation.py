@@ -22,15 +22,17 @@ def test_from_a_wheel_and_from_git(tmp_path):
     needs.probe()
     # By way of the source distribution, so that it is tested too.
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, needs.PROJECT)
-    run(sys.executable, "-m", "venv", tmp_path / "env")
+    # A pip of its own would take longer to install than wafsim.
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
     scripts = tmp_path / "env/bin"
+    pip = (sys.executable, "-m", "pip", "--python", scripts / "python")
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
     environment |= no_compiler(tmp_path)
     away = {"cwd": tmp_path, "env": environment}
 
     def install_and_demo(source, basis):
         pins = ("-c", needs.PROJECT / "requirements.lock")
-        run(scripts / "pip", "install", "--no-compile", *pins, source, **away)
+        run(*pip, "install", "--no-compile", *pins, source, **away)
         summary = json.loads(run(scripts / "wafsim", "demo", "--format", "json", **away))
         assert (summary["engine"]["name"], summary["cost"]["basis"]) == ("modsecurity", basis)
         assert summary["blocked"] > 0
@@ -45,5 +47,5 @@ def test_from_a_wheel_and_from_git(tmp_path):
     run(scripts / "wafsim", "demo", "--no-cost", "--out", "demo.wafsim", **away)
     assert "<script>" in run(scripts / "wafsim", "report", "demo.wafsim", **away)
     assert list(tmp_path.glob("env/lib/*/site-packages/wafsim/tui/app.tcss"))
-    run(scripts / "pip", "uninstall", "--yes", "wafsim", **away)
+    run(*pip, "uninstall", "--yes", "wafsim", **away)
     install_and_demo(f"git+{needs.PROJECT.as_uri()}", "modeled")
