@@ -4,12 +4,14 @@ from dataclasses import replace
 from urllib.parse import quote_from_bytes
 
 from wafsim.engines.native.operators.patterns import PCRE2_DEFAULT_LIMIT
+from wafsim.model.display import printable
 from wafsim.model.durations import duration
 from wafsim.model.slow_rules import CostAtLimit, Input, MatchLimit, Point, SlowRule
 from wafsim.workflows.slow_rules.links import PatternLink
 from wafsim.workflows.slow_rules.measurement import Measurement
+from wafsim.workflows.slow_rules.recipe import Recipe
 
-_UNESCAPED = "!$()*,-./:;=?@[]^_{|}~<>"
+_UNESCAPED = "!$()*,/:@"
 _SHORTEST_SHOWN_NS = 10_000
 _LONGEST_PART = 60
 # Growth is carried on only if its exponent is nearly 1 or 2.
@@ -52,7 +54,7 @@ def slow_rule(link: PatternLink, measurement: Measurement) -> SlowRule:
         match_limit,
         "",
     )
-    return replace(finding, message=_message(finding, len(sent.pump)))
+    return replace(finding, message=_message(finding, sent))
 
 
 def _cost(link: PatternLink, measurement: Measurement, dearest: Point) -> CostAtLimit:
@@ -72,20 +74,20 @@ def _effect(link: PatternLink) -> str:
     return f"{effect}, and sets TX:MSC_PCRE_LIMITS_EXCEEDED" if sets_flag else f"silently {effect}"
 
 
-def _message(finding: SlowRule, pump_length: int) -> str:
+def _message(finding: SlowRule, sent: Recipe) -> str:
     cost, limit = finding.cost, finding.match_limit
     grows = _GROWS[finding.growth] + f" in link {finding.link}" * (finding.link > 1)
     if finding.growth != "linear" and finding.exponent:
         grows += f" (exponent {finding.exponent})"
     allowed = f"{cost.size_limit:,} bytes of {cost.target} ({cost.basis})"
     measured = f"{duration(cost.measured_ns)}, measured at {cost.measured_length:,} bytes"
-    if cost.measured_length + pump_length > cost.size_limit:
+    if cost.measured_length + len(sent.pump) > cost.size_limit:
         price = f"{duration(cost.measured_ns)}, measured at the {allowed}"
     elif cost.extrapolated_ns:
         price = f"{measured}, which extrapolates to {_rough(cost.extrapolated_ns)} at the {allowed}"
     else:
         price = f"at least {measured}, within the {allowed}"
-    words = f"{grows} on {_recipe(finding.input)}: {price}."
+    words = f"{grows} on {_recipe(sent)}: {price}."
     if limit.hit_at is None:
         return words + " The match limit does not stop it." * (limit.is_reached is False)
     return (
@@ -94,12 +96,16 @@ def _message(finding: SlowRule, pump_length: int) -> str:
     )
 
 
-def _recipe(value: Input) -> str:
-    prefix, pump, suffix = (
-        f'"{part[:_LONGEST_PART]}"' + "..." * (len(part) > _LONGEST_PART)
-        for part in (value.prefix, value.pump, value.suffix)
-    )
-    return f"{prefix} + " * bool(value.prefix) + f"{pump} * n" + f" + {suffix}" * bool(value.suffix)
+def _recipe(sent: Recipe) -> str:
+    prefix, pump, suffix = map(_quoted, sent)
+    return f"{prefix} + " * bool(sent.prefix) + f"{pump} * n" + f" + {suffix}" * bool(sent.suffix)
+
+
+def _quoted(part: bytes) -> str:
+    """Each byte stands for itself, so none is read as part of a character."""
+    text = part[:_LONGEST_PART].replace(b"\\", rb"\x5c").replace(b'"', rb"\x22")
+    cut = "..." * (len(part) > _LONGEST_PART)
+    return f'"{printable(text.decode("ascii", "surrogateescape"))}"{cut}'
 
 
 def _rough(ns: int) -> str:
