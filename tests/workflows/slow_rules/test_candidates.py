@@ -59,7 +59,9 @@ def test_only_bytes_that_the_transformations_leave_are_taken():
 
 
 def test_the_required_byte_is_among_the_endings():
-    assert b"z" in candidates_of(rb"a.*xyz(?:1|2)\d").required
+    endings = candidates_of(rb"a.*xyz(?:1|2)\d").required
+    assert b"z" in endings
+    assert any(re.fullmatch(rb"\Wz", each) for each in endings)
 
 
 def test_a_search_that_is_cut_short_says_so(monkeypatch):

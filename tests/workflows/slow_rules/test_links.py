@@ -45,6 +45,11 @@ def test_each_link_with_a_pattern_counts_as_it_takes_effect():
     assert links[0].subject.reach.size_limit == 8192
 
 
+def test_a_rule_that_cannot_run_offline_is_not_passed_over_in_silence():
+    (link,) = links_of('SecRule ARGS "a+" "id:1,chain"\nSecRule ARGS "@rsub s/a+/b/"', V2)
+    assert link.obstacle == "the rule is switched off: @rsub rewrites live traffic"
+
+
 @pytest.mark.parametrize(("dialect", "pattern"), [(V3, b"^(a+)$"), (V2, rb"^\(a\+\)$")])
 def test_a_macro_is_resolved_if_it_is_a_constant(dialect, pattern):
     known, unknown = links_of(

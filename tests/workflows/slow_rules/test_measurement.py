@@ -9,7 +9,7 @@ from tests.workflows.slow_rules.support import BODY, subject_of
 from wafsim.model.errors import Position
 from wafsim.seclang.dialect import V2
 from wafsim.workflows.slow_rules.links import PatternLink
-from wafsim.workflows.slow_rules.measurement import Trial
+from wafsim.workflows.slow_rules.measurement import LONGEST_SEARCH_NS, Trial
 from wafsim.workflows.slow_rules.recipe import Recipe
 from wafsim.workflows.slow_rules.screening import Screen
 from wafsim.workflows.slow_rules.stopwatch import Mode, Reading
@@ -48,8 +48,8 @@ class Formulas:
 
 def finding(formulas, mode=None, bound=0, negated=False, recipe=RECIPE, **subject):
     subject = subject_of("", **subject)
-    trial = Trial(subject, formulas, (recipe, recipe), bytes, bound)
-    found = trial.steady(lambda _: None) if mode is None else trial.leaping(mode)
+    trial = Trial(subject, formulas, (recipe, recipe), bytes, bound, lambda _: None)
+    found = trial.steady() if mode is None else trial.leaping(mode)
     assert formulas.longest_ns < 10**9
     return found and slow_rule(PatternLink("7", Position("a.conf", 3), 1, negated, subject), found)
 
@@ -70,6 +70,12 @@ def test_a_cost_beyond_the_cap_is_an_extrapolation_and_says_so():
         "which extrapolates to about 18 min at the 1,048,576 bytes of ARGS (the limit). "
         "The match limit does not stop it."
     )
+
+
+def test_an_extrapolation_past_the_stack_of_the_jit_is_a_lower_one():
+    found = finding(Formulas(lambda n, _: 9 * n * n, jit_holds=3000))
+    assert found.cost.measured_length < found.match_limit.jit_stack_at == 4096
+    assert "or more at the" in found.message
 
 
 def test_a_size_limit_within_reach_is_measured():
@@ -147,6 +153,20 @@ def test_a_value_without_the_required_byte_is_slow_only_where_it_may_be_very_lon
     found = finding(Formulas(ns), Mode.UNCHECKED)
     assert 500_000 < found.cost.measured_length < 500_100
     assert found.cost.extrapolated_ns is None
+
+
+def test_the_worker_is_told_what_holds_if_a_search_past_a_leap_does_not_end():
+    def ns(length, mode):
+        if Mode.UNCHECKED not in mode and length >= 500_000:
+            raise TimeoutError
+        return length * (length if Mode.UNCHECKED in mode else 1)
+
+    told = []
+    trial = Trial(subject_of(""), Formulas(ns), (RECIPE, RECIPE), bytes, 0, told.append)
+    with pytest.raises(TimeoutError):
+        trial.leaping(Mode.UNCHECKED)
+    assert [each.presumes for each in told[-2:]] == [False, True]
+    assert told[-1].measurement.readings[500_001].ns == LONGEST_SEARCH_NS
 
 
 def test_no_leap_is_sought_where_the_way_there_is_slow():

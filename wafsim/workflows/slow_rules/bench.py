@@ -1,7 +1,9 @@
 """Has subjects examined in a worker, and ends one that takes too long."""
 
 import pickle
+import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from contextlib import suppress
@@ -10,6 +12,7 @@ from dataclasses import replace
 from wafsim.replay.spawning import spawn
 from wafsim.seclang.ruleset import RuleSet
 from wafsim.workflows.slow_rules.examination import Outcome
+from wafsim.workflows.slow_rules.measurement import Interim
 from wafsim.workflows.slow_rules.subject import Subject
 
 _WORKER = "wafsim.workflows.slow_rules.worker"
@@ -36,25 +39,24 @@ class Bench:
             is_late.set()
             process.kill()
 
-        watchdog, reply = threading.Timer(seconds, end), None
+        reply: Interim | Outcome = Interim()
+        watchdog = threading.Timer(seconds, end)
         watchdog.start()
         with suppress(EOFError, OSError, pickle.UnpicklingError):
             process.stdin.write(b"".join(map(pickle.dumps, messages)))
             process.stdin.flush()
-            while not isinstance(reply, Outcome):
+            while isinstance(reply, Interim):
                 reply = pickle.load(process.stdout)
         watchdog.cancel()
         watchdog.join()
-        if is_late.is_set() or not isinstance(reply, Outcome):
+        if is_late.is_set() or isinstance(reply, Interim):
             self.close()
         if isinstance(reply, Outcome):
             return reply
-        why = (
-            f"timing it was stopped after {seconds:.0f} s"
-            if is_late.is_set()
-            else "timing it failed"
-        )
-        return Outcome(reply, None if reply else why)
+        if reply.measurement and (not reply.presumes or _used_up_its_time(process)):
+            return Outcome(reply.measurement)
+        why = f"was stopped after {seconds:.0f} s" if is_late.is_set() else "failed"
+        return Outcome(gap=f"timing it {why}")
 
     def interrupt(self) -> None:
         if process := self._process:
@@ -65,3 +67,7 @@ class Bench:
         if process:
             with suppress(OSError), process:
                 process.kill()
+
+
+def _used_up_its_time(process: subprocess.Popen[bytes]) -> bool:
+    return sys.platform != "win32" and process.returncode == -signal.SIGVTALRM

@@ -52,7 +52,10 @@ class Candidates:
         self._awaited = [self._spelled(map(mask_of, sample)) for sample in graph.awaited]
         sample = [each for each in shortest_sample(tree) if len(set(bytes(each).lower())) == 1]
         literals = bytes(dict.fromkeys(self._spelled(map(mask_of, reversed(sample)))))
-        self.required = [*(bytes([code]) for code in literals[:_LAST_LITERALS]), literals]
+        endings = [*(bytes([code]) for code in literals[:_LAST_LITERALS]), literals]
+        # That byte may complete a match, unless something parts it from the rest.
+        gaps = dict.fromkeys([b"", *(each.text((self._alphabet,)) for each in self._choosers[2:])])
+        self.required = [gap + ending for gap in gaps for ending in endings]
 
     @property
     def are_all(self) -> bool:

@@ -1,6 +1,6 @@
 """One pattern from its structure to a confirmed measurement. This runs in a worker."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -9,15 +9,13 @@ from wafsim.engines.native.pattern_tree import UnknownSyntaxError
 from wafsim.engines.native.transformations import Transformation
 from wafsim.model.errors import WafsimError
 from wafsim.workflows.slow_rules.candidates import Candidates
-from wafsim.workflows.slow_rules.measurement import Measurement, Trial
+from wafsim.workflows.slow_rules.measurement import InterimListener, Measurement, Trial
 from wafsim.workflows.slow_rules.recipe import Recipe
 from wafsim.workflows.slow_rules.screening import Screen, Suspect
 from wafsim.workflows.slow_rules.spelling import Speller
 from wafsim.workflows.slow_rules.stopwatch import PROCESSOR_TIME, Clock, Mode, Stopwatches
 from wafsim.workflows.slow_rules.structure import structure_of
 from wafsim.workflows.slow_rules.subject import Subject
-
-FindingListener = Callable[[Measurement], None]
 
 _MOST_TRIALS = 4
 # A suspect of this degree is tried at once: if it is exponential, no other can be worse.
@@ -38,15 +36,15 @@ class Examiner:
         self._transformations, self._clock = transformations, clock
         self._spellers: dict[tuple[tuple[str, ...], bytes], Speller] = {}
 
-    def examine(self, subject: Subject, on_finding: FindingListener = lambda _: None) -> Outcome:
-        """`on_finding` hears what is known so far, in case a later search does not end."""
+    def examine(self, subject: Subject, on_interim: InterimListener = lambda _: None) -> Outcome:
+        """`on_interim` hears what is known so far, in case a later search does not end."""
         speller = self._speller(subject)
         try:
             regex.check_pattern(subject.pattern)
             tree = structure_of(subject.pattern, regex.line_flags(subject.dialect))
             candidates = Candidates(tree, speller, stops_at_match=subject.operator == "rx")
             stopwatches = Stopwatches(subject, self._clock)
-            return _Examination(subject, speller, candidates, stopwatches, on_finding).outcome()
+            return _Examination(subject, speller, candidates, stopwatches, on_interim).outcome()
         except WafsimError as error:
             return Outcome(gap=error.cause)
         except (UnknownSyntaxError, RecursionError):
@@ -67,10 +65,10 @@ class _Examination:
         speller: Speller,
         candidates: Candidates,
         stopwatches: Stopwatches,
-        on_finding: FindingListener,
+        on_interim: InterimListener,
     ) -> None:
         self._subject, self._speller, self._candidates = subject, speller, candidates
-        self._stopwatches, self._on_finding = stopwatches, on_finding
+        self._stopwatches, self._on_interim = stopwatches, on_interim
         self._screen = Screen(stopwatches, subject.reach.size_limit)
 
     def outcome(self) -> Outcome:
@@ -106,7 +104,7 @@ class _Examination:
             wanted = self._screen.past_the_check(suspect, self._candidates.required)
             if wanted and (trial := self._trial(wanted)):
                 mode = suspect.mode & Mode.INTERPRETED
-                yield trial.leaping(mode) if mode else trial.steady(self._on_finding)
+                yield trial.leaping(mode) if mode else trial.steady()
 
     def _unchecked(self, suspects: list[Suspect]) -> Iterator[Measurement | None]:
         """For inputs that lack the required byte, which PCRE2 searches only if they are long."""
@@ -117,4 +115,7 @@ class _Examination:
     def _trial(self, wanted: Recipe) -> Trial | None:
         sent = self._speller.spell(wanted)
         transform, bound = self._speller.transform, self._candidates.largest_bound
-        return sent and Trial(self._subject, self._stopwatches, (sent, wanted), transform, bound)
+        if sent is None:
+            return None
+        recipes, tell = (sent, wanted), self._on_interim
+        return Trial(self._subject, self._stopwatches, recipes, transform, bound, tell)

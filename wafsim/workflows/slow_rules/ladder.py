@@ -73,7 +73,7 @@ class Ladder:
             if done >= _ROUNDS and max(steps) - min(steps) < _AGREEMENT * max(steps):
                 break
         is_steady = min(steps) > _LEAST_EXPONENT_OF_A_STEP
-        return self.exponent if is_steady and self.exponent > _LEAST_EXPONENT else None
+        return self.exponent if is_steady and self.is_superlinear else None
 
     def reach_limit(self) -> None:
         """Times the longest input too, if that is soon done."""
@@ -91,6 +91,10 @@ class Ladder:
         """Of the count in the time. Infinite if too few lengths could be timed."""
         judged = self._judged()
         return self._slope(judged[0], judged[-1]) if judged else math.inf
+
+    @property
+    def is_superlinear(self) -> bool:
+        return _LEAST_EXPONENT < self.exponent < math.inf
 
     def _judged(self) -> list[int]:
         """The last counts that were all interpreted, or else all compiled."""

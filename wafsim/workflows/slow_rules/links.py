@@ -18,6 +18,8 @@ from wafsim.workflows.slow_rules.subject import Subject
 from wafsim.workflows.stored.definitions import Definitions
 
 _TAKE_MACROS = ("rx", "rxGlobal")
+# A rule that was switched off has only its text.
+_NAMES_PATTERN = re.compile(r"(?i)@(?:rx|verify|rsub|gsbLookup|validateHash)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,10 @@ def pattern_links(ruleset: RuleSet) -> Iterator[PatternLink]:
     rules = [e for e in effective_rules(ruleset) if isinstance(e, EffectiveRule) and not e.removed]
     constants = cache(Definitions(ruleset, {rule.id: rule for rule in rules}, {}, {}).tx_settings)
     for rule in rules:
+        if (why := rule.rule.not_evaluated) and _NAMES_PATTERN.search(rule.rule.source):
+            nothing = Subject("rx", b"", (), reach_of(rule, 0, ruleset.settings), rule.dialect, ())
+            why = f"the rule is switched off: {printable(why)}"
+            yield PatternLink(rule.id, rule.rule.position, 1, False, nothing, why)
         for index, link in enumerate(rule.links):
             operator = link.operator
             if not operator or operator.name not in (*_TAKE_MACROS, *CHECKS):

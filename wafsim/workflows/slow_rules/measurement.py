@@ -1,10 +1,12 @@
 """Confirms a suspect as the engine would meet it: through the transformations, with its limits."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import takewhile
+from typing import NamedTuple
 
 from wafsim.model.slow_rules import Growth
 from wafsim.workflows.slow_rules.ladder import Ladder
@@ -13,6 +15,8 @@ from wafsim.workflows.slow_rules.screening import COSTLY_NS_A_BYTE
 from wafsim.workflows.slow_rules.steps import LimitSearch, StepCounts, least_count, share_of
 from wafsim.workflows.slow_rules.stopwatch import Limits, Mode, Reading, Stopwatches
 from wafsim.workflows.slow_rules.subject import Subject
+
+LONGEST_SEARCH_NS = 2 * 10**9
 
 _LEAST_NS = 500_000
 # Exponential growth is told by its steps. It takes few pumps, and times as a high power.
@@ -29,7 +33,8 @@ class Measurement:
     """`sent` becomes `wanted` by the transformations, and `readings` are by its count of pumps.
 
     If it `escapes_limit`, no length reaches the match limit. If it `carries_on`, nothing else was
-    found to change the growth before the size limit either.
+    found to end the growth before the size limit either. At `outgrown` pumps, which may not have
+    been timed, the interpreter takes over.
     """
 
     sent: Recipe
@@ -39,11 +44,24 @@ class Measurement:
     readings: dict[int, Reading]
     escapes_limit: bool = False
     carries_on: bool = False
+    outgrown: int | None = None
 
     @property
     def power(self) -> float:
         """The exponent, which is infinite for exponential growth."""
         return self.exponent or math.inf
+
+
+class Interim(NamedTuple):
+    """What holds if the worker is ended now. If it `presumes`, it holds only if the next search is
+    ended for having used `LONGEST_SEARCH_NS`.
+    """
+
+    measurement: Measurement | None = None
+    presumes: bool = False
+
+
+InterimListener = Callable[[Interim], None]
 
 
 class Trial:
@@ -56,22 +74,32 @@ class Trial:
         recipes: tuple[Recipe, Recipe],
         transform: Callable[[bytes], bytes],
         largest_bound: int,
+        on_interim: InterimListener,
     ) -> None:
         self._subject, self._stopwatches, self._largest_bound = subject, stopwatches, largest_bound
         self._sent, self._wanted = recipes
+        self._on_interim = on_interim
         self._most = self._sent.most_within(subject.reach.size_limit)
         self._text = cache(lambda count: transform(self._sent.text(count)))
 
-    def steady(self, on_finding: Callable[[Measurement], None]) -> Measurement | None:
+    def steady(self) -> Measurement | None:
         """For a time that grows from short values on."""
-        ladder = self._ladder((), Mode.REAL)
+        stopwatch = self._stopwatches.whole()
+
+        def read(count: int) -> Reading:
+            # The interpreter can take over at any step, and grow faster than the JIT did.
+            seen = self._found(ladder.exponent, ladder) if ladder.is_superlinear else None
+            with self._presuming(seen, count):
+                return stopwatch(self._text(count))
+
+        ladder = Ladder(read, self._most)
         found = self._growth(ladder, Mode.REAL)
         if found is None:
             return None
         if self._subject.limits:
             ladder = self._ladder(self._subject.limits, Mode.REAL)
             ladder.climb()
-        on_finding(replace(found, readings=ladder.readings))
+        self._on_interim(Interim(replace(found, readings=ladder.readings)))
         known, top = ladder.top
         search = LimitSearch() if top.is_cut_short else self._seek_limit(ladder, found.exponent)
         if not (search.hit or top.is_cut_short):
@@ -79,7 +107,11 @@ class Trial:
         is_past_bounds = found.growth == "linear" or known > 2 * self._largest_bound
         carries_on = search.escapes and is_past_bounds
         return replace(
-            found, readings=ladder.readings, escapes_limit=search.escapes, carries_on=carries_on
+            found,
+            readings=ladder.readings,
+            escapes_limit=search.escapes,
+            carries_on=carries_on,
+            outgrown=search.outgrown,
         )
 
     def _seek_limit(self, ladder: Ladder, exponent: float | None) -> LimitSearch:
@@ -109,12 +141,25 @@ class Trial:
             before = ladder.measure(below)
             threshold = max(_LEAP_NS, _LEAP * before.ns)
             for count in sorted({min(below + more, self._most) for more in _PUMPS_PAST_A_LEAP}):
-                reading = ladder.measure(count)
+                with self._presuming(replace(found, readings={below: before}), count):
+                    reading = ladder.measure(count)
                 if threshold < reading.ns < _LEAP * threshold:
                     reading = ladder.measure(count)
                 if reading.gave_up or reading.ns > threshold:
                     return replace(found, readings={below: before, count: reading})
         return None
+
+    @contextmanager
+    def _presuming(self, found: Measurement | None, count: int) -> Iterator[None]:
+        """For a search whose time nothing foretells: if it has to be ended, that is the finding."""
+        # Its text is made first, so that only the search uses up the time.
+        self._text(count)
+        if found:
+            readings = found.readings | {count: Reading(LONGEST_SEARCH_NS)}
+            self._on_interim(Interim(replace(found, readings=readings), presumes=True))
+        yield
+        if found:
+            self._on_interim(Interim())
 
     def _before_leaps(self, mode: Mode) -> list[int]:
         if Mode.UNCHECKED in mode:
@@ -140,8 +185,9 @@ class Trial:
                 exponent = of_steps
         if exponent is None and self._is_steep(ladder):
             exponent = 1.0
-        if exponent is None:
-            return None
+        return None if exponent is None else self._found(exponent, ladder)
+
+    def _found(self, exponent: float, ladder: Ladder) -> Measurement:
         shown = None if exponent == math.inf else round(exponent, 1)
         return Measurement(self._sent, self._wanted, _growth(exponent), shown, ladder.readings)
 

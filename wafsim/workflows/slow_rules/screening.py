@@ -1,7 +1,7 @@
 """A quick look at each candidate. It errs towards suspicion, since a suspect is timed again."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -70,13 +70,17 @@ class Screen:
             shorter = count, reading
         return steep
 
-    def past_the_check(self, suspect: Suspect, endings: Iterable[bytes]) -> Recipe | None:
-        """With the first of the endings that gives PCRE2 its required byte and the same work."""
+    def past_the_check(self, suspect: Suspect, required: Sequence[bytes]) -> Recipe | None:
+        """With one of those texts added, so that PCRE2 has its required byte and the same work."""
         seen, mode = suspect.reading, suspect.mode & ~Mode.UNCHECKED
+        prefix, pump, suffix = suspect.recipe
+        recipes = [Recipe(prefix, pump, suffix + each) for each in (b"", *required)]
+        # After a wildcard it would complete the match, but one start can have it before that.
+        for each in required[:1]:
+            recipes += Recipe(prefix + each, pump, suffix), Recipe(each + prefix, pump, suffix)
         # Nor does PCRE2 search a value that is shorter than any match.
         counts = (suspect.pumps, 4 * suspect.pumps) if seen.gave_up else (suspect.pumps,)
-        for count, ending in product(counts, (b"", *endings)):
-            recipe = suspect.recipe._replace(suffix=suspect.recipe.suffix + ending)
+        for count, recipe in product(counts, recipes):
             reading = self._read(recipe, count, mode)
             if reading.gave_up or (not seen.gave_up and reading.ns * _ALIKE > seen.ns):
                 return recipe

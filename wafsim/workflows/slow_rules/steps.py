@@ -17,16 +17,20 @@ _LIMITS = (500, 500 * _FACTOR, 500 * _FACTOR**2)
 _WIDENING = 1.4
 _MOST_STARTS = 64
 _MARGIN = 1.1
+_MOST_PUMPS = 2**20
 _QUICK_NS, _MOST_NS = 4_000_000, 150_000_000
 # A repeat that fills the JIT's stack at all has done so by this many rounds.
 _PAST_JIT_STACK = 4096
 
 
 class LimitSearch(NamedTuple):
-    """`hit` is a count that gives up. If the input `escapes`, none does."""
+    """`hit` is a count that gives up. If the input `escapes`, none does; and at `outgrown` it
+    outgrows the JIT's stack.
+    """
 
     hit: int | None = None
     escapes: bool = False
+    outgrown: int | None = None
 
 
 def share_of(limits: Limits, count: int, most: int) -> Limits:
@@ -97,12 +101,14 @@ class StepCounts:
             if share_suffices and (count >= _PAST_JIT_STACK or outgrew_jit):
                 break
             # What grows faster is soon ended by the limit.
-            if reading.ns * 2 ** min(power, 3) > _MOST_NS:
+            if reading.ns * 2 ** min(power, 3) > _MOST_NS or count > _MOST_PUMPS:
                 return LimitSearch()
             count = min(2 * count, self._most)
             reading = self._read_at(limits, count, self._start)
         if not reading.gave_up:
-            return LimitSearch(None, not reading.out_of_memory)
+            return LimitSearch(
+                None, not reading.out_of_memory, count if reading.outgrew_jit else None
+            )
         precision = 50 if reading.ns < _QUICK_NS else 3
         missed = max(count // 2, self._known)
         return LimitSearch(_narrowed(partial(self._gives_up, limits), missed, count, precision))

@@ -38,7 +38,7 @@ class Mode(Flag):
 
 
 class Reading(NamedTuple):
-    """A search that is `out_of_memory` says nothing about a server, which would have gone on."""
+    """A search that is `out_of_memory` would have gone on in a server."""
 
     ns: int
     matched: bool = False

@@ -27,19 +27,16 @@ _ROUGH_TIMES = ((2 * 86400, 86400, "days"), (2 * 3600, 3600, "h"), (120, 60, "mi
 
 def slow_rule(link: PatternLink, measurement: Measurement) -> SlowRule:
     sent = measurement.sent
-    readings = [
-        (sent.length(count), reading)
-        for count, reading in sorted(measurement.readings.items())
-        if not reading.out_of_memory
-    ]
+    readings = [(sent.length(count), each) for count, each in sorted(measurement.readings.items())]
     points = [Point(length, reading.ns, reading.gave_up) for length, reading in readings]
     hit_at = next((point.length for point in points if point.gave_up), None)
+    outgrown = measurement.outgrown and sent.length(measurement.outgrown)
     match_limit = MatchLimit(
         link.subject.limits[0] if link.subject.limits else PCRE2_DEFAULT_LIMIT,
         True if hit_at else False if measurement.escapes_limit else None,
         hit_at,
         None if hit_at is None else _effect(link),
-        next((length for length, reading in readings if reading.outgrew_jit), None),
+        next((length for length, reading in readings if reading.outgrew_jit), outgrown),
     )
     finding = SlowRule(
         link.rule,
@@ -84,7 +81,10 @@ def _message(finding: SlowRule, sent: Recipe) -> str:
     if cost.measured_length + len(sent.pump) > cost.size_limit:
         price = f"{duration(cost.measured_ns)}, measured at the {allowed}"
     elif cost.extrapolated_ns:
-        price = f"{measured}, which extrapolates to {_rough(cost.extrapolated_ns)} at the {allowed}"
+        # The interpreter, which was not timed, is about ten times as slow.
+        more = " or more" * ((limit.jit_stack_at or 0) > cost.measured_length)
+        rough = _rough(cost.extrapolated_ns) + more
+        price = f"{measured}, which extrapolates to {rough} at the {allowed}"
     else:
         price = f"at least {measured}, within the {allowed}"
     words = f"{grows} on {_recipe(sent)}: {price}."
