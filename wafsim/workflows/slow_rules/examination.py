@@ -9,13 +9,14 @@ from wafsim.engines.native.pattern_tree import UnknownSyntaxError
 from wafsim.engines.native.transformations import Transformation
 from wafsim.model.errors import WafsimError
 from wafsim.workflows.slow_rules.candidates import Candidates
-from wafsim.workflows.slow_rules.measurement import InterimListener, Measurement, Trial
+from wafsim.workflows.slow_rules.measurement import InterimListener, Measurement
 from wafsim.workflows.slow_rules.recipe import Recipe
 from wafsim.workflows.slow_rules.screening import Screen, Suspect
 from wafsim.workflows.slow_rules.spelling import Speller
 from wafsim.workflows.slow_rules.stopwatch import PROCESSOR_TIME, Clock, Mode, Stopwatches
 from wafsim.workflows.slow_rules.structure import structure_of
 from wafsim.workflows.slow_rules.subject import Subject
+from wafsim.workflows.slow_rules.trial import Trial
 
 _MOST_TRIALS = 4
 # A suspect of this degree is tried at once: if it is exponential, no other can be worse.

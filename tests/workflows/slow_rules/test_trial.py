@@ -9,10 +9,11 @@ from tests.workflows.slow_rules.support import BODY, subject_of
 from wafsim.model.errors import Position
 from wafsim.seclang.dialect import V2
 from wafsim.workflows.slow_rules.links import PatternLink
-from wafsim.workflows.slow_rules.measurement import LONGEST_SEARCH_NS, Trial
+from wafsim.workflows.slow_rules.measurement import LONGEST_SEARCH_NS
 from wafsim.workflows.slow_rules.recipe import Recipe
 from wafsim.workflows.slow_rules.screening import Screen
 from wafsim.workflows.slow_rules.stopwatch import Mode, Reading
+from wafsim.workflows.slow_rules.trial import Trial
 from wafsim.workflows.slow_rules.wording import slow_rule
 
 RECIPE = Recipe(b"", b"a")
