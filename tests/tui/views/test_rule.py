@@ -3,7 +3,9 @@ import sys
 import pytest
 
 from tests.support import write_rules, write_trace
+from tests.tui.runs import saved
 from tests.tui.support import LARGE, both_sizes, exploring
+from tests.workflows.fixing.test_influences import RULES as BY_TAG_RULES
 from wafsim import replay_traffic
 
 
@@ -104,3 +106,11 @@ def test_a_narrow_pane_keeps_the_names_of_variables_whole(shop):
     with exploring(shop, (120, 34)) as tui:
         tui.press("enter")
         assert "│ REQUEST_COOKIES:cart " in tui.line_with("19.2 kB")
+
+
+def test_an_indirect_cause_shows_at_both_ends(tmp_path):
+    with exploring(saved(tmp_path / "run", BY_TAG_RULES, ["/shop?a=1"])) as tui:
+        tui.do(tui.app.open_rule, "3")
+        assert "Slows It ran ctl:ruleRemoveTargetByTag in every request." in tui.words
+        tui.do(tui.app.open_rule, "4")
+        assert "Also Rule 3 ran ctl:ruleRemoveTargetByTag" in tui.words
