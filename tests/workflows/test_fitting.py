@@ -45,6 +45,7 @@ def test_a_known_cost_stays_as_it_is():
 def test_a_refit_has_the_shipped_units_and_can_be_used(tmp_path, monkeypatch):
     needs.probe()
     monkeypatch.setattr(fit, "exercise_traffic", few_requests)
+    monkeypatch.setattr(fit, "_RULE_SETS", 4)
     monkeypatch.setattr(regression, "_SWEEPS", 50)
     arguments = ["fit", "--rounds=1", "--format=json", "--out", str(tmp_path / "model")]
     fitted = json.loads(CliRunner().invoke(model, arguments, catch_exceptions=False).stdout)
