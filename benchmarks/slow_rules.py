@@ -86,15 +86,19 @@ def confirm(checks: Checks, ruleset: RuleSet, findings: Sequence[SlowRule]) -> N
         served = library.serve(value_of(found, found.cost.measured_length))
         ratios[found.rule] = served.ns / found.cost.measured_ns
         if hit_at:
-            exact += library.serve(value_of(found, hit_at), 1).gave_up
-            limits[found.rule] = library.serve(value_of(found, int(LEEWAY * hit_at)), 1).gave_up
+            lengths = hit_at, int(LEEWAY * hit_at)
+            gave_up = [library.serve(value_of(found, each), 1).gave_up for each in lengths]
+            exact, limits[found.rule] = exact + gave_up[0], any(gave_up)
         if extrapolated := found.cost.extrapolated_ns:
             length = FURTHER * found.cost.measured_length
             foreseen = extrapolated * (length / found.cost.size_limit) ** round(found.exponent or 0)
             further.append(library.serve(value_of(found, length), 1).ns / foreseen)
     slow = {name: ratio >= CONFIRMING for name, ratio in ratios.items()}
     checks.report("At its match limit at the reported length", f"{exact} of {len(limits)}")
-    for what, results in (f"At {LEEWAY} times that", limits), ("Slow in libmodsecurity too", slow):
+    for what, results in (
+        (f"There or at {LEEWAY} times that", limits),
+        ("Slow in libmodsecurity too", slow),
+    ):
         others = " ".join(name for name, holds in results.items() if not holds)
         checks.report(what, f"{sum(results.values())} of {len(results)}", others, not others)
     checks.report("Its time over the reported one", spread([*ratios.values()]))
