@@ -85,6 +85,11 @@ def test_the_check_fails_once_a_file_has_changed(checkout, file, more, change):
     assert (status, found.startswith(change)) == (1, True)
 
 
+def test_the_check_fails_for_another_dialect_or_level(checkout):
+    statuses = [check(*more)[0] for more in (["--dialect=v3"], ["--dialect=v2"], ["--paranoia=2"])]
+    assert statuses == [0, 1, 1]
+
+
 @pytest.mark.parametrize(("end", "cause"), [(300, "cut off"), (-9, "damaged")])
 def test_a_file_that_is_cut_off_is_refused(checkout, end, cause):
     Path("out.conf").write_bytes(Path("out.conf").read_bytes()[:end])

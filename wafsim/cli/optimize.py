@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from wafsim.cli.options import (
     OUTPUT,
@@ -130,6 +131,8 @@ def _check(arguments: OptimizeArguments) -> int:
 
     if arguments.out is None:
         raise click.UsageError("--check needs the generated file, as --out FILE.")
-    freshness = check_stamp(arguments.out, arguments.rules, arguments.paranoia)
+    source = click.get_current_context().get_parameter_source("dialect")
+    dialect = arguments.dialect if source is ParameterSource.COMMANDLINE else None
+    freshness = check_stamp(arguments.out, arguments.rules, arguments.paranoia, dialect)
     (print_json if arguments.output_format == "json" else print_freshness)(freshness)
     return DONE if freshness.fresh else CHECK_FAILED

@@ -91,7 +91,7 @@ def _format_action(action: Action, dialect: Dialect) -> str:
     if action.value is None:
         return action.name
     # libmodsecurity accepts quotes around some values only, so they are used where needed.
-    needs_quotes = re.search(r"[,'\"\s\\]|^$", action.value)
+    needs_quotes = re.search(r"[,'\"\s\\]|%$|^$", action.value)
     if not dialect.apache_quoting and _QUOTED_INSIDE.fullmatch(action.value):
         return f"{action.name}:{action.value}"
     # Apache takes a bar for a comma.

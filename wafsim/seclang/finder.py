@@ -23,6 +23,9 @@ class _Texts:
             self._joined = ""
         self.rules.setdefault(text, []).append(number)
 
+    def remove(self, text: str, number: int) -> None:
+        self.rules[text] = [each for each in self.rules.get(text, ()) if each != number]
+
     def matching(self, pattern: str) -> Iterator[str]:
         if not pattern or PATTERN_MARK.search(pattern):
             yield from filter(re.compile(pattern).search, self.rules)
@@ -42,6 +45,7 @@ class RuleFinder:
         self._dialect = dialect
         self._ids: list[tuple[int, int]] = []
         self._tags, self._messages = _Texts(), _Texts()
+        self._message_of: dict[int, str] = {}
 
     def add(self, rule_id: str, tags: Iterable[str], message: str) -> None:
         number = len(self._ids)
@@ -49,9 +53,13 @@ class RuleFinder:
         self.describe(number, tags, message)
 
     def describe(self, number: int, tags: Iterable[str], message: str) -> None:
+        """Tags add up, and a message replaces the last."""
         for tag in tags:
             self._tags.add(tag, number)
         if message:
+            if number in self._message_of:
+                self._messages.remove(self._message_of[number], number)
+            self._message_of[number] = message
             self._messages.add(message, number)
 
     def find(self, name: str, argument: str) -> frozenset[int]:

@@ -17,7 +17,7 @@ MAX_INCLUDE_DEPTH = 64
 MAX_FILES = 20_000
 
 _SECTION = re.compile(r"<(/?)\s*(\w+)([^>]*|.*)>\s*(?:#.*)?", re.DOTALL)
-_DEFINED = re.compile(r"\$\{(\w+)\}")
+DEFINED = re.compile(r"\$\{(\w+)\}")
 _VERSION_TEST = re.compile(r"([<>=]*)\s*(\d{1,4}(?:\.\d{1,4})*)", re.ASCII)
 _APACHE_VERSION = (2, 4, 62)
 _VERSION_1_MODULE = ("mod_security.c", "security_module")
@@ -35,14 +35,18 @@ class _Section:
     foreign: bool = False
     # An <IfDefine> that does not hold here, though the server's command line may define its name.
     undecided: bool = False
+    # Whether it applies rests on the server's modules, version or command line.
+    guessed: bool = False
 
 
 class Flattener:
     def __init__(self, dialect: Dialect, notes: Notes) -> None:
         self.files: list[Path] = []
-        # What a server would obey and the lines lack: each one's section, and its place.
-        self.left_out: list[tuple[str, Position]] = []
-        # ModSecurity's own lines among those, and an Include that found nothing.
+        # Lines that a server may treat otherwise: each one's section, and its place.
+        self.uncertain: list[tuple[str, Position]] = []
+        # Each Include's path or glob, from where it was found.
+        self.included: list[Path] = []
+        # ModSecurity's lines that a server may obey, and an Include that found nothing.
         self.unread: list[Line] = []
         self._dialect = dialect
         self._notes = notes
@@ -90,15 +94,18 @@ class Flattener:
         elif name.lower() == "ifmodule":
             foreign = outer.foreign or "security" not in subject.lower()
             is_loaded = subject not in _VERSION_1_MODULE
-            sections.append(replace(section, applies=is_loaded != negated, foreign=foreign))
+            section = replace(section, foreign=foreign, guessed=outer.guessed or foreign)
+            sections.append(replace(section, applies=is_loaded != negated))
         elif name.lower() == "ifversion" and (test := _VERSION_TEST.fullmatch(subject.strip())):
             wanted = tuple(map(int, test[2].split(".")))
             sign = "<" if wanted > _APACHE_VERSION else "=" if wanted == _APACHE_VERSION else ">"
+            section = replace(section, guessed=outer.guessed or wanted > _APACHE_VERSION[:2])
             sections.append(replace(section, applies=(sign in (test[1] or "=")) != negated))
         elif name.lower() == "ifdefine":
             holds = (subject in self._defines) != negated
             if not holds:
                 self._notes.add(f"<IfDefine {argument}> does not hold; left out.", line.position)
+            section = replace(section, guessed=outer.guessed or subject not in self._defines)
             sections.append(replace(section, applies=holds, undecided=not holds))
         else:
             sections.append(replace(section, applies=False, scoped=True))
@@ -108,9 +115,10 @@ class Flattener:
             return True
         name = _first_word(line)
         ours = name.lower().startswith(("sec", "include"))
-        if section.scoped or section.undecided or (section.foreign and not ours):
-            self.left_out.append((section.name, line.position))
-            self.unread += [line] * ours
+        if section.scoped or section.guessed:
+            self.uncertain.append((section.name, line.position))
+        if ours and (section.scoped or section.undecided):
+            self.unread.append(line)
         if section.scoped and ours:
             self._notes.add(
                 f"left out, because it stands inside <{section.name}>. Put it in a "
@@ -124,7 +132,7 @@ class Flattener:
 
     def _statement(self, line: Line, path: Path) -> Iterator[Line]:
         if self._defines:
-            text = _DEFINED.sub(lambda found: self._defines.get(found[1], found[0]), line.text)
+            text = DEFINED.sub(lambda found: self._defines.get(found[1], found[0]), line.text)
             line = replace(line, text=text)
         name = _first_word(line).lower()
         if name not in ("include", "includeoptional", "serverroot", "define"):
@@ -159,6 +167,7 @@ class Flattener:
             bases[at:at] = including.absolute().parents[1:3]
         for base in bases:
             if paths := expand(Path(os.path.expandvars(pattern)), base):
+                self.included.append(base / os.path.expandvars(pattern))
                 return [file for path in paths for file in _files_below(path)]
         return []
 

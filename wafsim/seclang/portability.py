@@ -61,11 +61,15 @@ def note_traps(statements: list[Statement], dialect: Dialect, notes: Notes) -> N
         notes.add("crs-setup.conf is not loaded, so CRS refuses every request. Load it first.")
 
 
+def has_misread_quotes(text: str) -> bool:
+    """Single quotes that ModSecurity 3 takes for a part of an argument or a key."""
+    return "'" in text and bool(has_single_quoted_word(text) or _QUOTED_KEY.search(text))
+
+
 def noting_quotes(lines: Iterable[Line], dialect: Dialect, notes: Notes) -> Iterator[Line]:
     """Passes the lines on. Their quotes are gone once they are parsed."""
     for line in lines:
-        may_differ = not dialect.apache_quoting and "'" in line.text
-        if may_differ and (has_single_quoted_word(line.text) or _QUOTED_KEY.search(line.text)):
+        if not dialect.apache_quoting and has_misread_quotes(line.text):
             notes.add(
                 "ModSecurity 3 does not take single quotes around an argument or a plain key. The "
                 "replay reads them as Apache does; a version 3 server would miss what it finds.",

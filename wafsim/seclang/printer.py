@@ -37,16 +37,18 @@ def _format_link(link: Link, dialect: Dialect) -> str:
         targets = format_targets(link.targets, dialect.quoted_keys_are_greedy)
         # libmodsecurity takes backslashes in a list of variables only outside quotes.
         bare = not dialect.apache_quoting and not re.search(r"\s", targets)
-        operator = _quoted(_format_operator(link.operator), dialect)
+        operator = _quoted(_format_operator(link.operator, dialect), dialect)
         words = ["SecRule", targets if bare else _word(targets, dialect), operator]
     if link.actions or words == ["SecAction"]:
         words.append(_quoted(format_actions(link.actions, dialect), dialect))
     return " ".join(words)
 
 
-def _format_operator(operator: Operator) -> str:
+def _format_operator(operator: Operator, dialect: Dialect) -> str:
     sign = "!" if operator.negated else ""
-    if operator.name == "rx" and not operator.argument[:1].strip() and not sign:
+    # Apache refuses an operator that is empty.
+    is_bare = operator.argument[:1].isspace() or not (operator.argument or dialect.apache_quoting)
+    if operator.name == "rx" and is_bare and not sign:
         return operator.argument
     return f"{sign}@{operator.name}" + (f" {operator.argument}" if operator.argument else "")
 

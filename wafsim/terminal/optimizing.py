@@ -104,6 +104,7 @@ def outcome_of(change: Change) -> str:
         "kept": "kept",
         "idle": "nothing to change",
         "skipped": "skipped",
+        "unsafe": "left out: can block honest requests",
         "no-saving": "left out: no clear saving",
         "changes-verdicts": f"left out: changes {counted(change.verdicts_changed, 'verdict')}",
     }[change.status]
@@ -125,7 +126,7 @@ def _changes(changes: Sequence[Change], kind: Kind) -> Iterator[RenderableType]:
         figures = (rules, share_of(change.saving), interval_of(change.saving))
         cells = (change.title, change.name, *figures, outcome_of(change))
         table.add_row(*(text(cell, "" if change.status == "kept" else "dim") for cell in cells))
-        if change.status == "kept":
+        if change.status in ("kept", "unsafe"):
             more = len(change.details) - _DETAILS_SHOWN
             said = (*change.details[:_DETAILS_SHOWN], *[f"And {more:,} more."] * (more > 0))
             details.append(f"{change.name}: {' '.join(said)}")

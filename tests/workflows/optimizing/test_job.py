@@ -7,6 +7,7 @@ import pytest
 from tests import needs
 from tests.engines.harness import SETTINGS, get, open_engine, outcomes
 from tests.support import write_rules, write_trace
+from tests.workflows.optimizing.support import compiled_text
 from wafsim.analysis.capacity.machine import MachineOptions
 from wafsim.analysis.paired_costs import CostChange
 from wafsim.analysis.significance import Estimate
@@ -125,6 +126,7 @@ def test_trade_offs_say_what_they_give_up_and_spare_what_the_traffic_needs(job, 
     ("fields", "message"),
     [
         ({"skip": ["nonsense"]}, "--skip takes unreachable"),
+        ({"skip": ["tags:xss"]}, "--skip takes unreachable"),
         ({"runs": ["cobol"]}, "--runs takes php"),
         ({"engine": "luajit"}, "compiles SecLang"),
         ({"machine": MachineOptions("abacus")}, "abacus"),
@@ -144,13 +146,57 @@ def test_the_output_never_replaces_an_input(job, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("more", "message"),
+    ("dialect", "more", "message"),
     [
-        ("<Location /admin>\nSecRuleRemoveById 3\n</Location>\n", "rules.conf:11: .* <Location>"),
-        ("SecRemoteRules key https://rules.example/all\n", "rules.conf:10: remote rules"),
+        ("v2", "<Location /admin>\nSecRuleRemoveById 3\n</Location>", ":11: .* <Location>"),
+        ("v2", "<IfModule php_module>\nSecRuleRemoveById 3\n</IfModule>", ":11: .* <IfModule>"),
+        ("v2", "<IfDefine !TEST>\nSecRuleRemoveById 3\n</IfDefine>", ":11: .* <IfDefine>"),
+        ("v2", "<IfVersion > 2.4.10>\nSecRuleRemoveById 3\n</IfVersion>", ":11: .* <IfVersion>"),
+        ("v2", 'SecAction "id:9,phase:1,setvar:tx.debug=${DEBUG}"', ":10: .* environment"),
+        ("v3", "SecRemoteRules key https://rules.example/all", ":10: .* remote rules"),
+        ("v3", 'SecRule ARGS|!ARGS:\'a\' "@rx a" "id:9"', ":10: .* single quotes"),
+        ("v3", "SecAction \"id:9,setvar:'tx.debug =1'\"", ":10: .* blank"),
+        ("v3", 'SecAction "id:9,expirevar:ip.n=5,deny"', ":10: .* past expirevar"),
+        ("v3", 'SecAction "id:9,rev:2"', ":10: .* past rev"),
+        ("v3", "SecRuleRemoveByTag other language-php", ":10: .* one text"),
     ],
 )
-def test_what_the_generated_file_could_not_hold_is_refused(job, tmp_path, more, message):
+def test_what_a_server_may_read_otherwise_is_refused(job, tmp_path, dialect, more, message):
     write_rules(tmp_path / "rules.conf", RULES + more)
     with pytest.raises(WafsimError, match=message):
+        run_optimize(replace(job, rules=replace(job.rules, dialect=dialect)))
+
+
+def test_sections_and_names_that_are_certain_are_resolved(tmp_path):
+    text = """Define LEVEL 2
+SecAuditLog ${LOGS}/audit.log
+<IfModule security2_module>
+<IfVersion >= 2.4>
+<IfDefine LEVEL>
+SecAction "id:1,phase:1,pass,nolog,setvar:tx.level=${LEVEL}"
+</IfDefine>
+</IfVersion>
+</IfModule>
+"""
+    generated, _ = compiled_text(text, "v2")
+    assert ("tx.level=2" in generated, "${LOGS}" in generated, "<If" in generated) == (
+        *(True, True, False),
+    )
+
+
+@pytest.mark.parametrize("rules", ["", "*.conf", "main.load"])
+def test_the_output_is_not_put_where_the_original_would_load_it(job, tmp_path, rules):
+    write_rules(tmp_path / "main.load", "Include *.conf\n")
+    with pytest.raises(WafsimError, match="would load this too"):
+        run_optimize(replace(job, rules=EngineOptions((str(tmp_path / rules),))))
+
+
+def test_data_files_in_a_folder_with_a_blank_need_the_output_beside_them(job, tmp_path, saving):
+    saving(0.2)
+    (folder := tmp_path / "my rules").mkdir()
+    for name in ("rules.conf", "words.data"):
+        (tmp_path / name).rename(folder / name)
+    job = replace(job, rules=EngineOptions((str(folder / "rules.conf"),)), skip=["empty"])
+    with pytest.raises(WafsimError, match="write the output beside it"):
         run_optimize(job)
+    assert run_optimize(replace(job, out=folder / "out.conf")).report.rules_after == 4

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from tests.engines.harness import SETTINGS, get, open_engine, outcomes
 from tests.engines.strategies import values
+from tests.firewalls import real_firewall
+from tests.support import write_rules
 from tests.workflows.optimizing.support import compiled_text
 from wafsim.engines.native.transformations import TRIGGERS, transformation_table
 from wafsim.seclang.dialect import V2, V3
@@ -19,6 +21,7 @@ SecRule TX:level "@lt 2" "id:3,phase:2,pass,nolog,skipAfter:END"
 SecRule ARGS "@rx two" "id:4,phase:2,deny,log,tag:strict"
 SecMarker END
 """
+HALF = "SecAction \"id:2,pass,nolog,setvar:'tx.b=50%'\""
 chains = st.lists(st.sampled_from([*sorted(TRIGGERS), "uppercase", "hexEncode"]), max_size=4)
 
 
@@ -61,6 +64,26 @@ def test_they_stay_if_any_request_can_get_past_the_skip(more):
     assert not changed("unreachable", LEVELS + more)
 
 
+def test_in_apache_an_update_takes_a_rule_away_from_its_old_message():
+    update = "SecRuleUpdateActionById 1 \"msg:'new'\"\n"
+    rules = rule(1, "a", "msg:old") + rule(2, "a", "msg:old")
+    assert changed("unreachable", rules + update + "SecRuleRemoveByMsg old", "v2") == {"2"}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "rules"),
+    [
+        ("v3", 'SecAction "id:1,pass,nolog,setvar:tx.a=1"\n' + HALF),
+        ("v2", 'SecRule ARGS "@rx" "id:1,phase:2,pass,t:trim,t:trim"'),
+    ],
+)
+def test_a_real_server_loads_rewritten_rules_with_odd_values(tmp_path, dialect, rules):
+    text, done = compiled_text(SETTINGS + rules, dialect, ["constants", "transformations"])
+    with real_firewall(dialect, write_rules(tmp_path / "out.conf", text)) as passes:
+        assert done
+        assert passes(get())
+
+
 def test_constant_rules_are_joined_or_dropped():
     defaults = "".join(
         f'SecRule &TX:{key} "@eq 0" "id:{n},phase:1,pass,nolog,setvar:tx.{key}={n}"\n'
@@ -100,6 +123,13 @@ def test_a_tag_becomes_the_ids_of_the_later_rules_that_read_the_variable():
 )
 def test_only_idle_transformations_are_dropped(pattern, actions, is_dropped):
     assert bool(changed("transformations", rule(1, pattern, actions))) == is_dropped
+
+
+def test_in_apache_only_the_last_steps_are_dropped():
+    rules = rule(1, "a", "t:trim,t:removeWhitespace,t:cmdLine") + rule(2, "a", "t:trim,t:trim")
+    assert (changed("transformations", rules), changed("transformations", rules, "v2")) == (
+        *({"1", "2"}, {"2"}),
+    )
 
 
 @given(chains, values, st.sampled_from([V3, V2]))
@@ -151,11 +181,19 @@ def test_a_group_runs_only_if_one_of_its_patterns_may_match(value, rules_run, ma
     [
         'SecRule TX:/^MSC_/ "!@streq 0" "id:9,phase:2,deny"',
         rule(9, "a", "chain") + 'SecRule MATCHED_VARS "@rx ." "setvar:tx.last=%{MATCHED_VAR}"',
+        'SecRule REQUEST_URI "@contains a" "id:9,phase:1,log,status:429"',
     ],
 )
 def test_no_probe_goes_before_a_rule_that_could_notice_it(more):
     assert changed("patterns", GROUP) == {"1", "2", "3"}
     assert not changed("patterns", GROUP + more)
+
+
+def test_no_rule_is_added_where_a_skip_would_count_it():
+    skipping = 'SecRule ARGS "@rx a" "id:9,phase:1,pass,nolog,skip:1,skipAfter:END"\n'
+    passed_over = 'SecAction "id:8,phase:1,pass"\nSecMarker END\n'
+    assert not changed("empty", skipping + passed_over + GROUP)
+    assert changed("empty", skipping.replace("skip:1,", "") + passed_over + GROUP) >= {"1", "2"}
 
 
 def test_patterns_that_mean_something_else_among_others_stay_apart():

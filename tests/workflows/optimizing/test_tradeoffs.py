@@ -41,6 +41,23 @@ def test_a_setting_is_offered_only_where_the_traffic_can_show_its_effect(
     assert (setting in text, text.count(setting.split()[0] + " ")) == (True, 1)
 
 
+@pytest.mark.parametrize(
+    ("rules", "refuser"),
+    [
+        (RULES, None),
+        (RULES + 'SecRule REQBODY_ERROR "!@eq 0" "id:3,phase:2,deny"', "rule 3."),
+        (RULES.removeprefix(SETTINGS), "the recommended engine settings."),
+    ],
+)
+def test_a_limit_is_unsafe_where_a_body_that_it_cuts_would_be_refused(rules, refuser):
+    with rule_file(rules) as path:
+        program = read_original(EngineOptions((path,))).program
+    sample = [Drawn(get(), 99), Drawn(post(FORM, b"a=1&" * 9000), 1)]
+    body, arguments = *bodies.body_limit(program, sample), *bodies.arguments_limit(program, sample)
+    assert body.objection == arguments.objection
+    assert (body.objection and body.objection.partition(" by ")[2]) == refuser
+
+
 def test_a_limit_leaves_most_requests_whole(program):
     sizes = {20_000: 96, 900_000: 4}
     sample = [Drawn(post(FORM, b"x" * size), weight) for size, weight in sizes.items()]

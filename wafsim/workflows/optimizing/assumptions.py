@@ -1,7 +1,6 @@
 """What must hold on the server for a generated rule set to do what its original does."""
 
 from wafsim.model.display import printable
-from wafsim.seclang.syntax import Directive
 from wafsim.workflows.optimizing.compiler.flow import Flow
 from wafsim.workflows.optimizing.original import Original
 
@@ -22,9 +21,8 @@ _SHOWN = 60
 
 def assumptions_of(original: Original) -> list[str]:
     program = original.program
-    given = {each.name for each in program.statements if isinstance(each, Directive)}
     sentences = [_ENGINES[program.dialect.name], _ALONE]
-    sentences += [_SETTINGS_APART] * ("SecRuleEngine" not in given)
+    sentences += [_SETTINGS_APART] * (not program.has_directive("SecRuleEngine"))
     if (level := original.options.paranoia) is not None:
         sentences.append(f"The paranoia level is {level}, whatever the original sets.")
     return sentences

@@ -98,7 +98,8 @@ class Bench:
 
     def written(self, program: Program) -> EngineOptions:
         file = self._folder / f"candidate-{next(self._files)}.conf"
-        file.write_bytes(to_bytes(rules_text(program, self._original, self._folder)))
+        text = rules_text(program, self._original, self._folder, is_scratch=True)
+        file.write_bytes(to_bytes(text))
         return replace(self._original.options, rules=(str(file),), paranoia=None)
 
     def differences(self, candidate: Candidate) -> list[Difference]:

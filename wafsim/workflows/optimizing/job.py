@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import Path
 
 from wafsim._version import SCHEMA
@@ -66,7 +65,7 @@ class Optimized:
 
     def write(self, out: Path) -> None:
         original, report = self.original, self.report
-        check_output(out, original.files)
+        check_output(out, original)
         text = heading(report.changes, report.settings, report.assumptions)
         text += rules_text(self.program, original, out.parent)
         files = watched(original.program.base, original.files)
@@ -84,7 +83,7 @@ def run_optimize(job: OptimizeJob, tell: Listener = lambda _: None) -> Optimized
         find_target(job.machine.hardware)
     if job.out is not None:
         target_file = [target_path(job.machine.hardware)] if job.machine.hardware else []
-        check_output(job.out, [*chain(traffic.inputs, original.files, target_file)])
+        check_output(job.out, original, [*traffic.inputs, *target_file])
         # A path that no rule can name should not show only at the end.
         rules_text(original.program, original, job.out.parent)
     timer = choose_timer(job.engine, original)
@@ -102,12 +101,16 @@ def run_optimize(job: OptimizeJob, tell: Listener = lambda _: None) -> Optimized
     return optimized
 
 
-def check_output(out: Path, inputs: Sequence[Path | int]) -> None:
+def check_output(out: Path, original: Original, inputs: Sequence[Path | int] = ()) -> None:
     is_stream = os.path.exists(out) and not (os.path.isfile(out) or os.path.isdir(out))
     if is_stream or is_standard_output(out):
         cause = "--out needs a file's name, since paths in the rules start at its folder"
         raise WafsimError(cause, Position(str(out)))
-    check_outputs([out], inputs)
+    check_outputs([out], [*original.files, *inputs])
+    for glob in original.globs:
+        if Path(os.path.abspath(out)).match(os.path.abspath(glob)):
+            cause = f"the original would load this too, as part of {glob}; write it elsewhere"
+            raise WafsimError(cause, Position(str(out)))
 
 
 def _optimized(job: OptimizeJob, original: Original, bench: Bench, tell: Listener) -> Optimized:
@@ -159,7 +162,9 @@ def _check_names(job: OptimizeJob) -> None:
         )
     changes = [*(each.name for each in REWRITES), *TRADEOFFS]
     for name in job.skip:
-        if name.partition(":")[0] not in changes:
+        kind, _, which = name.partition(":")
+        is_one_of_kind = kind == "opaque" or (kind == "technology" and which in TECHNOLOGIES)
+        if name not in changes and not is_one_of_kind:
             raise WafsimError(f"no change is called '{name}'; --skip takes {', '.join(changes)}")
     for name in job.runs:
         if name not in TECHNOLOGIES:

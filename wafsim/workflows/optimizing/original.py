@@ -12,17 +12,21 @@ from wafsim.seclang.flatten import Flattener
 from wafsim.seclang.notes import Notes
 from wafsim.seclang.parser import parse_lines
 from wafsim.seclang.presets import with_paranoia
-from wafsim.seclang.syntax import Directive, Rule, Statement
+from wafsim.seclang.syntax import Rule, Statement
 from wafsim.workflows.optimizing.compiler.program import Program
+from wafsim.workflows.optimizing.doubts import refuse_doubts
 
 
 @dataclass(frozen=True, slots=True)
 class Original:
-    """`files` are all that it was read from. `texts` has each statement as it was written."""
+    """`files` are all that it was read from, and `globs` name any that it would load if they were
+    there. `texts` has each statement as it was written.
+    """
 
     options: EngineOptions
     program: Program
     files: tuple[Path, ...]
+    globs: tuple[Path, ...]
     texts: dict[Position, tuple[Statement, str]]
     has_scripts: bool
 
@@ -38,20 +42,15 @@ def read_original(options: EngineOptions) -> Original:
     flattener = Flattener(base.dialect, Notes())
     files = (file for path in options.rules for file in find_rule_files(path))
     lines = [line for file in files for line in flattener.lines(file)]
-    if flattener.left_out:
-        section, position = flattener.left_out[0]
+    if flattener.uncertain:
+        section, position = flattener.uncertain[0]
         raise WafsimError(
-            f"the generated file would lose this line, which stands inside <{section}>. Give "
-            "optimize only the files whose directives hold for every request",
+            f"optimize cannot know when this line holds, since it stands inside <{section}>. Give "
+            "it files whose directives hold on this server, for every request",
             position,
         )
     statements = list(parse_lines(lines, base.dialect))
-    for statement in statements:
-        if isinstance(statement, Directive) and statement.name == "SecRemoteRules":
-            cause = (
-                "remote rules can change what the others do. Download them, and include the file"
-            )
-            raise WafsimError(cause, statement.position)
+    refuse_doubts(lines, statements, base.dialect)
     by_position = {line.position: line.text for line in lines}
     texts = {
         each.position: (each, each.source if isinstance(each, Rule) else by_position[each.position])
@@ -60,4 +59,15 @@ def read_original(options: EngineOptions) -> Original:
     if options.paranoia is not None:
         statements = with_paranoia(statements, options.paranoia)
     read = (*base.files, *scripts.files)
-    return Original(options, Program(statements, base), read, texts, bool(scripts.scripts))
+    given = [Path(path).expanduser() for path in options.rules]
+    globs = (
+        *(path / "*.conf" if path.is_dir() else path for path in given),
+        *(path / "*" if path.is_dir() else path for path in flattener.included),
+        *(file.parent / "*.conf" for file in flattener.files if _is_found_below(file, given)),
+    )
+    return Original(options, Program(statements, base), read, globs, texts, bool(scripts.scripts))
+
+
+def _is_found_below(file: Path, given: list[Path]) -> bool:
+    """As in the folders of a CRS release."""
+    return file.parent.name in ("rules", "plugins") and file.parent.parent in given

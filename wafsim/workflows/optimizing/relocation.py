@@ -1,5 +1,6 @@
 """Keeps the files that rules name within reach of a rule file in another folder."""
 
+import hashlib
 import os
 import re
 from dataclasses import replace
@@ -14,10 +15,13 @@ _UNFIT = re.compile(r"[\s\"'\\%]")
 
 
 class Relocation:
-    """A file below `folder` gets a relative path, so that the two can move together."""
+    """A file below `folder` gets a relative path, so that the two can move together.
 
-    def __init__(self, folder: Path, dialect: Dialect) -> None:
-        self._folder = os.path.abspath(folder)
+    A scratch folder gets links to those whose path no rule can name.
+    """
+
+    def __init__(self, folder: Path, dialect: Dialect, is_scratch: bool) -> None:
+        self._folder, self._is_scratch = os.path.abspath(folder), is_scratch
         self._beside_rules = {e for e, places in dialect.script_directories if "rules" in places}
 
     def applied(self, statement: Statement) -> Statement:
@@ -45,6 +49,11 @@ class Relocation:
         for choice in (path, relative) if relative.startswith("..") else (relative, path):
             if not _UNFIT.search(spelled := Path(choice).as_posix()):
                 return spelled
+        if self._is_scratch and not _UNFIT.search(os.path.basename(path)):
+            link = Path(self._folder, hashlib.sha256(os.fsencode(path)).hexdigest()[:16])
+            if not link.exists():
+                link.symlink_to(os.path.dirname(path), target_is_directory=True)
+            return f"{link.name}/{os.path.basename(path)}"
         raise WafsimError(
             f"a rule cannot name {path}, for the blank or quote in it; write the output beside it",
             position,

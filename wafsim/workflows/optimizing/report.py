@@ -5,7 +5,8 @@ from typing import Literal
 
 Kind = Literal["same-verdict", "trade-off"]
 # `idle` found nothing to change, `changes-verdicts` and `no-saving` were tried and left out.
-Status = Literal["kept", "idle", "changes-verdicts", "no-saving", "skipped"]
+# `unsafe` would block honest requests, though none of this traffic.
+Status = Literal["kept", "idle", "changes-verdicts", "no-saving", "skipped", "unsafe"]
 
 UNPROVEN = (
     "A trade-off changed no verdict on this traffic. That does not make what it gives up useless: "

@@ -51,6 +51,9 @@ class Search:
         for offer in offers:
             if self._skipped and {offer.name, offer.name.partition(":")[0]} & set(self._skipped):
                 self._record(replace(_described(offer), status="skipped"))
+            elif offer.objection:
+                details = (*offer.details, offer.objection)
+                self._record(replace(_described(offer), status="unsafe", details=details))
             else:
                 self._record(self._try_offer(offer))
 

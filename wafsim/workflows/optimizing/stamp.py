@@ -52,7 +52,9 @@ def watched(ruleset: RuleSet, files: Sequence[Path]) -> list[Path]:
     return [file for file in files if file.name != database]
 
 
-def check_stamp(file: Path, rules: Sequence[str] = (), paranoia: int | None = None) -> Freshness:
+def check_stamp(
+    file: Path, rules: Sequence[str] = (), paranoia: int | None = None, dialect: str | None = None
+) -> Freshness:
     """`rules` stand in for those that the file names."""
     text = re.sub(r"\r\n?", "\n", read_rule_text(file))
     options, digest, then = _read(text, file)
@@ -61,6 +63,8 @@ def check_stamp(file: Path, rules: Sequence[str] = (), paranoia: int | None = No
         changes.append(f"{file} was edited after it was generated.")
     if paranoia not in (None, options.paranoia):
         changes.append(f"{file} was not generated with --paranoia {paranoia}.")
+    if dialect not in (None, options.dialect):
+        changes.append(f"{file} was generated for --dialect {options.dialect}.")
     try:
         scripts = ScriptLibrary(replace(options, rules=tuple(rules) or options.rules))
         ruleset = scripts.load_rules()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from wafsim.analysis.paired_costs import TOTAL_SCATTER
 from wafsim.engines.kinds import MODSECURITY2
+from wafsim.engines.modsecurity.library import LibraryMissingError
 from wafsim.engines.modsecurity2.engine import ModSecurity2Spec
 from wafsim.engines.native.cost_model.estimator import local_yardstick_ns
 from wafsim.engines.protocol import EngineOptions, EngineSpec
@@ -45,7 +46,8 @@ def choose_timer(engine: str, original: Original) -> Timer:
         except WafsimError as error:
             if engine != "auto":
                 raise
-            why = f": {error}"
+            is_missing = isinstance(error, LibraryMissingError)
+            why = ", because libmodsecurity 3 was not found" if is_missing else f": {error}"
     return Timer(_opened("native", options), (_MODELED.format(why),), local_yardstick_ns())
 
 

@@ -19,9 +19,9 @@ _HEADINGS: dict[Kind, str] = {
 }
 
 
-def rules_text(program: Program, original: Original, folder: Path) -> str:
+def rules_text(program: Program, original: Original, folder: Path, is_scratch: bool = False) -> str:
     """For a file in `folder`. What was not changed stands as it was written."""
-    relocation, parts, file = Relocation(folder, program.dialect), [], None
+    relocation, parts, file = Relocation(folder, program.dialect, is_scratch), [], None
     for statement in map(relocation.applied, program.statements):
         if statement.position == NOWHERE:
             parts += ["# Added by wafsim."] * isinstance(statement, Rule)

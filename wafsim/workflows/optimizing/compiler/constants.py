@@ -106,9 +106,9 @@ class Constants:
         is_sure = is_sure and writes == [action for action in own if action.name == "setvar"]
         for action in writes:
             assignment = parse_assignment(action.value or "")
-            if assignment.collection != "TX":
-                continue
             key, text = assignment.key.lower(), assignment.value or ""
+            if assignment.collection != "TX" or key not in self._program.keys_read:
+                continue
             read = macros_in(text) + [Target("TX", key)] * text.startswith(("+", "-", "%"))
             is_plain = action.name == "setvar" and not assignment.deletes and (is_sure or not read)
             values = self._values(read, known) if is_plain and not MACRO.search(key) else None

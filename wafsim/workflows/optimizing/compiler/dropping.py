@@ -9,7 +9,7 @@ from wafsim.seclang.vocabulary import RULE_CHANGES
 from wafsim.workflows.optimizing.compiler.effects import only_does
 from wafsim.workflows.optimizing.compiler.flow import Flow
 from wafsim.workflows.optimizing.compiler.leftovers import Leftovers
-from wafsim.workflows.optimizing.compiler.program import Program, Rewritten
+from wafsim.workflows.optimizing.compiler.program import Program, Rewritten, has_own_actions
 
 
 def drop_unreachable(program: Program) -> Rewritten | None:
@@ -46,10 +46,12 @@ def without(program: Program, places: Iterable[int]) -> Program:
     """libmodsecurity searches all updates and removals for each rule that it runs."""
     gone = set(places)
     changes: dict[int, tuple[Statement, ...]] = {program.indexes[place]: () for place in gone}
+    # An update can change a tag or a message between two directives.
+    has_updates = not all(map(has_own_actions, program.rules))
     for index, statement in enumerate(program.statements):
         if isinstance(statement, Directive) and statement.name in RULE_CHANGES:
             chosen = rules_chosen_by(statement, program.finder, program.dialect)
-            is_sure = statement.name.endswith("ById") or not program.elusive
+            is_sure = statement.name.endswith("ById") or not (program.elusive or has_updates)
             if chosen and chosen <= gone and is_sure:
                 changes[index] = ()
     rest = program.edited(changes)

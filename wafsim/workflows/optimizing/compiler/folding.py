@@ -22,7 +22,7 @@ def fold_constants(program: Program) -> Rewritten | None:
     # A skip becomes idle only once the rules that it passes over are gone.
     while True:
         flow = Flow(program)
-        never = Leftovers(program, flow, flow.never_match - program.pinned).spare
+        never = Leftovers(program, flow).spare_among(flow.never_match - program.pinned)
         idle = set() if never else idle_skips(program, flow)
         if not (gone := sorted(never | idle)) or len(gone) == len(program.rules):
             break

@@ -72,7 +72,7 @@ class Guarding:
     def site_for(self, misses: Collection[int], not_before: int = 0) -> Site | None:
         """The last place before them from which the guard's own matches reach no other rule."""
         program = self.program
-        members = sorted(Leftovers(program, self.flow, misses).spare)
+        members = sorted(self._leftovers.spare_among(misses))
         start = max(program.start_of(program.rules[members[0]].phase), not_before) if members else 0
         for place in reversed(range(start, members[0] + 1 if members else 0)):
             is_open = place in self.flow.reached and place not in program.counted

@@ -8,59 +8,82 @@ Even cleared, libmodsecurity's `MATCHED_VARS` keeps the size of its hash table, 
 order of later values. So no match may come or go before a rule whose result rests on that order.
 """
 
-from collections.abc import Collection, Iterable
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Mapping
 
 from wafsim.seclang.effective import EffectiveRule
 from wafsim.seclang.syntax import Target
+from wafsim.seclang.vocabulary import DISRUPTIVE_ACTIONS
 from wafsim.workflows.optimizing.compiler.flow import Flow
 from wafsim.workflows.optimizing.compiler.program import Program, read_by, runs_script
 
 _LAST = ("MATCHED_VAR", "MATCHED_VAR_NAME")
 _ALL = ("MATCHED_VARS", "MATCHED_VARS_NAMES")
 
+_Readers = Mapping[int, frozenset[int]]
+
 
 class Leftovers:
-    """For requests in which each of `misses` would miss at its first link.
-
-    `spare` are those of them that need not run. The answers hold with all of those gone.
-    """
-
-    def __init__(self, program: Program, flow: Flow, misses: Collection[int] = ()) -> None:
-        self.spare: set[int] = set()
-        self._program = program
-        self._last_of_order = _last_to_see_order(program, flow)
+    def __init__(self, program: Program, flow: Flow) -> None:
+        self._program, self._flow = program, flow
+        self._misses_clear = program.dialect.matched_vars_outlive_rule
+        # Up to this place, no match may come or go.
+        self._last_fixed = _last_to_see_order(program, flow)
+        if any(_leaves_status(program.rules[place]) for place in flow.reached):
+            self._last_fixed = len(program.rules)
+        self._reading = {place for place in flow.reached if _reads_leftovers(program.rules[place])}
         # For each place, the rules that can still see what is left there.
-        self._readers: list[frozenset[int]] = [frozenset()] * (len(program.rules) + 1)
-        misses_clear = program.dialect.matched_vars_outlive_rule
+        self._readers: dict[int, frozenset[int]] = {len(program.rules): frozenset()}
         for place in reversed(range(len(program.rules))):
-            rule = program.rules[place]
-            is_miss = place in misses or place in flow.never_match
-            readers = self._seen_from(program.following(place))
-            if place not in flow.reached:
-                pass
-            elif place in misses and not (readers and misses_clear):
-                self.spare.add(place)
-            elif is_miss and misses_clear:
-                # A request that has lost this rule keeps its leftovers, and maybe the reader too.
-                removers = program.removers
-                readers = frozenset(r for r in readers if not removers[place] <= removers[r])
-            elif not is_miss:
-                readers |= self._seen_from([*program.landings(place), *program.exits(place)])
-                readers |= {place} if _reads_leftovers(rule) else set()
-            self._readers[place] = readers
+            self._readers[place] = self._readers_at(place, place in flow.never_match, self._readers)
 
     def are_unseen_before(self, place: int) -> bool:
-        return place > self._last_of_order and not self._readers[place]
+        return place > self._last_fixed and not self._readers[place]
 
     def are_unseen_after(self, place: int) -> bool:
         program = self._program
         onward = [*program.following(place), *program.landings(place), *program.exits(place)]
-        return place >= self._last_of_order and not self._seen_from(onward)
+        return place >= self._last_fixed and not _seen_from(onward, self._readers)
 
-    def _seen_from(self, places: list[int]) -> frozenset[int]:
-        if len(places) == 1:
-            return self._readers[places[0]]
-        return frozenset().union(*(self._readers[place] for place in places))
+    def spare_among(self, misses: Collection[int]) -> set[int]:
+        """Those that need not run, all at once, where each would miss at its first link."""
+        spare: set[int] = set()
+        missing, readers = set(misses), ChainMap({}, self._readers)
+        for place in reversed(range(min(missing, default=0), max(missing, default=-1) + 1)):
+            seen = _seen_from(self._program.following(place), readers)
+            is_needed = seen and self._misses_clear
+            if place in missing and place in self._flow.reached and not is_needed:
+                spare.add(place)
+                readers[place] = seen
+            else:
+                is_miss = place in missing or place in self._flow.never_match
+                readers[place] = self._readers_at(place, is_miss, readers)
+        return spare
+
+    def _readers_at(self, place: int, is_miss: bool, later: _Readers) -> frozenset[int]:
+        program = self._program
+        readers = _seen_from(program.following(place), later)
+        if place not in self._flow.reached or (is_miss and not self._misses_clear):
+            return readers
+        if is_miss:
+            # A request that has lost this rule keeps its leftovers, and maybe the reader too.
+            removers = program.removers
+            return frozenset(r for r in readers if not removers[place] <= removers[r])
+        readers |= _seen_from([*program.landings(place), *program.exits(place)], later)
+        return readers | {place} if place in self._reading else readers
+
+
+def _seen_from(places: list[int], readers: _Readers) -> frozenset[int]:
+    if len(places) == 1:
+        return readers[places[0]]
+    return frozenset().union(*(readers[place] for place in places))
+
+
+def _leaves_status(rule: EffectiveRule) -> bool:
+    """libmodsecurity keeps it for the next `deny`, unless a rule with `pass` matches before."""
+    names = {action.name for link in rule.links for action in link.actions}
+    inherits = rule.dialect.inherits_disruptive_action
+    return "status" in names and not (inherits or names & DISRUPTIVE_ACTIONS)
 
 
 def _last_to_see_order(program: Program, flow: Flow) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from wafsim.engines.native.variables import compile_key_test
 from wafsim.model.display import counted
-from wafsim.seclang.syntax import Action, Directive, Link, Operator, Rule, Target
+from wafsim.seclang.syntax import Action, Link, Operator, Rule, Target
 from wafsim.workflows.optimizing.compiler.guards import Guarding, Site
 from wafsim.workflows.optimizing.compiler.probes import (
     LONGEST_VALUE,
@@ -62,9 +62,8 @@ def guard_patterns(
 
 def _after_limit_readers(program: Program) -> int:
     """The first place from which no rule can see whether a pattern has reached its limit."""
-    directives = {each.name for each in program.statements if isinstance(each, Directive)}
     # The recommended engine settings, if they load from elsewhere, have such a rule in phase 2.
-    start = 0 if "SecRequestBodyAccess" in directives else program.start_of(2)
+    start = 0 if program.has_directive("SecRequestBodyAccess") else program.start_of(2)
     for place, rule in enumerate(program.rules):
         links = (read_by(rule, number) for number in range(len(rule.links)))
         targets = [target for tested, acted_on in links for target in (*tested, *acted_on)]

@@ -61,6 +61,9 @@ class Program:
         numbered = enumerate(self.statements)
         return Program([new for n, old in numbered for new in changes.get(n, (old,))], self.base)
 
+    def has_directive(self, name: str) -> bool:
+        return any(isinstance(each, Directive) and each.name == name for each in self.statements)
+
     def start_of(self, phase: int) -> int:
         return bisect_left(self._order, (phase, 0))
 
@@ -113,6 +116,13 @@ class Program:
     def skip_targets(self) -> frozenset[str]:
         actions = (action for rule in self.rules for action in actions_of(rule))
         return frozenset(action.value or "" for action in actions if action.name == "skipAfter")
+
+    @cached_property
+    def keys_read(self) -> frozenset[str]:
+        """Those of `TX` that a rule names to decide or to act, in lower case."""
+        read = (read_by(rule, link) for rule in self.rules for link in range(len(rule.links)))
+        targets = (target for tested, acted_on in read for target in (*tested, *acted_on))
+        return frozenset((each.key or "").lower() for each in targets if each.variable == "TX")
 
     @cached_property
     def controls(self) -> list[Control]:
@@ -179,6 +189,9 @@ class Program:
     def _skipped(self, place: int, count: int) -> Iterator[int]:
         """No fewer than it passes over, whichever phases run and whether removed rules count."""
         at, end = place + 1, self.start_of(self.rules[place].phase + 1)
+        # Beside a skipAfter, the count starts only where that ends.
+        if any(action.name == "skipAfter" for action in actions_of(self.rules[place])):
+            count = len(self.rules)
         while count and at < end:
             yield at
             count, at = count - (not self.rules[at].removed), at + 1

@@ -4,8 +4,10 @@ Once such a `ctl` has run, every later rule searches its tags: for an exclusion,
 """
 
 from dataclasses import replace
+from itertools import islice
 
 from wafsim.model.display import counted
+from wafsim.seclang.effective import EffectiveRule
 from wafsim.seclang.syntax import Action, Statement
 from wafsim.workflows.optimizing.compiler.program import (
     Control,
@@ -53,10 +55,9 @@ def _by_id(program: Program, control: Control) -> list[Action] | None:
     # A tag that no rule has may be meant for rules that load from elsewhere.
     if not control.chosen or control.place in control.chosen:
         return None
-    rules = [program.rules[place] for place in sorted(control.chosen) if place > control.place]
-    if control.target:
-        rules = [rule for rule in rules if _may_read(program, rule.id, control.target)]
-    elif any(rule.is_odd_action or rule.is_odd_script for rule in rules):
+    later = (program.rules[place] for place in sorted(control.chosen) if place > control.place)
+    rules = list(islice((r for r in later if _may_read(r, control.target)), _MOST_IDS + 1))
+    if not control.target and any(rule.is_odd_action or rule.is_odd_script for rule in rules):
         return None
     if len(rules) > _MOST_IDS or not all(rule.id for rule in rules):
         return None
@@ -67,10 +68,9 @@ def _by_id(program: Program, control: Control) -> list[Action] | None:
     return [Action("ctl", f"{option}={rule.id}{end}") for rule in rules]
 
 
-def _may_read(program: Program, rule: str, excluded: str) -> bool:
+def _may_read(rule: EffectiveRule, excluded: str) -> bool:
     """By the start of the variable's name, since `ARGS` can stand for `ARGS_GET` and the like."""
     family = excluded.upper().partition(":")[0].partition("_")[0]
-    targets = (each for link in program.rules[program.places[rule]].links for each in link.targets)
-    return "," in excluded or any(
-        each.variable.startswith((family, "MATCHED_VAR")) for each in targets
-    )
+    targets = (each for link in rule.links for each in link.targets)
+    is_any = not excluded or "," in excluded
+    return is_any or any(each.variable.startswith((family, "MATCHED_VAR")) for each in targets)

@@ -61,7 +61,9 @@ def drop_transformations(program: Program) -> Rewritten | None:
             ends_lower = kept[-1:] == ["lowercase"]
             if ends_lower and _ignores_case(effective) and leftovers.are_unseen_after(place):
                 kept.pop()
-            if kept != steps:
+            # Apache's steps work in place, and some read on into what the one before has left.
+            is_safe = kept == steps[: len(kept)] or not program.dialect.apache_transformations
+            if kept != steps and is_safe:
                 rule = with_link(rule, number, _with_steps(link, kept))
                 dropped += [
                     f"t:{s}" for s in dict.fromkeys(steps) if kept.count(s) < steps.count(s)

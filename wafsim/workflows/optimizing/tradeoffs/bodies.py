@@ -1,6 +1,7 @@
 """Inspects less of bodies and arguments, by the engine's settings."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from wafsim.model.exchange import Exchange
 from wafsim.replay.sampling import Drawn
@@ -12,6 +13,11 @@ from wafsim.workflows.optimizing.tradeoffs.offer import Offer
 # Of the requests, a limit leaves this share whole.
 _WHOLE = 0.95
 _LEAST_RESPONSE, _LEAST_BODY, _LEAST_ARGUMENTS = 32 * 1024, 16 * 1024, 256
+# The starts of their names.
+_BODY_ERRORS = (
+    *("INBOUND_DATA_ERROR", "MULTIPART_STRICT", "MULTIPART_UNMATCHED", "REQBODY_ERROR"),
+    "REQBODY_PROCESSOR_ERROR",
+)
 
 
 def no_responses(program: Program, sample: Sequence[Drawn]) -> Iterator[Offer]:
@@ -25,7 +31,7 @@ def no_responses(program: Program, sample: Sequence[Drawn]) -> Iterator[Offer]:
         f"No rule sees a response body{ending}. Leaked errors, source code and web shells in "
         "responses are no longer found.",
         _setting({"SecResponseBodyAccess": "Off"}),
-        details=("SecResponseBodyAccess Off",),
+        details=("It sets SecResponseBodyAccess Off.",),
     )
 
 
@@ -38,6 +44,7 @@ def response_limit(program: Program, sample: Sequence[Drawn]) -> Iterator[Offer]
             f"Inspect only the first {limit // 1024:,} KiB of a response",
             f"What a response leaks after its first {limit:,} bytes is no longer found.",
             {"SecResponseBodyLimit": str(limit), "SecResponseBodyLimitAction": "ProcessPartial"},
+            _refusers(program, ("OUTBOUND_DATA_ERROR",)),
         )
 
 
@@ -51,6 +58,7 @@ def body_limit(program: Program, sample: Sequence[Drawn]) -> Iterator[Offer]:
             f"An attacker who puts {limit:,} bytes of padding first gets any payload past every "
             "rule, and longer bodies are no longer refused.",
             {"SecRequestBodyLimit": str(limit), "SecRequestBodyLimitAction": "ProcessPartial"},
+            _refusers(program, _BODY_ERRORS),
         )
 
 
@@ -59,14 +67,32 @@ def arguments_limit(program: Program, sample: Sequence[Drawn]) -> Iterator[Offer
         yield _offer(
             "arguments-limit",
             f"Inspect only the first {limit:,} arguments",
-            f"An attacker who puts {limit:,} arguments first gets any later one past every rule.",
+            f"An attacker who puts {limit:,} arguments first gets any later one past every rule, "
+            "also past one that counts them.",
             {"SecArgumentsLimit": str(limit)},
+            _refusers(program, _BODY_ERRORS),
         )
 
 
-def _offer(name: str, title: str, gives_up: str, values: Mapping[str, str]) -> Offer:
-    details = tuple(f"{directive} {value}" for directive, value in values.items())
-    return Offer(name, title, gives_up, _setting(values), details=details)
+def _offer(
+    name: str, title: str, gives_up: str, values: Mapping[str, str], refusers: Sequence[str]
+) -> Offer:
+    settings = " and ".join(f"{directive} {value}" for directive, value in values.items())
+    offer = Offer(name, title, gives_up, _setting(values), details=(f"It sets {settings}.",))
+    objection = f"What it cuts short would be refused as faulty, by {', '.join(refusers)}."
+    return replace(offer, objection=objection) if refusers else offer
+
+
+def _refusers(program: Program, errors: tuple[str, ...]) -> list[str]:
+    """The rules that take a body which a limit has cut for a fault."""
+    readers = [
+        f"rule {rule.id}"
+        for rule in program.rules
+        if not rule.removed
+        and any(each.variable.startswith(errors) for link in rule.links for each in link.targets)
+    ]
+    are_elsewhere = errors is _BODY_ERRORS and not program.has_directive("SecRequestBodyAccess")
+    return readers + ["the recommended engine settings"] * are_elsewhere
 
 
 def _setting(values: Mapping[str, str]) -> Callable[[Program], Program]:

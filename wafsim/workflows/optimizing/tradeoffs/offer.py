@@ -12,7 +12,8 @@ from wafsim.workflows.tuning.rulebook import Rulebook
 class Offer:
     """`edit` changes the original, which is then compiled; if it `goes_last`, the result.
 
-    `refine` gets the URIs whose verdicts changed, and may know a narrower offer.
+    `refine` gets the URIs whose verdicts changed, and may know a narrower offer. One with an
+    `objection` is only listed.
     """
 
     name: str
@@ -22,6 +23,7 @@ class Offer:
     rules: tuple[str, ...] = ()
     details: tuple[str, ...] = ()
     goes_last: bool = False
+    objection: str | None = None
     refine: Callable[[Sequence[bytes]], "Offer | None"] = lambda _: None
 
 

@@ -68,8 +68,8 @@ def offers(program: Program, name: str, share: float, size: int) -> Iterator[Off
         yield Offer(
             f"opaque:{name}",
             f"Leave out {name}",
-            f"No rule that reads all of {variable} inspects {name}, on any path. An attacker can "
-            "put anything there, so the application must verify it before any other use.",
+            f"No rule that reads all of {variable} inspects {name}, on any path and in any letter "
+            "case. An attacker can put anything there, so the application must verify it first.",
             lambda source: source.edited(changes),
             tuple(program.rules[place].id for place in places),
             (f"{share:.0%} of the requests have it, at about {size:,} bytes of opaque text.",),
