@@ -35,7 +35,7 @@ PAIRS: dict[str, tuple[Plant, Plant]] = {
     ),
 }
 
-# Written after the finder passed the first set.
+# Rarer syntax, other operators and more transformations.
 MORE_PAIRS: dict[str, tuple[Plant, Plant]] = {
     "a path": (r"^/api(?:/?[\w.-]+)*\.json$", r"^/api(?:/[\w-]+)*\.json$"),
     "a host name": (r"^https?://(?:[a-z0-9]+-?\.?)+\.test/", r"^https?://(?:[a-z0-9]+\.)+test/"),
@@ -78,7 +78,7 @@ MORE_PAIRS: dict[str, tuple[Plant, Plant]] = {
     "entities": (("htmlEntityDecode", r"^(?:&+;?)+#x"), ("length", r"^(?:\d+)+x")),
 }
 
-# Written after it passed the second: like rules in the field, and with safe ones that look slow.
+# Like rules in the field, and with safe ones that look slow.
 FIELD_PAIRS: dict[str, tuple[Plant, Plant]] = {
     "a script element": (r"(?i)<script\b[^<]*(?:(?!</script>)<[^<]*)*</script>", r"(?i)<script\b"),
     "an event handler": (r"(?i)<\w+(?:\s+[^>]*)*\son\w+=", r"(?i)\bon[a-z]{3,20}\s{0,8}="),
