@@ -190,7 +190,7 @@ def test_no_probe_goes_before_a_rule_that_could_notice_it(more):
 
 
 def test_no_rule_is_added_where_a_skip_would_count_it():
-    skipping = 'SecRule ARGS "@rx a" "id:9,phase:1,pass,nolog,skip:1,skipAfter:END"\n'
+    skipping = 'SecRule REQUEST_URI "@rx a" "id:9,phase:1,pass,nolog,skip:1,skipAfter:END"\n'
     passed_over = 'SecAction "id:8,phase:1,pass"\nSecMarker END\n'
     assert not changed("empty", skipping + passed_over + GROUP)
     assert changed("empty", skipping.replace("skip:1,", "") + passed_over + GROUP) >= {"1", "2"}

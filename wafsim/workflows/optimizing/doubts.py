@@ -33,10 +33,8 @@ def _in_text(lines: Sequence[Line], dialect: Dialect) -> Iterator[tuple[str, Pos
             yield cause, line.position
         elif found := _RUNS_ON.search(joined(line.text)):
             remedy = "a blank after its comma" if found[1] else "its value in quotes"
-            yield (
-                f"libmodsecurity reads on past {found[1] or found[2]}. Put {remedy}",
-                line.position,
-            )
+            cause = f"libmodsecurity reads on past {found[1] or found[2]}. Put {remedy}"
+            yield cause, line.position
 
 
 def _in_statements(
