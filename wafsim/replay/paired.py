@@ -35,11 +35,16 @@ def can_share_a_core() -> bool:
 
 
 def time_pair(
-    specs: tuple[EngineSpec, EngineSpec], sample: Sequence[Drawn], number: int, timeout: float
+    specs: tuple[EngineSpec, EngineSpec],
+    sample: Sequence[Drawn],
+    number: int,
+    timeout: float,
+    in_turns: bool = False,
 ) -> list[PairedRequest]:
     """Passes over the sample in two new workers, which have their own layout in memory.
 
-    From one `number` to the next, the core changes, and so does who starts.
+    From one `number` to the next, the core changes, and so does who starts. Ask for `in_turns`
+    if one side may be far cheaper: at once, it would end early and miss what the other then meets.
     """
     order = (0, 1) if number % 2 else (1, 0)
     with ExitStack() as stack:
@@ -49,14 +54,15 @@ def time_pair(
         }
         opened = [worker.wait_until_open() for worker in workers.values()]
         keeps_state = any(loaded.engine.keeps_state for loaded in opened)
-        at_once = can_share_a_core() and _pin(workers, number)
+        is_pinned = can_share_a_core() and _pin(workers, number)
+        run_pass = _at_once if is_pinned and not in_turns else _in_turns
         is_counted = opened[0].engine.name == "native"
         exchanges = [drawn.exchange for drawn in sample]
         passes: list[dict[int, list[Outcome]]] = []
         end = time.monotonic() + _SECONDS_OF_PASSES
         while len(passes) < _MOST_PASSES:
-            passes.append((_at_once if at_once else _in_turns)(workers, exchanges))
-            is_long = at_once and sum(each.cost_ns or 0 for each in passes[0][0]) > _LONG_PASS_NS
+            passes.append(run_pass(workers, exchanges))
+            is_long = is_pinned and sum(e.cost_ns or 0 for e in passes[0][0]) > _LONG_PASS_NS
             is_enough = is_counted or is_long or len(passes) >= _LEAST_NOISY_PASSES
             if is_enough and time.monotonic() >= end:
                 break

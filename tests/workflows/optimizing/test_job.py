@@ -54,7 +54,7 @@ def saving(monkeypatch):
 
     def of(share):
         cost = CostChange(1000, 1000 * (1 - share), Estimate(-share, 0.005, 30))
-        monkeypatch.setattr(bench.Bench, "time", lambda *_, **__: bench.Timed(cost, 1))
+        monkeypatch.setattr(bench.Bench, "_time", lambda *_, **__: bench.Timed(cost, 1))
 
     return of
 

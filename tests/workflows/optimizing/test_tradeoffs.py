@@ -93,6 +93,20 @@ def test_a_technology_counts_as_run_once_anything_points_to_it(exchange, runs, i
     assert ("php" in technologies.unseen([exchange], runs)) == is_unseen
 
 
+@pytest.mark.parametrize(
+    ("uri", "is_static"),
+    [
+        (b"/lib/jquery-3.7.1/a.min.js", True),
+        (b"/robots.txt", True),
+        (b"/index.php/a.css", False),
+        (b"/v1.2.php/a.css", False),
+        (b"/v1.2/../a.css", False),
+    ],
+)
+def test_only_plain_paths_are_static(uri, is_static):
+    assert static.is_static(get(uri)) == is_static
+
+
 def test_the_bypass_names_the_rules_that_block_clients(program):
     (offer,) = static.offers(program, [Drawn(get(b"/a.css"), 1), Drawn(get(b"/a.js?x=<"), 3)])
     assert offer.details == ("By their extension, css: 25% of the requests.",)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from statistics import median
 
 from wafsim.analysis.excerpts import Masking
@@ -26,17 +27,16 @@ _GUARD_IDS, _RULE_IDS = 70_000_000, 10_000_000
 
 
 def static_request(extensions: str) -> str:
-    """A pattern for the request line. No folder has a dot, as /index.php/a.css does, and the query
-    can hold only a version.
+    """A pattern for the request line. A dot in a folder starts a number, unlike that of
+    /index.php/a.css, and the query can hold only a version.
     """
     return (
-        r"\A(?:GET|HEAD) /(?:[\w~-]++/)*+\w[\w.~@-]{0,200}"
+        r"\A(?:GET|HEAD) /(?:[\w~-]++(?:\.\d[\w~-]*+)*+/)*+\w[\w.~@-]{0,200}"
         rf"\.(?i:{extensions})(?:[?]v(?:er)?=[0-9A-Fa-f.]++)? HTTP/[0-9.]++\z"
     )
 
 
 _STATIC_REQUEST = static_request(STATIC_EXTENSIONS)
-_IS_STATIC = re.compile(_STATIC_REQUEST.replace(r"\z", r"\Z").encode())
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,9 +49,14 @@ class KeptTime:
     uri: bytes
 
 
-def is_plain_static(method: bytes, uri: bytes) -> bool:
+def is_plain_static(method: bytes, uri: bytes, extensions: str = STATIC_EXTENSIONS) -> bool:
     """Whether the guard of a fix takes this request for one of a static file."""
-    return _IS_STATIC.match(b"%s %s HTTP/1.1" % (method, uri)) is not None
+    return _compiled(extensions).match(b"%s %s HTTP/1.1" % (method, uri)) is not None
+
+
+@cache
+def _compiled(extensions: str) -> re.Pattern[bytes]:
+    return re.compile(static_request(extensions).replace(r"\z", r"\Z").encode())
 
 
 class Candidates:

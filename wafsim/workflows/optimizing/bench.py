@@ -4,7 +4,7 @@ Each is loaded from its text, so what is proven is what is shipped.
 """
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import count
@@ -21,22 +21,22 @@ from wafsim.replay.sampling import CostSampler, Drawn
 from wafsim.replay.strata import guessed_work
 from wafsim.runs.run import Run
 from wafsim.seclang.syntax import to_bytes
-from wafsim.workflows.fixing.candidates import is_plain_static
 from wafsim.workflows.optimizing.compiler.program import Program
 from wafsim.workflows.optimizing.original import Original
 from wafsim.workflows.optimizing.timer import Timer
+from wafsim.workflows.optimizing.tradeoffs.static import is_static
 from wafsim.workflows.optimizing.writer import rules_text
 
 RISK = 0.025
 
-_MOST_PAIRS = 4
-_PAIRS_FOR_TOTALS = 3
+_MOST_PAIRS = 6
+_PAIRS_FOR_TOTALS = 4
 # In bare requests: about a second in libmodsecurity with CRS.
 _SAMPLE_WORK = 400
 _WORK_FOR_TOTALS = 1200
 _NS_PER_WORK = 10**6
-# One pair settles a saving that is this large. Less than the other is not worth a third pair.
-_OBVIOUS, _SLIGHT = 0.10, 0.005
+# One pair settles a saving that is this large. What cannot reach the other is not worth more.
+_LARGE, _SLIGHT = 0.10, 0.02
 
 
 class Difference(NamedTuple):
@@ -87,7 +87,7 @@ class Bench:
         self.unfinished = {
             number for (number,) in self.baseline.query("SELECT request FROM failures")
         }
-        self.samples, self._large_samples = self._draw()
+        self.samples, self.large_samples = self._draw()
 
     def close(self) -> None:
         self.baseline.close()
@@ -111,13 +111,31 @@ class Bench:
             if before.get(number) != after.get(number)
         ]
 
-    def time(self, before: Candidate, after: Candidate, is_total: bool = False) -> Timed | None:
-        """In one pair of workers after another, until it is clear. None if nothing has a cost."""
+    def time(self, before: Candidate, after: Candidate) -> Timed | None:
+        """None if nothing has a cost. Workers that run at once tell a small change best, and those
+        that take turns a large one.
+        """
+        specs = before.timed, after.timed
+        timed = self._time(specs, self.samples, False, lambda t: _is_large(t) or _is_clear(t))
+        if timed and _is_large(timed):
+            return self._time(specs, self.samples, True, _is_clear)
+        return timed
+
+    def time_total(self, after: Candidate) -> Timed | None:
+        specs = self.original.timed, after.timed
+        return self._time(specs, self.large_samples[:_PAIRS_FOR_TOTALS], True, lambda _: False)
+
+    def _time(
+        self,
+        specs: tuple[EngineSpec, EngineSpec],
+        samples: Sequence[list[Drawn]],
+        in_turns: bool,
+        is_settled: Callable[[Timed], bool],
+    ) -> Timed | None:
         costs = PairedCosts({}, self.timer.scatter)
-        for sample in self._large_samples if is_total else self.samples:
-            specs = before.timed, after.timed
-            costs.add(time_pair(specs, sample, next(self._pairs), self.options.timeout))
-            if costs and _is_settled(Timed(costs.total(), len(costs)), is_total):
+        for sample in samples:
+            costs.add(time_pair(specs, sample, next(self._pairs), self.options.timeout, in_turns))
+            if costs and is_settled(Timed(costs.total(), len(costs))):
                 break
         return Timed(costs.total(), len(costs)) if costs else None
 
@@ -136,12 +154,12 @@ class Bench:
                 round(_NS_PER_WORK * guessed_work(exchange)) * (number not in self.unfinished)
             )
             sizes.append(exchange.total_bytes)
-            are_static.append(is_plain_static(exchange.method, exchange.uri))
+            are_static.append(is_static(exchange))
 
         def costs() -> Iterator[tuple[int | None, int | None, int]]:
             # A bypass makes static files cost next to nothing, so they get strata of their own.
-            for ns, size, is_static in zip(works, sizes, are_static, strict=True):
-                yield 1 if is_static else ns, ns or None, size
+            for ns, size, is_bypassed in zip(works, sizes, are_static, strict=True):
+                yield 1 if is_bypassed else ns, ns or None, size
 
         shares = (_NS_PER_WORK * w / max(sum(works), 1) for w in (_SAMPLE_WORK, _WORK_FOR_TOTALS))
         samplers = (CostSampler(costs, share) for share in shares)
@@ -155,10 +173,10 @@ def _told(run: Run) -> Iterator[tuple[int, list[str]]]:
             yield number, words
 
 
-def _is_settled(timed: Timed, is_total: bool) -> bool:
-    saved = -timed.cost.change.mean
-    if is_total:
-        return timed.pairs >= _PAIRS_FOR_TOTALS
-    if timed.pairs == 1:
-        return abs(saved) > _OBVIOUS and (timed.saves or saved < 0)
-    return timed.saves or saved < _SLIGHT
+def _is_large(timed: Timed) -> bool:
+    return abs(timed.cost.change.mean) > _LARGE
+
+
+def _is_clear(timed: Timed) -> bool:
+    is_decided = timed.saves or -timed.cost.change.low(RISK) < _SLIGHT
+    return is_decided and (timed.pairs > 1 or _is_large(timed))

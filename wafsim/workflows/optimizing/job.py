@@ -121,7 +121,8 @@ def _optimized(job: OptimizeJob, original: Original, bench: Bench, tell: Listene
     same_verdict = total = search.total()
     notes, rewritten = [], search.current
     if job.allow_tradeoffs:
-        search.try_offers(offers_for(lambda: search.source, bench, job.runs))
+        sample = bench.large_samples[0]
+        search.try_offers(offers_for(lambda: search.source, bench.traffic, sample, job.runs))
     if search.current is not rewritten:
         total = search.total()
         notes.append(UNPROVEN)

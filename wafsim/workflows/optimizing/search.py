@@ -61,7 +61,7 @@ class Search:
         if self.current is self._bench.original:
             return None
         self._tell(Step("Timing all together"))
-        if (timed := self._bench.time(self._bench.original, self.current, is_total=True)) is None:
+        if (timed := self._bench.time_total(self.current)) is None:
             return None
         self._left = 1 + timed.cost.change.mean
         return Total(_saving(timed, 1), round(timed.cost.before_ns), round(timed.cost.after_ns))

@@ -1,8 +1,9 @@
 """Changes that save time by inspecting less."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from wafsim.workflows.optimizing.bench import Bench
+from wafsim.model.exchange import Exchange
+from wafsim.replay.sampling import Drawn
 from wafsim.workflows.optimizing.compiler.program import Program
 from wafsim.workflows.optimizing.tradeoffs import bodies, opaque, static, technologies
 from wafsim.workflows.optimizing.tradeoffs.offer import Offer
@@ -14,13 +15,15 @@ TRADEOFFS = (
 
 
 def offers_for(
-    source: Callable[[], Program], bench: Bench, runs: Collection[str]
+    source: Callable[[], Program],
+    traffic: Iterable[Exchange],
+    sample: Sequence[Drawn],
+    runs: Collection[str],
 ) -> Iterator[Offer]:
     """Each is made for the `source` as the ones before it have left it."""
-    sample = bench.samples[0]
     for name, share, size in opaque.opaque_values(sample):
         yield from opaque.offers(source(), name, share, size)
-    for name in technologies.unseen(bench.traffic, runs):
+    for name in technologies.unseen(traffic, runs):
         yield from technologies.offers(source(), name)
     for offers in (bodies.no_responses, bodies.response_limit, bodies.body_limit):
         yield from offers(source(), sample)

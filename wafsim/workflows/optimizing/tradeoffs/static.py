@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from wafsim.model.paths import split_uri
+from wafsim.model.exchange import Exchange
+from wafsim.model.paths import STATIC_EXTENSIONS, split_uri
 from wafsim.replay.sampling import Drawn
 from wafsim.seclang.effective import EffectiveRule
 from wafsim.seclang.free_ids import free_ids
@@ -13,13 +14,19 @@ from wafsim.workflows.optimizing.compiler.guards import FIRST_ID
 from wafsim.workflows.optimizing.compiler.program import Program
 from wafsim.workflows.optimizing.tradeoffs.offer import Offer
 
+# Crawlers ask for robots.txt more often than for any image.
+_EXTENSIONS = f"{STATIC_EXTENSIONS}|txt"
 _END = "WAFSIM-END"
 _OF_THE_CLIENT = ("GEO", "IP", "REMOTE_ADDR", "REMOTE_HOST", "REMOTE_USER", "SESSION", "USER")
 _NAMED = 8
 
 
+def is_static(exchange: Exchange) -> bool:
+    return is_plain_static(exchange.method, exchange.uri, _EXTENSIONS)
+
+
 def offers(program: Program, sample: Sequence[Drawn]) -> Iterator[Offer]:
-    static = (each for each, _ in sample if is_plain_static(each.method, each.uri))
+    static = (each for each, _ in sample if is_static(each))
     if offer := _offer(program, sample, {_extension(each.uri) for each in static}, ()):
         yield offer
 
@@ -31,9 +38,7 @@ def _offer(
         return None
     pattern = static_request("|".join(sorted(extensions)))
     share = sum(
-        weight
-        for each, weight in sample
-        if is_plain_static(each.method, each.uri) and _extension(each.uri) in extensions
+        weight for each, weight in sample if is_static(each) and _extension(each.uri) in extensions
     ) / sum(weight for _, weight in sample)
     details = [f"By their extension, {', '.join(sorted(extensions))}: {share:.0%} of the requests."]
     if spared:

@@ -30,7 +30,7 @@ TECHNOLOGIES = {
     "java": Technology(
         "Java",
         ("language-java", "platform-tomcat"),
-        rb"\.(?:jsp|jspx|jsf|do|action|xhtml)\b|;jsessionid",
+        rb"\.(?:jsp|jspx|jsf|do|action)\b|;jsessionid|/faces/|\.faces\b",
         rb"jsessionid|servlet|tomcat|coyote|jetty|jboss|wildfly|undertow|weblogic|websphere",
     ),
     "windows": Technology(
