@@ -23,9 +23,9 @@ def three_passes(tmp_path, monkeypatch):
         for name, text in (("a.conf", COUNTS), ("b.conf", more))
     )
 
-    def time(at):
+    def time(at, in_turns=False):
         sample = [Drawn(Exchange(b"GET", b"/?a=1", time=at, client="192.0.2.1"), 2.0)] * 9
-        return paired.time_pair(specs, sample, 2, 10)
+        return paired.time_pair(specs, sample, 2, 10, in_turns)
 
     return time
 
@@ -41,6 +41,11 @@ def test_each_side_keeps_its_times_and_counters_expire(three_passes, monkeypatch
             {"2"},
             {"2", "3"},
         )
+
+
+def test_turns_can_be_asked_for(three_passes, monkeypatch):
+    monkeypatch.setattr(paired, "_at_once", None)
+    assert [len(each.passes) for each in three_passes(1_700_000_000, in_turns=True)] == [3] * 9
 
 
 def test_a_repetition_that_meets_a_rate_limit_does_not_count(three_passes):

@@ -5,12 +5,11 @@ operator alone.
 """
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 KIND = "slow-regex"
 
 Growth = Literal["linear", "quadratic", "polynomial", "exponential"]
-GROWTHS: tuple[Growth, ...] = get_args(Growth)
 
 
 @dataclass(frozen=True, slots=True)
