@@ -1,5 +1,7 @@
 """What each rewrite does, and what it must leave alone."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +11,7 @@ from tests.engines.strategies import values
 from tests.firewalls import real_firewall
 from tests.support import write_rules
 from tests.workflows.optimizing.support import compiled_text
+from wafsim.engines.native.regex import Regex, RegexLimitError
 from wafsim.engines.native.transformations import TRIGGERS, transformation_table
 from wafsim.seclang.dialect import V2, V3
 from wafsim.workflows.optimizing.compiler.probes import LONGEST_VALUE, shortcut
@@ -174,6 +177,18 @@ def test_a_group_runs_only_if_one_of_its_patterns_may_match(value, rules_run, ma
     text, _ = compiled_text(SETTINGS + GROUP, names=["patterns"])
     (outcome,) = outcomes(open_engine(text, timed=True), [get(b"/?a=" + value)], timed=True)
     assert (bool(outcome.rule_ns.get("3")), outcome.logged_rules) == (rules_run, matched)
+
+
+@pytest.mark.parametrize("engine", ["native", "modsecurity"])
+def test_a_probe_soon_gives_up_and_leaves_it_to_the_rules(engine):
+    text, _ = compiled_text(SETTINGS + rule(4, r"^(\d+,?)+;$") + GROUP, names=["patterns"])
+    (probe,) = re.findall(r'"!@rx (\S+)"', text)
+    # Alone, the first pattern is not even searched in a value that lacks its semicolon.
+    value = b"1" * 16 + b"three"
+    with pytest.raises(RegexLimitError):
+        Regex(probe.encode(), 0).search(value)
+    (outcome,) = outcomes(open_engine(text, engine=engine), [get(b"/?a=" + value)])
+    assert outcome.logged_rules == ["3"]
 
 
 @pytest.mark.parametrize(

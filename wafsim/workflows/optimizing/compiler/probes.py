@@ -15,8 +15,10 @@ from wafsim.seclang.effective import EffectiveRule
 from wafsim.seclang.syntax import Target, to_bytes
 from wafsim.workflows.optimizing.compiler.guards import can_be_guarded, tested_by
 
-# Alone, a pattern skips through a long value faster than among others.
-LONGEST_VALUE = 2048
+# Among others, a pattern loses the shortcuts that keep it linear, or from being searched at all.
+# These bound what a hostile value can make of that. Honest ones take a few steps a byte.
+LONGEST_VALUE = 512
+_MOST_STEPS = 10_000
 # Compiled, a pattern may have 64 KB. This leaves room for another PCRE's larger code.
 _MARGIN = b"(?:%s)" % (b"a" * 2000)
 # What means something else among other patterns: references, named groups, recursion, conditions,
@@ -96,7 +98,8 @@ def probe_pattern(rules: Iterable[EffectiveRule], triggers: Collection[int] = ()
     """It matches a short value that has none of the bytes, and that none of the rules matches."""
     patterns = (rule.links[0].operator.argument for rule in rules if rule.links[0].operator)
     choices = [*[any_of(triggers)] * bool(triggers), *(f"(?:{each})" for each in patterns)]
-    return rf"\A(?!(?s:.{{{LONGEST_VALUE + 1}}})|(?s:.*?)(?:{'|'.join(dict.fromkeys(choices))}))"
+    too_long, found = f"(?s:.{{{LONGEST_VALUE + 1}}})", "|".join(dict.fromkeys(choices))
+    return rf"(*LIMIT_MATCH={_MOST_STEPS})\A(?!{too_long}|(?s:.*?)(?:{found}))"
 
 
 def fits(pattern: str) -> bool:
