@@ -49,6 +49,10 @@ def with_engine_settings(
     return [*parse_text(_RECOMMENDED.format(next(free), next(free)), dialect, _ORIGIN), *statements]
 
 
+def is_preset(statement: Statement) -> bool:
+    return statement.position.file == _ORIGIN
+
+
 def with_paranoia(statements: list[Statement], level: int) -> list[Statement]:
     """Rewrites the level where the rules set it for every request, which adds no rule and no cost.
 

@@ -45,6 +45,14 @@ def test_each_link_with_a_pattern_counts_as_it_takes_effect():
     assert links[0].subject.reach.size_limit == 8192
 
 
+@pytest.mark.parametrize(
+    ("dialect", "own", "limits"), [(V3, 50, (50,)), (V2, 50, (50, 1500)), (V2, 9000, (1500, 1500))]
+)
+def test_a_pattern_can_lower_the_match_limit(dialect, own, limits):
+    (link,) = links_of(f'SecRule ARGS "@rx (*LF)(*LIMIT_MATCH={own})a+" "id:1"', dialect)
+    assert (link.subject.pattern, link.subject.limits) == (b"(*LF)a+", limits)
+
+
 def test_a_rule_that_cannot_run_offline_is_not_passed_over_in_silence():
     (link,) = links_of('SecRule ARGS "a+" "id:1,chain"\nSecRule ARGS "@rsub s/a+/b/"', V2)
     assert link.obstacle == "the rule is switched off: @rsub rewrites live traffic"

@@ -6,11 +6,16 @@ from dataclasses import dataclass
 from functools import cache
 
 from wafsim.engines.native.operators.identifiers import CHECKS
-from wafsim.engines.native.operators.patterns import configured_limits, escaped_as_apache_does
+from wafsim.engines.native.operators.patterns import (
+    PCRE2_DEFAULT_LIMIT,
+    configured_limits,
+    escaped_as_apache_does,
+)
 from wafsim.model.display import printable
 from wafsim.model.errors import Position
 from wafsim.seclang.effective import EffectiveRule, effective_rules
 from wafsim.seclang.macros import MACRO
+from wafsim.seclang.presets import is_preset
 from wafsim.seclang.ruleset import RuleSet
 from wafsim.seclang.syntax import Operator, to_bytes
 from wafsim.workflows.slow_rules.reach import reach_of
@@ -18,6 +23,7 @@ from wafsim.workflows.slow_rules.subject import Subject
 from wafsim.workflows.stored.definitions import Definitions
 
 _TAKE_MACROS = ("rx", "rxGlobal")
+_OWN_LIMIT = re.compile(rb"((?:\(\*[A-Z_]+(?:=\d+)?\))*?)\(\*LIMIT_MATCH=(\d{1,10})\)")
 # A rule that was switched off has only its text.
 _NAMES_PATTERN = re.compile(r"(?i)@(?:rx|verify|rsub|gsbLookup|validateHash)")
 
@@ -37,7 +43,7 @@ class PatternLink:
 def pattern_links(ruleset: RuleSet) -> Iterator[PatternLink]:
     rules = [e for e in effective_rules(ruleset) if isinstance(e, EffectiveRule) and not e.removed]
     constants = cache(Definitions(ruleset, {rule.id: rule for rule in rules}, {}, {}).tx_settings)
-    for rule in rules:
+    for rule in (each for each in rules if not is_preset(each.rule)):
         if (why := rule.rule.not_evaluated) and _NAMES_PATTERN.search(rule.rule.source):
             nothing = Subject("rx", b"", (), reach_of(rule, 0, ruleset.settings), rule.dialect, ())
             why = f"the rule is switched off: {printable(why)}"
@@ -52,11 +58,19 @@ def pattern_links(ruleset: RuleSet) -> Iterator[PatternLink]:
             # With multiMatch, the operator first gets the value as it was sent.
             steps = () if link.has("multiMatch") else tuple(rule.transformations_of(index))
             reach = reach_of(rule, index, ruleset.settings)
-            limits = configured_limits(ruleset)
+            pattern, limits = _with_own_limit(pattern, configured_limits(ruleset))
             subject = Subject(operator.name, pattern, steps, reach, ruleset.dialect, limits)
             yield PatternLink(
                 rule.id, link.position, index + 1, operator.negated, subject, obstacle
             )
+
+
+def _with_own_limit(pattern: bytes, limits: tuple[int, ...]) -> tuple[bytes, tuple[int, ...]]:
+    """A limit in the pattern is measured as a configured one is, since growth shows without it."""
+    if not (found := _OWN_LIMIT.match(pattern)):
+        return pattern, limits
+    steps = min(max(int(found[2]), 1), limits[0] if limits else PCRE2_DEFAULT_LIMIT)
+    return found[1] + pattern[found.end() :], (steps, *limits[1:])
 
 
 def _expanded(

@@ -1,6 +1,7 @@
 """A pattern's tree as PCRE2 reads it: with its flags, and with the rarer syntax.
 
-A reference to a group, or a call of one, is read as a copy of that group.
+A reference to a group, or a call of one, is read as a copy of that group. If the group leads back
+to itself, the way there is repeated before the copy.
 """
 
 import re
@@ -43,10 +44,10 @@ _BYTES = [bytes([code]) for code in range(256)]
 def structure_of(pattern: bytes, flags: int) -> Choice:
     """Raises `UnknownSyntaxError`."""
     letters = {letter for letter, flag in _FLAGS.items() if flags & flag}
-    first = _ExactReader(pattern, letters, {})
+    first = _ExactReader(pattern, letters, None)
     tree = first.group("(", 0)
     # A group may be called before it has ended.
-    return _ExactReader(pattern, letters, first.groups).group("(", 0) if first.copies else tree
+    return _ExactReader(pattern, letters, first).group("(", 0) if first.copies else tree
 
 
 def shortest_sample(node: Node) -> list[frozenset[int]]:
@@ -62,11 +63,12 @@ def shortest_sample(node: Node) -> list[frozenset[int]]:
 
 
 class _ExactReader(TreeReader):
-    def __init__(self, pattern: bytes, flags: set[str], known: dict[str, Choice]) -> None:
+    def __init__(self, pattern: bytes, flags: set[str], earlier: "_ExactReader | None") -> None:
         super().__init__(self._significant(_TOKEN.finditer(pattern.decode("latin-1"))))
         self.groups: dict[str, Choice] = {}
-        self.copies = False
-        self._flags, self._known, self._opened = flags, known, 0
+        # By its identity, each copy, and the name of its group.
+        self.copies: dict[int, tuple[Choice, str]] = {}
+        self._flags, self._earlier, self._opened = flags, earlier, 0
 
     def group(self, opener: str, depth: int) -> Choice:
         outer, names = self._flags, _NAMES_GROUP.findall(opener)
@@ -109,11 +111,35 @@ class _ExactReader(TreeReader):
             self._flags = ((set() if resets else self._flags) | set(on)) - set(off)
 
     def _copy(self, text: str) -> Choice:
-        self.copies = True
         name = "0" if text == "(?R)" else _TARGET.findall(text)[0]
         if name[0] in "+-" and name[1:].isdecimal():
             name = str(self._opened + int(name) - (name[0] == "+"))
-        return Choice([[self._known.get(name, Choice([[]])), UNKNOWN_TEST]])
+        copy = Choice([[*(self._earlier.called(name) if self._earlier else ()), UNKNOWN_TEST]])
+        self.copies[id(copy)] = copy, name
+        return copy
+
+    def called(self, name: str) -> list[Node]:
+        if (group := self.groups.get(name)) is None:
+            return []
+        way = self._way_back(group, group, {name})
+        return [Repeat(Choice([way]), 0, None), group] if way else [group]
+
+    def _way_back(self, node: Node, goal: Choice, entered: set[str]) -> list[Node] | None:
+        """What the node takes before it calls the goal. None if it never does."""
+        if id(node) in self.copies:
+            name = self.copies[id(node)][1]
+            if (group := self.groups.get(name)) is goal:
+                return []
+            is_new = name not in entered
+            entered.add(name)
+            return self._way_back(group, goal, entered) if group and is_new else None
+        if isinstance(node, Repeat):
+            return self._way_back(node.body, goal, entered)
+        for branch in node.branches if isinstance(node, Choice) else ():
+            for at, item in enumerate(branch):
+                if (rest := self._way_back(item, goal, entered)) is not None:
+                    return [*branch[:at], *rest]
+        return None
 
     def _members(self, text: str) -> frozenset[int]:
         return _members(text, sum(_FLAGS.get(letter, 0) for letter in self._flags))
