@@ -1,12 +1,13 @@
 """Rule files in force on a real server: nginx with ModSecurity 3, or Apache with ModSecurity 2."""
 
+import subprocess
 import tempfile
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from tests.apache import apache_with
-from tests.needs import nginx_modsecurity
+from tests.apache import MODULES, apache_with, needed_apache
+from tests.needs import nginx_modsecurity, program
 from tests.nginx import nginx_with
 from wafsim.model.exchange import Response
 
@@ -23,6 +24,25 @@ def real_firewall(dialect, *files):
         entry.write_text("".join(includes) + "SecRuleEngine On\n")
         with (_nginx if dialect == "v3" else _apache)(entry) as status_of:
             yield lambda exchange: status_of(sent := _framed(exchange)) == sent.response.status
+
+
+def loads(dialect, file):
+    """Whether the server's own test of its configuration passes."""
+    config = file.with_name("server.cfg")
+    if dialect == "v3":
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        folders = "".join(f"{kind}_temp_path {file}.tmp;" for kind in kinds)
+        http = f"http {{ access_log off; {folders} modsecurity_rules_file {file}; }}"
+        config.write_text(f"{nginx_modsecurity()} pid {file}.pid; events {{}} {http}")
+        command = [program("nginx", "nginx"), "-t", "-e", "stderr", "-c", config]
+    else:
+        modules = (
+            f"LoadModule {n}_module {MODULES}/mod_{n}.so" for n in ("mpm_event", "security2")
+        )
+        lines = ("ServerName localhost", f"ErrorLog {file}.log", *modules, f"Include {file}")
+        config.write_text("\n".join(lines))
+        command = [needed_apache(), "-t", "-f", config]
+    return subprocess.run(command, capture_output=True, check=False).returncode == 0
 
 
 def included(file):

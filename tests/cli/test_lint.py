@@ -50,9 +50,15 @@ def test_text_has_a_line_for_each_finding(run):
 
 
 def test_notes_do_not_fail(run):
-    status, printed = run(text=SETTINGS + rule(1, "ARGS", "@streq %{nothing.x}"))
+    status, printed = run(text=SETTINGS + rule(1, "ARGS", "@rx a{,2}"))
     assert status == 0
-    assert "names no variable" in printed
+    assert "is literal text" in printed
+
+
+def test_patterns_that_were_not_timed_are_in_the_summary(tmp_path):
+    rules = write_rules(tmp_path / "rules.conf", rule(1, "ARGS", "@rx ^(?:a|aa)+$"))
+    done = wafsim("lint", "--rules", rules, "--time-limit", "0.000001")
+    assert done.stdout.endswith("No findings in 1 rule, read as v3. Not timed: 1 of 1 pattern.\n")
 
 
 @pytest.mark.parametrize("layout", ["text", "table"])

@@ -94,7 +94,7 @@ def lint(
 ) -> int:
     """Check SecLang rules, and exit with 1 if there is a finding.
 
-    It finds what keeps rules from loading, rules and exclusions that can have no effect, and
+    It finds common causes of a failure to load, rules and exclusions that can have no effect, and
     patterns whose measured time grows faster than their input. No traffic is needed.
     """
     from wafsim.cli.progress import status_line

@@ -4,6 +4,7 @@ KINDS = {
     "duplicate-id": "A rule id is used twice",
     "missing-id": "A rule has no id",
     "broken-chain": "A chain lacks its next rule",
+    "does-not-load": "The chosen version refuses to load a line",
     "missing-file": "A data file, script or included file is missing",
     "missing-marker": "A skipAfter finds no marker after it",
     "swallowed-rule": "A comment's trailing backslash swallows a rule",
@@ -16,6 +17,7 @@ KINDS = {
     "empty-variable": "A variable is read in a phase where it is empty",
     "body-access-off": "A rule needs a body, and body access is off",
     "bad-pattern": "A pattern does not compile",
+    "bad-argument": "An operator's list of addresses or bytes is not valid",
     "impossible-pattern": "A pattern cannot match after its transformations",
     "slow-regex": "A pattern's time grows faster than its input",
 }

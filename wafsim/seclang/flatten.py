@@ -46,8 +46,10 @@ class Flattener:
         self.uncertain: list[tuple[str, Position]] = []
         # Each Include's path or glob, from where it was found.
         self.included: list[Path] = []
-        # ModSecurity's lines that a server may obey, and an Include that found nothing.
+        # ModSecurity's lines that a server may obey.
         self.unread: list[Line] = []
+        # Where an Include found nothing.
+        self.missing: list[Position] = []
         self._dialect = dialect
         self._notes = notes
         self._open_files: list[Path] = []
@@ -150,7 +152,7 @@ class Flattener:
             if not files and name == "include":
                 cause = f"Include {words[0]}: no such file"
                 self._notes.refuse(Fault("missing-file", cause, line.position))
-                self.unread.append(line)
+                self.missing.append(line.position)
             elif not files:
                 self._notes.add(f"IncludeOptional {words[0]} matches no file.", line.position)
             for file in files:

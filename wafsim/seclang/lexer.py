@@ -140,12 +140,19 @@ def split_words(text: str, dialect: Dialect) -> list[str]:
 
 
 def has_single_quoted_word(text: str) -> bool:
+    return any(word["single"] is not None for word in _written_words(text))
+
+
+def has_trailing_comment(text: str) -> bool:
+    words = _written_words(text)
+    return any((word["bare"] or "").startswith("#") for word in islice(words, 2, None))
+
+
+def _written_words(text: str) -> Iterator[re.Match[str]]:
     at = 0
     while word := _WORD.match(text, _skip_gap(text, at)):
-        if word["single"] is not None:
-            return True
+        yield word
         at = word.end()
-    return False
 
 
 def quote(text: str, mark: str, dialect: Dialect) -> str:

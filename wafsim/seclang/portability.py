@@ -8,7 +8,7 @@ from wafsim.model.errors import WafsimError
 from wafsim.seclang.actions import ID_RANGE, split_control
 from wafsim.seclang.dialect import V2, Dialect
 from wafsim.seclang.finder import RuleFinder
-from wafsim.seclang.lexer import CONTINUATION, Line, has_single_quoted_word
+from wafsim.seclang.lexer import CONTINUATION, Line, has_single_quoted_word, has_trailing_comment
 from wafsim.seclang.macros import MACRO
 from wafsim.seclang.notes import Fault, Notes
 from wafsim.seclang.syntax import Directive, Link, Marker, Rule, Statement, Target
@@ -16,6 +16,8 @@ from wafsim.seclang.vocabulary import VARIABLES, XML_VALIDATORS
 
 _QUOTED_KEY = re.compile(r"[\s\"|!&](?:ARGS|REQUEST_|RESPONSE_|FILES|TX)\w*:'(?!/)")
 _QUOTED_IDS = re.compile(r'SecRuleRemoveById\s[^"#]*"\s*([\d-]*)', re.IGNORECASE)
+# The others take a comment for more items of their list.
+_TAKES_NO_LIST = re.compile(r"(?i)Sec(?!RuleRemoveBy|ResponseBodyMimeType\s|RuleUpdateTarget)")
 _NEW_QUANTIFIER = re.compile(r"(?<!\\)\{(?:,\d+|\d+, +\d+| +\d+(?:, *\d*)? *)\}")
 _LITERAL_OPERATORS = (
     "beginsWith",
@@ -81,7 +83,14 @@ def noting_quotes(lines: Iterable[Line], dialect: Dialect, notes: Notes) -> Iter
             if is_refused or notes.is_tolerant:
                 fault = Fault("exclusion-dialect", cause, line.position, quoted[1], is_refused)
                 notes.tell(fault, f"{cause}. The replay takes them.", line.position)
+        if notes.is_tolerant and dialect.apache_quoting and _has_refused_comment(line.text):
+            cause = "Apache refuses to load a comment that follows a directive on its line"
+            notes.refuse(Fault("does-not-load", cause, line.position))
         yield line
+
+
+def _has_refused_comment(text: str) -> bool:
+    return "#" in text and bool(_TAKES_NO_LIST.match(text)) and has_trailing_comment(text)
 
 
 def _note_selections_by_pattern(

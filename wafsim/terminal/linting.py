@@ -69,5 +69,7 @@ def _summary(result: LintResult) -> Iterator[RenderableType]:
     scope = f"{counted(result.rules, 'rule')}, read as {result.dialect}"
     accepted = f"; {result.accepted:,} more accepted" if result.accepted else ""
     timed = " Patterns were not timed." if result.timing is None else ""
+    if result.timing and (left := len(result.timing.unmeasured)):
+        timed = f" Not timed: {left:,} of {counted(result.timing.patterns, 'pattern')}."
     style = "bold green" if result.passed else "bold red"
     yield text(f"{found or 'No findings'} in {scope}{accepted}.{timed}", style)

@@ -10,6 +10,7 @@ from wafsim.model.slow_rules import SlowRules, Unmeasured
 from wafsim.runs.outputs import check_outputs
 from wafsim.seclang.dialect import dialect_named
 from wafsim.workflows.linting.acceptance import Acceptance
+from wafsim.workflows.linting.checks.bad_arguments import bad_arguments
 from wafsim.workflows.linting.checks.bad_patterns import bad_patterns
 from wafsim.workflows.linting.checks.body_access import bodies_without_access
 from wafsim.workflows.linting.checks.empty_variables import empty_variables
@@ -20,6 +21,7 @@ from wafsim.workflows.linting.checks.exclusion_scoring import exclusions_of_scor
 from wafsim.workflows.linting.checks.impossible_patterns import impossible_patterns
 from wafsim.workflows.linting.checks.loading import loading_faults, missing_scripts
 from wafsim.workflows.linting.checks.markers import missing_markers
+from wafsim.workflows.linting.checks.refused_lines import refused_lines
 from wafsim.workflows.linting.checks.slow_patterns import slow_patterns, unmeasured_notes
 from wafsim.workflows.linting.checks.unreachable import unreachable_rules
 from wafsim.workflows.linting.findings import Finding
@@ -30,6 +32,7 @@ SCHEMA = 1
 _CHECKS: tuple[Callable[[Source], Iterable[Finding]], ...] = (
     loading_faults,
     missing_scripts,
+    refused_lines,
     missing_markers,
     unreachable_rules,
     exclusions_of_no_rule,
@@ -40,6 +43,7 @@ _CHECKS: tuple[Callable[[Source], Iterable[Finding]], ...] = (
     empty_variables,
     bodies_without_access,
     bad_patterns,
+    bad_arguments,
     impossible_patterns,
 )
 _FAILING = {"warning": ("error", "warning"), "error": ("error",), "never": ()}

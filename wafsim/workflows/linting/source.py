@@ -17,6 +17,7 @@ from wafsim.seclang.parser import parse_lines
 from wafsim.seclang.ruleset import RuleSet, prepare_rules, read_statements
 from wafsim.seclang.scripts import is_lua
 from wafsim.seclang.syntax import Directive, Link, Marker, Rule, Statement
+from wafsim.workflows.linting.saved_form import note_saved_form
 from wafsim.workflows.stored.definitions import actions_of
 
 _BRING_RULES = ("Include", "IncludeOptional", "SecRemoteRules")
@@ -80,12 +81,15 @@ def read_source(paths: Sequence[str], dialect: Dialect, paranoia: int | None = N
     notes = Notes(tolerant=True)
     flattener = Flattener(dialect, notes)
     statements = read_statements(paths, flattener, dialect, paranoia, notes)
+    for file in dict.fromkeys(flattener.files):
+        note_saved_form(file, dialect, notes)
     # Scripts stay in their rules, and are never run.
     ruleset = prepare_rules(statements, flattener.files, dialect, notes, lambda name, *_: name)
     entries = effective_rules(replace(ruleset, statements=tuple(statements)))
     rules = [each for each in entries if isinstance(each, EffectiveRule)]
     scoped, gap = _read_scoped(flattener.unread, dialect)
     gap = gap or next((e.position for e in _directives(statements + scoped, *_BRING_RULES)), None)
+    gap = gap or next(iter(flattener.missing), None)
     return Source(statements, entries, rules, ruleset, scoped, gap, notes)
 
 

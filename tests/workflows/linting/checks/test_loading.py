@@ -5,6 +5,11 @@ from tests.workflows.linting.support import found, linted
 from wafsim.model.errors import WafsimError
 
 
+def test_a_missing_include_is_no_section():
+    notes = linted("Include gone.conf\n" + always(1)).notes
+    assert [each.split(": ")[1][:27] for each in notes] == ["the rules that this brings "]
+
+
 def test_all_faults_come_in_one_go_and_the_rest_is_checked():
     text = (
         always(1)

@@ -43,7 +43,7 @@ def _why_impossible(rule: EffectiveRule, index: int, ruleset: RuleSet) -> str | 
     needed = None if tree is None else _lacking(tree, alphabet)
     if not needed:
         return None
-    byte = min(needed)
+    byte = min(needed, key=lambda code: (code != ord(" "), code))
     culprit = next(
         steps[at]
         for at in reversed(range(len(steps)))
