@@ -123,7 +123,8 @@ def _notes(source: Source, findings: list[Finding]) -> list[str]:
     told = {each.position for each in findings}
     notes = source.notes.about_places(but=told | source.scoped_places)
     if first := next(iter(sorted(source.scoped_places, key=str)), None):
-        notes.append(f"{first}: inside sections such as <Location>, only exclusions are checked.")
+        checked = "only exclusions and refused lines are checked"
+        notes.append(f"{first}: inside sections such as <Location>, {checked}.")
     switch = source.setting("SecRuleEngine")
     if switch and source.ruleset.settings.rule_engine == "Off":
         notes.append(f"{switch.position}: SecRuleEngine is Off, so no rule runs.")

@@ -79,7 +79,7 @@ def test_exclusions_in_a_section_are_checked_but_for_their_order():
     result = linted(section + ONE, "v2")
     assert [(each.line, each.rule) for each in result.findings] == [(3, "7")]
     (note,) = result.notes
-    assert note.endswith("only exclusions are checked.")
+    assert note.endswith("only exclusions and refused lines are checked.")
 
 
 def scored(key):
