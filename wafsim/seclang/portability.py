@@ -68,8 +68,8 @@ def has_misread_quotes(text: str) -> bool:
     return "'" in text and bool(has_single_quoted_word(text) or _QUOTED_KEY.search(text))
 
 
-def noting_quotes(lines: Iterable[Line], dialect: Dialect, notes: Notes) -> Iterator[Line]:
-    """Passes the lines on. Their quotes are gone once they are parsed."""
+def noting_spellings(lines: Iterable[Line], dialect: Dialect, notes: Notes) -> Iterator[Line]:
+    """Passes the lines on. Their quotes and comments are gone once they are parsed."""
     for line in lines:
         if not dialect.apache_quoting and has_misread_quotes(line.text):
             notes.add(

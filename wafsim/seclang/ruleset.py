@@ -12,7 +12,7 @@ from wafsim.seclang.flatten import Flattener
 from wafsim.seclang.notes import Fault, Notes
 from wafsim.seclang.offline import make_offline
 from wafsim.seclang.parser import parse_lines
-from wafsim.seclang.portability import note_traps, noting_quotes
+from wafsim.seclang.portability import note_traps, noting_spellings
 from wafsim.seclang.presets import with_engine_settings, with_paranoia
 from wafsim.seclang.printer import format_statements
 from wafsim.seclang.scripts import ScriptFinder, note_script_traps, refuse_scripts
@@ -55,7 +55,7 @@ def read_statements(
     """As a server would load them, with wafsim's presets."""
     files = [file for path in paths for file in find_rule_files(path)]
     lines = (line for file in files for line in flattener.lines(file))
-    statements = list(parse_lines(noting_quotes(lines, dialect, notes), dialect, notes))
+    statements = list(parse_lines(noting_spellings(lines, dialect, notes), dialect, notes))
     _check_ids(statements, notes)
     if not notes.faults and not any(isinstance(each, Rule) for each in statements):
         why = "".join(f"; {note}" for note in notes.sentences()[:1])

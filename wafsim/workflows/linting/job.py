@@ -9,6 +9,7 @@ from wafsim.model.slow_rules import KIND as SLOW_REGEX
 from wafsim.model.slow_rules import SlowRules, Unmeasured
 from wafsim.runs.outputs import check_outputs
 from wafsim.seclang.dialect import dialect_named
+from wafsim.seclang.presets import is_preset
 from wafsim.workflows.linting.acceptance import Acceptance
 from wafsim.workflows.linting.checks.bad_arguments import bad_arguments
 from wafsim.workflows.linting.checks.bad_patterns import bad_patterns
@@ -104,7 +105,7 @@ def run_lint(job: LintJob, on_progress: Callable[[int, int], None] = lambda *_: 
     wanted.sort(key=lambda each: (order.get(each.file, 0), each.line))
     findings = acceptance.unaccepted(wanted, known)
     passed = not any(each.severity in _FAILING[job.fail_on] for each in findings)
-    rules = sum(rule.rule.position.file in order for rule in source.rules)
+    rules = sum(not is_preset(rule.rule) for rule in source.rules)
     files = len(set(source.ruleset.files))
     accepted = len(wanted) - len(findings)
     return LintResult(SCHEMA, passed, job.dialect, files, rules, findings, accepted, timing, notes)

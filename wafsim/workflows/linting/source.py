@@ -14,6 +14,7 @@ from wafsim.seclang.flatten import Flattener
 from wafsim.seclang.lexer import Line
 from wafsim.seclang.notes import Notes
 from wafsim.seclang.parser import parse_lines
+from wafsim.seclang.presets import is_preset
 from wafsim.seclang.ruleset import RuleSet, prepare_rules, read_statements
 from wafsim.seclang.scripts import is_lua
 from wafsim.seclang.syntax import Directive, Link, Marker, Rule, Statement
@@ -60,8 +61,7 @@ class Source:
 
     def setting(self, name: str) -> Directive | None:
         """The last one, unless the files have none: a server may have it elsewhere."""
-        files = set(map(str, self.ruleset.files))
-        given = [each for each in _directives(self.statements, name) if each.position.file in files]
+        given = [each for each in _directives(self.statements, name) if not is_preset(each)]
         return given[-1] if given else None
 
     def overrides(self, name: str) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from wafsim.engines.native.operators.identifiers import CHECKS
+from wafsim.engines.native.operators import TAKE_PATTERNS
 from wafsim.engines.native.operators.patterns import (
     PCRE2_DEFAULT_LIMIT,
     configured_limits,
@@ -50,7 +50,7 @@ def pattern_links(ruleset: RuleSet) -> Iterator[PatternLink]:
             yield PatternLink(rule.id, rule.rule.position, 1, False, nothing, why)
         for index, link in enumerate(rule.links):
             operator = link.operator
-            if not operator or operator.name not in (*_TAKE_MACROS, *CHECKS):
+            if not operator or operator.name not in TAKE_PATTERNS:
                 continue
             pattern, obstacle = to_bytes(operator.argument), None
             if operator.name in _TAKE_MACROS and MACRO.search(operator.argument):

@@ -58,6 +58,7 @@ BUILDERS: dict[str, Builder] = _TAKE_MACROS | {
     "validateUtf8Encoding": validation.bad_utf8,
     **{name: identifiers.verifier(check) for name, check in identifiers.CHECKS.items()},
 }
+TAKE_PATTERNS = frozenset(("rx", "rxGlobal", *identifiers.CHECKS))
 # These look at more of the transaction than the value, or change it.
 IMPURE = frozenset(("geoLookup", "inspectFile", "validateDTD", "validateSchema"))
 

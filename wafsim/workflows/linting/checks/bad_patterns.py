@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wafsim.engines.native.operators.identifiers import CHECKS
+from wafsim.engines.native.operators import TAKE_PATTERNS
 from wafsim.engines.native.regex import check_pattern
 from wafsim.model.errors import Position, WafsimError
 from wafsim.seclang.macros import MACRO
@@ -10,15 +10,13 @@ from wafsim.seclang.syntax import Directive, Target, to_bytes
 from wafsim.workflows.linting.findings import Finding
 from wafsim.workflows.linting.source import Source
 
-_TAKE_PATTERNS = ("rx", "rxGlobal", *CHECKS)
-
 
 def bad_patterns(source: Source) -> Iterator[Finding]:
     for rule in source.rules:
         for link in rule.rule.links:
             yield from _bad_keys(link.targets, link.position, rule.id)
             operator = link.operator
-            if operator and operator.name in _TAKE_PATTERNS and not MACRO.search(operator.argument):
+            if operator and operator.name in TAKE_PATTERNS and not MACRO.search(operator.argument):
                 yield from _refusal(operator.argument, f"@{operator.name}", link.position, rule.id)
     for directive in source.statements:
         if isinstance(directive, Directive):

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from wafsim.model.errors import Position
+from wafsim.seclang.dialect import V3_RELEASE
 from wafsim.seclang.refusals import refused_in_directive, refused_in_link
 from wafsim.seclang.syntax import Directive, Rule
 from wafsim.workflows.linting.findings import Finding
 from wafsim.workflows.linting.source import Source
 
-_RELEASES = {"v3": "libmodsecurity 3.0.9", "v2": "ModSecurity 2.9.7"}
+_RELEASES = {"v3": f"libmodsecurity {V3_RELEASE}", "v2": "ModSecurity 2.9.7"}
 # The check of exclusions tells of these.
 _EXCLUSION = "ctl:ruleRemove"
 
