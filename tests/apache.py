@@ -124,6 +124,10 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def loading(*modules):
+    return [f"LoadModule {name}_module {MODULES}/mod_{name}.so" for name in modules]
+
+
 def needed_apache():
     binary = program("apache2", "apache2-bin")
     if not (MODULES / "mod_security2.so").exists():
@@ -148,7 +152,7 @@ def apache_with(rules_file):
             port=port,
             backend=backend.server_address[1],
             rules=rules_file,
-            modules="\n".join(f"LoadModule {n}_module {MODULES}/mod_{n}.so" for n in names),
+            modules="\n".join(loading(*names)),
             user="User nobody\nGroup nogroup" if os.geteuid() == 0 else "",
         )
     )

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from tests.apache import MODULES, apache_with, needed_apache
+from tests.apache import apache_with, loading, needed_apache
 from tests.needs import nginx_modsecurity, program
 from tests.nginx import nginx_with
 from wafsim.model.exchange import Response
@@ -36,9 +36,7 @@ def loads(dialect, file):
         config.write_text(f"{nginx_modsecurity()} pid {file}.pid; events {{}} {http}")
         command = [program("nginx", "nginx"), "-t", "-e", "stderr", "-c", config]
     else:
-        modules = (
-            f"LoadModule {n}_module {MODULES}/mod_{n}.so" for n in ("mpm_event", "security2")
-        )
+        modules = loading("mpm_event", "security2")
         lines = ("ServerName localhost", f"ErrorLog {file}.log", *modules, f"Include {file}")
         config.write_text("\n".join(lines))
         command = [needed_apache(), "-t", "-f", config]

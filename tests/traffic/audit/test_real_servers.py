@@ -7,7 +7,7 @@ from urllib.parse import quote_from_bytes
 
 import pytest
 
-from tests.apache import MODULES
+from tests.apache import MODULES, loading
 from tests.needs import nginx_modsecurity
 from tests.nginx import nginx_with
 from tests.traffic.audit.writers import CHUNKED, FORM, HOST, rules, sized, v2_entry, v3_entry
@@ -52,7 +52,7 @@ def nginx(directives):
 def apache(directives):
     if not (MODULES / "mod_security2.so").exists():
         pytest.skip("needs ModSecurity 2 (Debian: libapache2-mod-security2)")
-    modules = (f"LoadModule {n}_module {MODULES}/mod_{n}.so" for n in ("unique_id", "security2"))
+    modules = loading("unique_id", "security2")
     return apache_logging("\n".join([*modules, "SecDataDir @home@", directives]))
 
 

@@ -2,13 +2,13 @@
 
 import os
 
-from tests.apache import MODULES
+from tests.apache import loading
 from tests.needs import program
 from tests.nginx import running
 
 
 def apache_logging(directives):
-    modules = (f"LoadModule {n}_module {MODULES}/mod_{n}.so" for n in ("mpm_event", "authz_core"))
+    modules = loading("mpm_event", "authz_core")
     config = [
         "ServerRoot @home@\nServerName shop.example\nListen 127.0.0.1:@port@",
         "PidFile pid\nDefaultRuntimeDir @home@\nDocumentRoot @home@\nErrorLog error.log",
